@@ -1,0 +1,102 @@
+"""Measures Silt beside its peers. Exits with 1 if Silt fails a case or answers wrongly."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from bench import report
+from bench.cases import CASES, LogCase
+from bench.check import Answer
+from bench.data import Data
+from bench.jobs import Load
+from bench.measure import EngineError, Measurement, Runner
+from bench.peers import PEERS
+from bench.tables import TABLES
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+
+    def add_list(option: str, names: Iterable[str]) -> None:
+        choices = list(names)
+        described = f"default: {' '.join(choices)}"
+        parser.add_argument(
+            option, nargs="+", choices=choices, default=choices, metavar="NAME", help=described
+        )
+
+    add_list("--cases", CASES)
+    add_list("--tables", TABLES)
+    add_list("--writers", ["deltalake", "silt"])
+    add_list("--engines", ["silt", *(peer for peer in PEERS if peer != "spark")])
+    parser.add_argument("--repeats", type=int, default=1, help="the median run is reported")
+    parser.add_argument("--data", type=Path, default="build/bench-data", help="cache of inputs")
+    parser.add_argument("--silt", type=Path, default=os.environ.get("SILT", "build/silt"))
+    parser.add_argument("--spark", action="store_true", help="add warm Delta Spark")
+    parser.add_argument(
+        "--spark-python",
+        type=Path,
+        default="build/spark-venv/bin/python",
+        help="a Python with pyspark and delta-spark, which clash with Sail's client",
+    )
+    options = parser.parse_args()
+    if options.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    if "silt" in options.engines + options.writers and not options.silt.exists():
+        parser.error(f"{options.silt} does not exist: run make")
+    if options.spark and not options.spark_python.exists():
+        parser.error(f"{options.spark_python} does not exist: see --spark-python")
+    return options
+
+
+def inputs(
+    name: str, data: Data, options: argparse.Namespace
+) -> Iterator[tuple[str, Path | None, Answer]]:
+    """Each table that a case runs on: its label, its folder and the right answer."""
+    case = CASES[name]
+    if isinstance(case, LogCase):
+        yield "synthetic", data.log(name), Answer(case.job, None)
+        return
+    for table in (TABLES[choice] for choice in options.tables):
+        answer = Answer(case.job(data, table), data.rows(table))
+        if isinstance(answer.job, Load):
+            yield table.name, None, answer
+        else:
+            for writer in options.writers:
+                yield f"{table.name} by {writer}", data.delta_table(table, writer), answer
+
+
+def median_run(
+    runner: Runner, engine: str, table: Path | None, answer: Answer, repeats: int
+) -> Measurement | EngineError:
+    try:
+        runs = [runner.measure(engine, table, answer) for _ in range(repeats)]
+    except EngineError as error:
+        return error
+    return sorted(runs, key=lambda run: run.seconds)[(repeats - 1) // 2]
+
+
+def main() -> int:
+    options = parse_options()
+    data = Data(options.data.resolve(), options.silt.resolve())
+    runner = Runner(data.folder, data.silt, options.spark_python.absolute())
+    engines = options.engines + ["spark"] * options.spark
+    results = []
+    print(report.heading("Measurements", report.MEASUREMENT_COLUMNS))
+    for case in options.cases:
+        for label, table, answer in inputs(case, data, options):
+            runs = {}
+            for engine in engines:
+                if engine == "silt" or isinstance(answer.job, PEERS[engine].jobs):
+                    runs[engine] = median_run(runner, engine, table, answer, options.repeats)
+                    print(report.measurement_line(case, label, engine, runs[engine]), flush=True)
+            results.append(report.Result(case, label, runs))
+    if "silt" in engines and len(engines) > 1:
+        print(report.heading("Targets", report.TARGET_COLUMNS))
+        print("\n".join(map(report.target_line, results)))
+    return any(isinstance(result.engines.get("silt"), EngineError) for result in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
