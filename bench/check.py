@@ -92,7 +92,7 @@ class Answer:
             self.columns = [row[:2] for row in connect().execute(f"DESCRIBE {query}").fetchall()]
             self.checksum = self.checksum_of(query)
         elif rows:
-            self.rows = connect().execute(query).to_arrow_table().to_pylist()
+            self.rows = connect().sql(query).to_arrow_table().to_pylist()
 
     def checksum_of(self, query: str) -> object:
         """Independent of the order of rows."""

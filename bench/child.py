@@ -33,4 +33,9 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    try:
+        main(Path(sys.argv[1]))
+    except Exception as error:
+        # Engines log to standard error, so the cause goes where it can be told from that.
+        print(type(error).__name__, error)
+        raise

@@ -31,7 +31,7 @@ class EngineError(Exception):
     """The engine cannot do the job, or did it wrongly."""
 
 
-def run_process(command: list[str | Path]) -> str:
+def run_process(command: list[str | Path], cause_on_stdout: bool = False) -> str:
     try:
         done = subprocess.run(
             command,
@@ -43,8 +43,8 @@ def run_process(command: list[str | Path]) -> str:
     except subprocess.TimeoutExpired:
         raise EngineError("timed out") from None
     if done.returncode:
-        last_line = done.stderr.strip().rpartition("\n")[2]
-        raise EngineError(f"failed with status {done.returncode}: {last_line[:120]}")
+        cause = (done.stdout if cause_on_stdout else done.stderr).partition("\n")[0]
+        raise EngineError(f"failed with status {done.returncode}: {cause[:120]}")
     return done.stdout
 
 
@@ -89,7 +89,7 @@ class Runner:
             link_copy(table, folder / "warm-up")
         (folder / "request").write_bytes(pickle.dumps((peer, job, warm_up_table)))
         os.sync()
-        run_process([python, "-m", "bench.child", folder])
+        run_process([python, "-m", "bench.child", folder], cause_on_stdout=True)
         seconds, peak_rss_bytes, rows = pickle.loads((folder / "reply").read_bytes())
         return seconds, peak_rss_bytes, rows
 

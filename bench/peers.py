@@ -93,7 +93,7 @@ def start_duckdb() -> Work:
     def work(job: Job, path: str) -> Rows:
         assert isinstance(job, Query)
         files = f"read_parquet({DeltaTable(path).file_uris()})"
-        return list(db.execute(job.text.format(table=files)).to_arrow_table().to_pylist())
+        return list(db.sql(job.text.format(table=files)).to_arrow_table().to_pylist())
 
     pq.read_table(warm_up_file())
     return work
@@ -117,8 +117,13 @@ def spark_work(spark: Any) -> Work:
             writer = spark.read.parquet(job.source).write.format("delta")
             writer.partitionBy(job.partition_column).save(path)
             return []
-        results = [spark.sql(statement).collect() for statement in spark_sql(job, path)]
-        return [row.asDict() for row in results[-1]]
+        if isinstance(job, Appends):  # Sail cannot INSERT into a table named by its path
+            for batch in job.batches():
+                rows = spark.createDataFrame(batch, "id BIGINT, name STRING")
+                rows.write.format("delta").mode("append").save(path)
+            return []
+        [statement] = spark_sql(job, path)
+        return [row.asDict() for row in spark.sql(statement).collect()]
 
     spark.sql("SELECT 1").collect()
     return work

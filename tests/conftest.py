@@ -1,0 +1,64 @@
+"""The `silt` fixture: the command line, with a warehouse in the test's own folder."""
+
+import json
+import os
+import subprocess
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+PROGRAM = Path(os.environ.get("SILT", Path(__file__).parent.parent / "build" / "silt")).resolve()
+TIMEOUT_SECONDS = 120
+
+
+class Silt:
+    """Each call is a process of its own, so a SET lasts for that call only."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, sql, *options):
+        """The finished process, whatever its exit status."""
+        return subprocess.run(
+            [PROGRAM, "sql", "--warehouse", self.folder / "wh", *options, "-f", "-"],
+            input=sql,
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, "TZ": "UTC"},
+            timeout=TIMEOUT_SECONDS,
+        )
+
+    def output(self, sql, *options):
+        done = self.run(sql, *options)
+        assert done.returncode == 0, f"status {done.returncode}: {done.stderr}\nfrom: {sql[:2000]}"
+        return done.stdout
+
+    def sql(self, sql):
+        """The rows of every statement, as dictionaries. Fractions are Decimals."""
+        lines = self.output(sql, "--format", "jsonl").split("\n")
+        return [json.loads(line, parse_float=Decimal) for line in lines if line]
+
+    def arrow(self, sql):
+        """The last statement's result as an Arrow table, which keeps every type."""
+        result = self.folder / "result.parquet"
+        result.unlink(missing_ok=True)
+        self.output(sql, "-o", result)
+        return pq.read_table(result)
+
+    def fails(self, sql, error_class):
+        """Expects that class of error and returns its message."""
+        done = self.run(sql)
+        assert done.returncode == 1, f"status {done.returncode}: {done.stderr}"
+        assert f"[{error_class}" in done.stderr
+        return done.stderr
+
+
+@pytest.fixture
+def silt(tmp_path):
+    return Silt(tmp_path)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: a small sample of the interoperability tests")
