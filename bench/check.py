@@ -71,7 +71,7 @@ def canonical(value: object) -> str:
     if isinstance(value, str) and value[10:11] == "T" and value[:4].isdigit():
         value = datetime.fromisoformat(value)
     if isinstance(value, datetime):
-        return value.astimezone(UTC).isoformat()
+        return value.astimezone(UTC).isoformat(timespec="milliseconds")  # as in Spark's JSON
     if isinstance(value, int | float | Decimal):
         return str(Decimal(str(value)).normalize())
     return str(value)

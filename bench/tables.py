@@ -36,10 +36,14 @@ def lineitem_rows() -> pa.Table:
     with tempfile.TemporaryDirectory() as folder:
         options = [f"--scale-factor={LINEITEM_SCALE}", "--tables=lineitem", "--quiet"]
         subprocess.run([generator, "parquet", *options, f"--output-dir={folder}"], check=True)
-        return duckdb.sql(
-            "SELECT file_row_number AS id, * EXCLUDE (file_row_number) "
-            f"FROM read_parquet('{folder}/lineitem.parquet', file_row_number = true)"
-        ).to_arrow_table()
+        return (
+            duckdb.connect()
+            .sql(
+                "SELECT file_row_number AS id, * EXCLUDE (file_row_number) "
+                f"FROM read_parquet('{folder}/lineitem.parquet', file_row_number = true)"
+            )
+            .to_arrow_table()
+        )
 
 
 def wide_rows() -> pa.Table:

@@ -24,6 +24,7 @@ class Silt:
         return subprocess.run(
             [PROGRAM, "sql", "--warehouse", self.folder / "wh", *options, "-f", "-"],
             input=sql,
+            cwd=self.folder,
             capture_output=True,
             encoding="utf-8",
             env={**os.environ, "TZ": "UTC"},

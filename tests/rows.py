@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from decimal import Decimal
 
 
 def canonical(value):
@@ -12,6 +13,8 @@ def canonical(value):
             return tuple(map(canonical, value))
         case bool() | float():
             return type(value).__name__, repr(value)
+        case Decimal():
+            return "Decimal", value
         case datetime() if value.tzinfo:
             return value.astimezone(UTC)
     return value
