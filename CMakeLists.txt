@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.25)
+project(silt VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SILT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SILT_TESTS "Build the unit tests" ON)
+option(SILT_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g1")
+set(CMAKE_CXX_FLAGS_RELEASE "-O3 -g1 -DNDEBUG")
+
+add_compile_definitions(_GNU_SOURCE SILT_VERSION="${PROJECT_VERSION}")
+# Contraction would make a * b + c differ from Spark's in the last bit.
+add_compile_options(-Wall -Wextra -Werror=unused-result -ffp-contract=off -fno-math-errno
+  -fno-strict-aliasing "$<$<COMPILE_LANGUAGE:C>:-Wshadow;-Wvla;-Wmissing-prototypes>"
+  $<$<BOOL:${SILT_WERROR}>:-Werror>)
+if(SILT_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(simdjson REQUIRED)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+  snappy libzstd liblz4 libdeflate libbrotlidec libxxhash libpcre2-8 libutf8proc)
+set(DEPENDENCIES PkgConfig::LIBRARIES simdjson::simdjson ${CCTZ_LIBRARY} Threads::Threads m stdc++)
+add_link_options(LINKER:--as-needed)
+
+file(GLOB_RECURSE LIBRARY_SOURCES CONFIGURE_DEPENDS src/*.c src/*.cc)
+add_library(silt_objects OBJECT ${LIBRARY_SOURCES})
+target_include_directories(silt_objects PUBLIC src include)
+target_link_libraries(silt_objects PUBLIC ${DEPENDENCIES})
+
+add_library(silt_shared SHARED $<TARGET_OBJECTS:silt_objects>)
+target_link_libraries(silt_shared PRIVATE ${DEPENDENCIES})
+set_target_properties(silt_shared PROPERTIES OUTPUT_NAME silt SOVERSION 0)
+
+# The static library is one object in which only the silt_ names are global.
+add_custom_command(OUTPUT silt.o DEPENDS $<TARGET_OBJECTS:silt_objects> COMMAND_EXPAND_LISTS VERBATIM
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o silt.o $<TARGET_OBJECTS:silt_objects>
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=silt_* silt.o)
+add_library(silt_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/silt.o)
+add_dependencies(silt_static silt_objects)
+target_include_directories(silt_static PUBLIC include)
+target_link_libraries(silt_static PUBLIC ${DEPENDENCIES})
+set_target_properties(silt_static PROPERTIES OUTPUT_NAME silt LINKER_LANGUAGE C)
+
+file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
+if(CLI_SOURCES)
+  add_executable(silt ${CLI_SOURCES})
+  target_link_libraries(silt PRIVATE silt_static)
+endif()
+
+if(SILT_TESTS)
+  enable_testing()
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  add_library(silt_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:silt_objects>)
+  target_include_directories(silt_internal PUBLIC src include tests/unit)
+  target_link_libraries(silt_internal PUBLIC ${DEPENDENCIES} PkgConfig::CMOCKA)
+  add_custom_target(unit_tests)
+  file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/unit/test_*.c)
+  foreach(source ${TEST_SOURCES})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${name} PRIVATE silt_internal)
+    add_dependencies(unit_tests ${name})
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+endif()

@@ -1,0 +1,17 @@
+/* Run-time choice between an AVX2 loop and its portable twin. */
+#pragma once
+
+#include <stdbool.h>
+
+#if defined(__x86_64__)
+#define CPU_X86 1
+#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,lzcnt")))
+static inline bool cpu_has_avx2(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+}
+/* For a plain loop that the compiler vectorises: builds both twins from one source. */
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define CPU_X86 0
+#define VECTORISED
+#endif

@@ -1,0 +1,127 @@
+/* Each block starts with its budget and size, so that freeing needs neither:
+ *
+ *   | Header | the caller's bytes | MEMORY_PADDING |
+ */
+#include "base/memory.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Budget {
+    size_t limit_bytes;
+    /* Includes the budget's own size while it has an owner, so zero means that it can go. */
+    atomic_size_t used_bytes;
+};
+
+typedef struct Header {
+    Budget *budget;
+    size_t total_bytes;
+} Header;
+_Static_assert(sizeof(Header) == 16, "blocks keep malloc's alignment");
+
+Status budget_create(size_t limit_bytes, Budget **out, Error *err) {
+    Budget *budget = malloc(sizeof *budget);
+    if (!budget)
+        return error_set(err, ERR_OUT_OF_MEMORY, "the system has no memory left");
+    budget->limit_bytes = MIN(limit_bytes, SIZE_MAX / 4);
+    atomic_init(&budget->used_bytes, sizeof *budget);
+    *out = budget;
+    return STATUS_OK;
+}
+
+static void refund(Budget *budget, size_t bytes) {
+    if (atomic_fetch_sub_explicit(&budget->used_bytes, bytes, memory_order_acq_rel) == bytes)
+        free(budget);
+}
+
+void budget_release(Budget **budget) {
+    if (*budget)
+        refund(TAKE(*budget), sizeof(Budget));
+}
+
+size_t budget_limit_bytes(const Budget *budget) {
+    return budget->limit_bytes;
+}
+
+size_t budget_used_bytes(const Budget *budget) {
+    return atomic_load_explicit(&budget->used_bytes, memory_order_relaxed) - sizeof *budget;
+}
+
+static bool charge(Budget *budget, size_t bytes) {
+    size_t before = atomic_fetch_add_explicit(&budget->used_bytes, bytes, memory_order_relaxed);
+    if (before + bytes <= budget->limit_bytes)
+        return true;
+    atomic_fetch_sub_explicit(&budget->used_bytes, bytes, memory_order_relaxed);
+    return false;
+}
+
+static Status refuse(const Budget *budget, double bytes, Error *err) {
+    const double mebibyte = 1 << 20;
+    return error_set(
+        err, ERR_OUT_OF_MEMORY,
+        "%.1f MB more are needed, and %.1f MB of the memory limit of %.1f MB are in use",
+        bytes / mebibyte, (double)budget_used_bytes(budget) / mebibyte,
+        (double)budget->limit_bytes / mebibyte);
+}
+
+static Header *header_of(const void *pointer) {
+    Header *block;
+    memcpy(&block, pointer, sizeof(void *));
+    return block ? block - 1 : NULL;
+}
+
+static Status reallocate(Budget *budget, Header *old, size_t count, size_t size, bool zeroed,
+                         void *pointer, Error *err) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > budget->limit_bytes)
+        return refuse(budget, (double)count * (double)size, err);
+    size_t total = sizeof(Header) + bytes + MEMORY_PADDING;
+    size_t old_total = old ? old->total_bytes : 0;
+    size_t growth = total > old_total ? total - old_total : 0;
+    if (!charge(budget, growth))
+        return refuse(budget, (double)growth, err);
+    Header *header = zeroed ? calloc(1, total) : realloc(old, total);
+    atomic_fetch_sub_explicit(&budget->used_bytes, header ? old_total + growth - total : growth,
+                              memory_order_relaxed);
+    if (!header)
+        return error_set(err, ERR_OUT_OF_MEMORY, "the system refused %zu bytes of memory", total);
+    *header = (Header){budget, total};
+    void *block = header + 1;
+    memcpy(pointer, &block, sizeof block);
+    return STATUS_OK;
+}
+
+Status memory_allocate(Budget *budget, size_t count, size_t size, void *pointer, Error *err) {
+    return reallocate(budget, NULL, count, size, false, pointer, err);
+}
+
+Status memory_allocate_zeroed(Budget *budget, size_t count, size_t size, void *pointer,
+                              Error *err) {
+    return reallocate(budget, NULL, count, size, true, pointer, err);
+}
+
+Status memory_resize(Budget *budget, size_t count, size_t size, void *pointer, Error *err) {
+    Header *old = header_of(pointer);
+    return reallocate(old ? old->budget : budget, old, count, size, false, pointer, err);
+}
+
+Status memory_reserve(Budget *budget, size_t count, size_t size, void *pointer, size_t *capacity,
+                      Error *err) {
+    if (count <= *capacity && header_of(pointer))
+        return STATUS_OK;
+    size_t grown = MAX(count, *capacity + *capacity / 2 + 8);
+    TRY(memory_resize(budget, grown, size, pointer, err));
+    *capacity = grown;
+    return STATUS_OK;
+}
+
+void memory_free(void *pointer) {
+    Header *header = header_of(pointer);
+    if (!header)
+        return;
+    Header freed = *header;
+    free(header);
+    refund(freed.budget, freed.total_bytes);
+    memset(pointer, 0, sizeof(void *));
+}

@@ -1,0 +1,80 @@
+/* Case-blind comparison and lookup of UTF-8 names. */
+#include "base/name.h"
+
+#include <utf8proc.h>
+
+typedef struct NameSlot {
+    const char *name;
+    size_t position;
+} NameSlot;
+
+/* The next character in lower case. A byte that is not UTF-8 stands for itself, negated. */
+static int32_t next_lower(const char **cursor) {
+    uint8_t byte = (uint8_t) * *cursor;
+    int32_t character = byte;
+    utf8proc_ssize_t size =
+        byte < 0x80 ? 1 : utf8proc_iterate((const uint8_t *)*cursor, -1, &character);
+    *cursor += size > 0 ? size : 1;
+    if (byte < 0x80)
+        return byte >= 'A' && byte <= 'Z' ? byte + ('a' - 'A') : byte;
+    return size > 0 ? utf8proc_tolower(character) : -byte;
+}
+
+bool name_equals(const char *a, const char *b) {
+    while (*a && *b)
+        if (next_lower(&a) != next_lower(&b))
+            return false;
+    return *a == *b;
+}
+
+Status name_lower(Arena *arena, const char *name, const char **out, Error *err) {
+    uint8_t *lower; /* a lower-case letter is at most one byte longer than its capital */
+    TRY(ARENA_ARRAY(arena, lower, 2 * strlen(name) + 1, err));
+    *out = (const char *)lower;
+    while (*name) {
+        int32_t character = next_lower(&name);
+        if (character < 0)
+            *lower++ = (uint8_t)-character;
+        else
+            lower += utf8proc_encode_char(character, lower);
+    }
+    return STATUS_OK;
+}
+
+static NameSlot *slot_for(const NameIndex *index, const char *name) {
+    uint64_t hash = 0;
+    for (const char *cursor = name; *cursor;)
+        hash = (hash + (uint32_t)next_lower(&cursor)) * 0x9e3779b97f4a7c15U;
+    for (size_t probe = hash >> 32;; probe++) {
+        NameSlot *slot = &index->slots[probe & (index->slot_count - 1)];
+        if (!slot->name || name_equals(slot->name, name))
+            return slot;
+    }
+}
+
+Status name_index_add(Arena *arena, NameIndex *index, const char *name, size_t position,
+                      Error *err) {
+    if (2 * index->count >= index->slot_count) {
+        NameIndex grown = {.slot_count = MAX(index->slot_count * 2, (size_t)16),
+                           .count = index->count};
+        TRY(ARENA_ARRAY(arena, grown.slots, grown.slot_count, err));
+        for (size_t i = 0; i < index->slot_count; i++)
+            if (index->slots[i].name)
+                *slot_for(&grown, index->slots[i].name) = index->slots[i];
+        *index = grown;
+    }
+    NameSlot *slot = slot_for(index, name);
+    if (!slot->name) {
+        *slot = (NameSlot){name, position};
+        index->count++;
+    }
+    return STATUS_OK;
+}
+
+bool name_index_find(const NameIndex *index, const char *name, size_t *position) {
+    const NameSlot *slot = index->count ? slot_for(index, name) : NULL;
+    if (!slot || !slot->name)
+        return false;
+    *position = slot->position;
+    return true;
+}

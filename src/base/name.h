@@ -1,0 +1,19 @@
+/* Names of columns, fields and tables, which Spark compares without regard to case. */
+#pragma once
+
+#include "base/arena.h"
+
+bool name_equals(const char *a, const char *b);
+Status name_lower(Arena *arena, const char *name, const char **out, Error *err);
+
+/* Finds names among many in constant time. Zeroed, it is empty. */
+typedef struct NameIndex {
+    struct NameSlot *slots;
+    size_t slot_count;
+    size_t count;
+} NameIndex;
+
+/* `name` is borrowed. One that is already there keeps its first position. */
+Status name_index_add(Arena *arena, NameIndex *index, const char *name, size_t position,
+                      Error *err);
+bool name_index_find(const NameIndex *index, const char *name, size_t *position);

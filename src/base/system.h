@@ -1,0 +1,16 @@
+/* What Silt asks of the machine, apart from files. */
+#pragma once
+
+#include "base/error.h"
+
+/* The cores and the memory that this process may use, given its affinity and cgroup. */
+size_t system_cores(void);
+size_t system_memory_bytes(void);
+
+int64_t system_time_micros(void);  /* since 1970, UTC */
+int64_t system_clock_micros(void); /* monotonic */
+
+void system_random(void *out, size_t size);
+
+enum { UUID_TEXT_BYTES = 37 };
+void system_uuid(char out[UUID_TEXT_BYTES]);

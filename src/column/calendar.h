@@ -1,0 +1,39 @@
+/* The proleptic Gregorian calendar, time zones, and the hybrid calendar of old Spark files. */
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+#define MICROS_PER_SECOND INT64_C(1000000)
+#define MICROS_PER_DAY (86400 * MICROS_PER_SECOND)
+
+static inline int64_t floor_divide(int64_t value, int64_t divisor) {
+    return value / divisor - (value % divisor < 0);
+}
+
+typedef struct CivilDate {
+    int32_t year;
+    int32_t month; /* from 1 */
+    int32_t day;   /* from 1 */
+} CivilDate;
+
+CivilDate calendar_from_days(int32_t days);
+int64_t calendar_to_days(CivilDate date);
+int32_t calendar_days_in_month(int32_t year, int32_t month);
+
+/* Immutable, shared between threads, and never freed. NULL stands for UTC. */
+typedef struct TimeZone TimeZone;
+
+/* A region, an offset or a short id, as Spark accepts them. False if it is none of those. */
+bool zone_find(Slice name, const TimeZone **out);
+/* The machine's: TZ, else /etc/localtime, else UTC. */
+const TimeZone *zone_local(void);
+const char *zone_name(const TimeZone *zone);
+/* As in Java, a time in a gap moves forward, and one in an overlap takes the earlier offset.
+ * These wrap on overflow. */
+int64_t zone_to_local(const TimeZone *zone, int64_t utc_micros);
+int64_t zone_to_utc(const TimeZone *zone, int64_t local_micros);
+
+/* Spark's rebasing of values that were written in the Julian calendar before 1582. */
+int32_t calendar_rebase_days(int32_t hybrid_days);
+int64_t calendar_rebase_micros(const TimeZone *zone, int64_t hybrid_micros);

@@ -1,0 +1,29 @@
+/* Values to text and back, as Spark's CAST does it. Casts, CSV, JSON, partition values and
+ * statistics all come here. `zone` matters only for TIMESTAMP. */
+#pragma once
+
+#include "column/calendar.h"
+#include "column/vector.h"
+
+/* False if the text is no value of the type, or does not fit it. Not for nested types.
+ * A string is borrowed from `text`. */
+bool text_parse(const Type *type, Slice text, const TimeZone *zone, Value *out);
+
+/* The same with the type chosen once: writes one element of a vector's `values`. */
+typedef bool (*TextParser)(const Type *type, Slice text, const TimeZone *zone, void *out);
+TextParser text_parser(const Type *type);
+
+/* Appends a value that is not NULL: "1.0E10", "2024-03-01 08:59:59.5", "-0.500". */
+Status text_print(const Type *type, Value value, const TimeZone *zone, Bytes *out, Error *err);
+/* Any type; a NULL is "null": "[a, null]", "{k -> 7}", "{1, x}". */
+Status text_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,
+                      Error *err);
+/* ISO 8601 with 3 or 6 `fraction_digits`, cut downwards: "2024-03-01T08:59:59.500Z". TIMESTAMP
+ * ends in "Z" or the zone's offset, and TIMESTAMP_NTZ in nothing. */
+Status text_print_iso_timestamp(const Type *type, int64_t micros, const TimeZone *zone,
+                                int fraction_digits, Bytes *out, Error *err);
+/* As a SQL literal, for plans and messages: 'it\'s', DATE '2024-03-01', 1.5D, NULL. */
+Status text_print_literal(const Type *type, Value value, const TimeZone *zone, Bytes *out,
+                          Error *err);
+
+bool text_is_utf8(Slice text);

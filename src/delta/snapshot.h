@@ -1,0 +1,75 @@
+/* A Delta table at one version. The protocol and metadata are loaded at once; the files are
+ * replayed only when asked for, so a blind append never reads them. */
+#pragma once
+
+#include "base/runtime.h"
+#include "expr/expr.h"
+
+typedef struct Protocol {
+    int32_t reader_version, writer_version;
+    Names reader_features, writer_features;
+} Protocol;
+
+typedef LIST(size_t) Positions;
+
+typedef struct Metadata {
+    const char *id;
+    const char *name, *description; /* or NULL */
+    const Type *schema;
+    Positions partition_columns; /* in the schema */
+    Properties configuration;
+    int64_t created_millis; /* 0 if unknown */
+} Metadata;
+
+/* A table's folder and what has been read of its log, which a session keeps between statements so
+ * that each reads only the newer commits. It notices a table that was deleted and made anew. */
+typedef struct DeltaLog DeltaLog;
+/* Reference-counted, and used by one thread at a time. It may outlive its DeltaLog. */
+typedef struct Snapshot Snapshot;
+
+/* Reads nothing yet. `path` is from store_resolve. */
+Status delta_log_open(const Runtime *runtime, const char *path, DeltaLog **out, Error *err);
+void delta_log_close(DeltaLog **log);
+const char *delta_log_path(const DeltaLog *log);
+
+/* These refuse a table that needs a reader feature that Silt lacks, by its name.
+ * `*out` is NULL when the folder holds no Delta table. */
+Status snapshot_latest(DeltaLog *log, Snapshot **out, Error *err);
+Status snapshot_at_version(DeltaLog *log, int64_t version, Snapshot **out, Error *err);
+Status snapshot_at_time(DeltaLog *log, int64_t time_micros, Snapshot **out, Error *err);
+Snapshot *snapshot_retain(Snapshot *snapshot);
+void snapshot_release(Snapshot **snapshot);
+
+const char *snapshot_path(const Snapshot *snapshot);
+int64_t snapshot_version(const Snapshot *snapshot);
+const Protocol *snapshot_protocol(const Snapshot *snapshot);
+const Metadata *snapshot_metadata(const Snapshot *snapshot);
+/* The last version that an application wrote; `*found` is false if it wrote none. */
+Status snapshot_app_version(Snapshot *snapshot, const char *app_id, bool *found, int64_t *version,
+                            Error *err);
+
+typedef struct DataFile {
+    const char *location; /* decoded and absolute, for the store */
+    const char *path;     /* as the log spells it */
+    int64_t size_bytes;
+    int64_t row_count;             /* -1 if unknown */
+    const Value *partition_values; /* in the order of Metadata.partition_columns */
+} DataFile;
+
+typedef struct FileSelection {
+    LIST(DataFile) files; /* oldest first */
+    int64_t skipped_files, skipped_bytes;
+    int64_t skipped_rows; /* of the files that state their rows, if the query asked */
+} FileSelection;
+
+typedef struct FileQuery {
+    const Layout *layout; /* a column for each field of the schema */
+    Expr *predicate;      /* or NULL for every file */
+    const TimeZone *zone; /* for timestamp partition values that name none */
+    bool count_skipped_rows;
+} FileQuery;
+
+/* The live files that may hold a row for which the predicate is TRUE, by partition values and
+ * statistics. The result lives in `arena`. */
+Status snapshot_select_files(Snapshot *snapshot, const FileQuery *query, Arena *arena,
+                             FileSelection *out, Error *err);

@@ -1,0 +1,63 @@
+/* One change to a table: it reads a snapshot, writes files, and commits once. If it loses the race
+ * for a version it checks the winners for conflicts, and tries the next. */
+#pragma once
+
+#include "column/bounds.h"
+#include "delta/snapshot.h"
+
+typedef struct Transaction Transaction;
+
+/* `snapshot` is the log's latest, or NULL to create the table. Refuses a table that needs a writer
+ * feature that Silt lacks, by its name. The log outlives the transaction. */
+Status transaction_begin(DeltaLog *log, Snapshot *snapshot, Transaction **out, Error *err);
+/* Deletes the files that it wrote, unless it committed or may have. */
+void transaction_destroy(Transaction **transaction);
+
+/* Checks and copies the schema, partitioning and properties of a new or replaced table, and raises
+ * the protocol to the lowest that they need. It fills in `id` and `created_millis`. */
+Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *err);
+const Metadata *transaction_metadata(const Transaction *transaction);
+/* NULL for a new table. */
+Snapshot *transaction_snapshot(const Transaction *transaction);
+
+/* snapshot_select_files, remembered for conflict detection. A transaction that never calls this
+ * and removes nothing is a blind append. The query's contents must outlive the commit. */
+Status transaction_read_files(Transaction *transaction, const FileQuery *query, Arena *arena,
+                              FileSelection *out, Error *err);
+/* Records the version with the commit, and conflicts with another writer of this application. */
+Status transaction_set_app_version(Transaction *transaction, const char *app_id, int64_t version,
+                                   Error *err);
+
+/* ---- These three are thread-safe. ---- */
+
+/* Names a new data file in the folder of its partition; the name lives as long as the
+ * transaction. The commit syncs the folders. `suffix` is like ".snappy.parquet". */
+Status transaction_new_file(Transaction *transaction, const Value *partition_values,
+                            const char *suffix, const char **location, Error *err);
+
+typedef struct WrittenFile {
+    const char *location; /* from transaction_new_file; the file is synced */
+    uint64_t size_bytes;
+    int64_t row_count;
+    const Value *partition_values; /* an empty string is stored as NULL */
+    const ColumnSummary *columns;  /* one for each column that is not a partition column */
+} WrittenFile;
+Status transaction_add_file(Transaction *transaction, const WrittenFile *file, Error *err);
+/* Refused for an append-only table. */
+Status transaction_remove_file(Transaction *transaction, const DataFile *file, Error *err);
+
+typedef struct ChangeTotals {
+    int64_t added_files, added_bytes, added_rows;
+    int64_t removed_files, removed_bytes;
+} ChangeTotals;
+ChangeTotals transaction_totals(const Transaction *transaction);
+
+/* What DESCRIBE HISTORY shows. */
+typedef struct Operation {
+    const char *name;
+    Properties parameters, metrics;
+    const char *user_metadata; /* or NULL */
+} Operation;
+
+/* Durable on return. Writes a checkpoint when one is due; if that fails, the commit stands. */
+Status transaction_commit(Transaction *transaction, const Operation *operation, Error *err);

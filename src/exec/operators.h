@@ -1,0 +1,74 @@
+/* The operators that plans are made of. Making one does no work. Each keeps its arguments, which
+ * must live as long as the arena. */
+#pragma once
+
+#include "exec/operator.h"
+#include "expr/aggregate.h"
+
+typedef struct ExecContext {
+    const Runtime *runtime;
+    const ExprContext *expressions; /* and, through it, the arena */
+} ExecContext;
+
+/* The selected rows of a batch, which it takes. */
+Status exec_rows(const ExecContext *context, Layout layout, Batch *take, Operator **out,
+                 Error *err);
+/* `row_count` rows of expressions that read no column, given row after row. */
+Status exec_values(const ExecContext *context, Layout layout, Exprs cells, size_t row_count,
+                   Operator **out, Error *err);
+/* One BIGINT column: start, start + step, ... for `count` rows. */
+Status exec_range(const ExecContext *context, Layout layout, int64_t start, int64_t step,
+                  uint64_t count, Operator **out, Error *err);
+
+Status exec_filter(const ExecContext *context, Operator *input, Expr *predicate, Operator **out,
+                   Error *err);
+/* One expression for each column of `layout`. */
+Status exec_project(const ExecContext *context, Operator *input, Layout layout, Exprs expressions,
+                    Operator **out, Error *err);
+/* A `limit` of UINT64_MAX is none. */
+Status exec_limit(const ExecContext *context, Operator *input, uint64_t offset, uint64_t limit,
+                  Operator **out, Error *err);
+
+typedef LIST(Operator *) Operators;
+/* UNION ALL of inputs that have the types of `layout`. */
+Status exec_union(const ExecContext *context, Operators inputs, Layout layout, Operator **out,
+                  Error *err);
+
+typedef enum SetOperation { SET_INTERSECT, SET_EXCEPT } SetOperation;
+/* Both inputs have the same types; the output has the layout of `left`. */
+Status exec_set_operation(const ExecContext *context, SetOperation operation, bool all,
+                          Operator *left, Operator *right, Operator **out, Error *err);
+
+typedef enum JoinType {
+    JOIN_INNER,
+    JOIN_LEFT,
+    JOIN_RIGHT,
+    JOIN_FULL,
+    JOIN_SEMI,
+    JOIN_ANTI,
+} JoinType;
+/* Holds `right` in memory and streams `left`. `condition` is any predicate, or NULL; equalities
+ * between the sides are found and hashed. The output is left's columns and then, unless the join
+ * is semi or anti, right's. */
+Status exec_join(const ExecContext *context, JoinType type, Operator *left, Operator *right,
+                 Expr *condition, Operator **out, Error *err);
+
+typedef LIST(AggregateCall) AggregateCalls;
+/* `layout` is the keys, then the calls. With no keys there is always one row. */
+Status exec_aggregate(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
+                      AggregateCalls calls, Operator **out, Error *err);
+
+typedef struct SortKey {
+    Expr *expr;
+    bool descending;
+    bool nulls_first;
+} SortKey;
+typedef LIST(SortKey) SortKeys;
+/* Stable. Gives only the first `limit` rows (UINT64_MAX for all), and holds little more. */
+Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
+                 Operator **out, Error *err);
+
+typedef enum Ranking { RANKING_ROW_NUMBER, RANKING_RANK, RANKING_DENSE_RANK } Ranking;
+/* Adds an INT column, `id`, after the input's. */
+Status exec_ranking(const ExecContext *context, Operator *input, Ranking ranking, Exprs partition,
+                    SortKeys order, ColumnId id, Operator **out, Error *err);

@@ -1,0 +1,37 @@
+/* Aggregate functions, and their running state for many groups at once. */
+#pragma once
+
+#include "expr/expr.h"
+
+typedef struct AggregateFunction AggregateFunction;
+
+typedef struct AggregateCall {
+    const AggregateFunction *function;
+    const char *name;
+    Exprs arguments; /* coerced; none for count(*) */
+    const Type *type;
+    bool nullable;
+    bool distinct; /* this and `filter` are for the operator to apply */
+    Expr *filter;
+} AggregateCall;
+
+bool aggregate_exists(const char *name);
+/* Checks and coerces the arguments, and fills all but `distinct` and `filter`. */
+Status aggregate_bind(const ExprContext *context, const char *name, Exprs arguments,
+                      AggregateCall *out, Error *err);
+
+/* One thread at a time. */
+typedef struct Accumulator Accumulator;
+
+Status accumulator_create(Budget *budget, const AggregateCall *call, Accumulator **out, Error *err);
+void accumulator_destroy(Accumulator **accumulator);
+
+/* Adds the i-th selected row to group groups[i], or to group 0 if `groups` is NULL.
+ * `group_count` is how many groups there now are. */
+Status accumulator_update(Accumulator *accumulator, Vector *const *arguments, Selection rows,
+                          const uint32_t *groups, uint32_t group_count, Error *err);
+/* Adds `other`'s group i, for i below `other_count`, to group groups[i]. `other` is then spent. */
+Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uint32_t *groups,
+                         uint32_t other_count, uint32_t group_count, Error *err);
+/* A row for each group, also for one that got no rows. The accumulator is then spent. */
+Status accumulator_finish(Accumulator *accumulator, uint32_t group_count, Vector **out, Error *err);

@@ -1,0 +1,144 @@
+/* Bound expressions: every name resolved, every type known, every implicit cast explicit. They
+ * live in an arena, and do not change once they are evaluated, so threads share them. */
+#pragma once
+
+#include "column/calendar.h"
+#include "column/vector.h"
+
+/* A column's identity within a statement; never 0. */
+typedef uint32_t ColumnId;
+
+typedef struct LayoutColumn {
+    ColumnId id;
+    const Type *type;
+} LayoutColumn;
+
+/* Which column stands at each position of a batch. */
+typedef LIST(LayoutColumn) Layout;
+
+typedef struct Expr Expr;
+typedef LIST(Expr *) Exprs;
+typedef LIST(ColumnId) ColumnIds;
+typedef struct Function Function;
+typedef struct ValueSet ValueSet;
+
+typedef enum ExprKind {
+    EXPR_LITERAL,
+    EXPR_COLUMN,
+    EXPR_FIELD, /* of a struct */
+    EXPR_CAST,
+    EXPR_AND, /* any number of arguments, evaluated only as far as needed */
+    EXPR_OR,
+    EXPR_COMPARE,
+    EXPR_IN_SET,
+    EXPR_CASE, /* condition, value, ..., and last the ELSE value */
+    EXPR_CALL,
+} ExprKind;
+
+typedef enum Comparison {
+    COMPARE_EQUAL,
+    COMPARE_NOT_EQUAL,
+    COMPARE_LESS,
+    COMPARE_LESS_EQUAL,
+    COMPARE_GREATER,
+    COMPARE_GREATER_EQUAL,
+    COMPARE_NULL_SAFE_EQUAL,
+} Comparison;
+
+typedef enum CastMode {
+    CAST_ANSI,
+    CAST_TRY,    /* NULL in place of an error */
+    CAST_ASSIGN, /* into a table's column */
+} CastMode;
+
+struct Expr {
+    ExprKind kind;
+    const Type *type;
+    bool nullable;
+    bool deterministic; /* this and all below it */
+    bool can_fail;      /* this or anything below it may raise on some row */
+    uint16_t depth;     /* at most LIMIT_EXPRESSION_DEPTH */
+    Exprs arguments;
+    const TimeZone *zone;
+    const char *name; /* of a column or a field, for messages */
+    union {
+        Value literal;
+        ColumnId column;
+        size_t field;
+        CastMode cast_mode;
+        Comparison comparison; /* both sides have one type */
+        const ValueSet *set;
+        const Function *function;
+    };
+};
+
+/* What making expressions needs: one for each statement. */
+typedef struct ExprContext {
+    Arena *arena;
+    const TimeZone *zone;
+    int64_t now_micros;
+} ExprContext;
+
+/* ---- Making. Each checks and coerces types as Spark does in ANSI mode, and fails with Spark's
+ * class. A call on literals is folded unless that would raise. Arguments are not modified. ---- */
+
+Status expr_literal(const ExprContext *context, const Type *type, Value value, Expr **out,
+                    Error *err);
+Status expr_column(const ExprContext *context, ColumnId id, const Field *field, Expr **out,
+                   Error *err);
+/* `base.name`: a struct's field, that field of each struct in an array, or a map's value. */
+Status expr_field(const ExprContext *context, Expr *base, const char *name, Expr **out, Error *err);
+/* `base[index]` */
+Status expr_subscript(const ExprContext *context, Expr *base, Expr *index, Expr **out, Error *err);
+Status expr_cast(const ExprContext *context, Expr *value, const Type *type, CastMode mode,
+                 Expr **out, Error *err);
+Status expr_compare(const ExprContext *context, Comparison comparison, Expr *left, Expr *right,
+                    Expr **out, Error *err);
+/* Of no terms, these give TRUE and FALSE. Nested ones are flattened. */
+Status expr_and(const ExprContext *context, Exprs terms, Expr **out, Error *err);
+Status expr_or(const ExprContext *context, Exprs terms, Expr **out, Error *err);
+/* condition, value, ..., and an ELSE value if the count is odd. */
+Status expr_case(const ExprContext *context, Exprs arguments, Expr **out, Error *err);
+/* `value IN (list)`; a list of literals becomes a set. */
+Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, Error *err);
+/* `set` has `value`'s type, and may be filled later. */
+Status expr_in_set(const ExprContext *context, Expr *value, const ValueSet *set, Expr **out,
+                   Error *err);
+/* A scalar function in any case, or an operator under the name that Spark gives it:
+ * + - * / % div & | ^ ~ << >> >>> negative positive not isnull isnotnull like ilike rlike concat.
+ * `like` and `ilike` take the escape character as a third argument. */
+Status expr_call(const ExprContext *context, const char *name, Exprs arguments, Expr **out,
+                 Error *err);
+/* A struct of type `type` from one value for each field; NULL where `is_null` (optional) holds. */
+Status expr_struct(const ExprContext *context, const Type *type, Exprs values, Expr *is_null,
+                   Expr **out, Error *err);
+/* The value to store in `target`: Spark's ANSI store assignment, with struct fields matched by
+ * name or by position. It raises on NULL for a NOT NULL column or field, and applies the CHAR and
+ * VARCHAR lengths in the field's metadata. */
+Status expr_assign(const ExprContext *context, Expr *value, const Field *target, bool by_name,
+                   Expr **out, Error *err);
+/* The type that UNION, VALUES, CASE and IN widen to; `*out` is NULL if there is none. */
+Status expr_common_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,
+                        Error *err);
+
+/* ---- Looking. ---- */
+
+/* Structurally the same, and deterministic. */
+bool expr_equals(const Expr *a, const Expr *b);
+bool expr_is_true(const Expr *expr);
+/* Appends the terms of an AND, or else the expression itself. NULL and TRUE have none. */
+Status expr_conjuncts(Arena *arena, Expr *expr, Exprs *out, Error *err);
+/* Appends the columns that it reads, perhaps more than once. */
+Status expr_columns(Arena *arena, const Expr *expr, ColumnIds *out, Error *err);
+/* Whether every column that it reads is in `layout`. */
+bool expr_reads_only(const Expr *expr, const Layout *layout);
+bool layout_find(const Layout *layout, ColumnId id, size_t *position);
+
+/* Sets `*replacement` (of the same type) to replace `expr`, or leaves it NULL to look inside. */
+typedef StatusCode (*ExprRewriter)(void *state, Expr *expr, Expr **replacement, Error *err);
+/* Top down; copies only the nodes above a replacement. */
+Status expr_rewrite(Arena *arena, Expr *expr, ExprRewriter rewriter, void *state, Expr **out,
+                    Error *err);
+
+/* As Spark names a column that has no alias: (a + 1), upper(v), CAST(x AS INT). */
+Status expr_print(const Expr *expr, Bytes *out, Error *err);

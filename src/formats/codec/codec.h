@@ -1,0 +1,30 @@
+/* Block compression, numbered as Parquet numbers it. */
+#pragma once
+
+#include "base/buffer.h"
+
+typedef enum Codec {
+    CODEC_NONE = 0,
+    CODEC_SNAPPY = 1,
+    CODEC_GZIP = 2,
+    CODEC_LZO = 3,
+    CODEC_BROTLI = 4,
+    CODEC_LZ4 = 5, /* in Hadoop's frames, or bare */
+    CODEC_ZSTD = 6,
+    CODEC_LZ4_RAW = 7,
+} Codec;
+
+/* The libraries' contexts, made on first use, for one thread at a time. Starts zeroed. */
+typedef struct CodecState {
+    void *zstd_compressor, *zstd_decompressor, *gzip_decompressor;
+} CodecState;
+void codec_state_release(CodecState *state);
+
+/* The codecs that Silt writes: "snappy", "zstd", "none" or "uncompressed", in any case. */
+bool codec_find_writable(const char *name, Codec *out);
+
+/* Fails unless the input holds exactly `size` bytes. MEMORY_PADDING follows both buffers. */
+Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *out, size_t size,
+                        Error *err);
+/* Appends to `out`. MEMORY_PADDING follows the input. */
+Status codec_compress(CodecState *state, Codec codec, Slice input, Bytes *out, Error *err);

@@ -1,0 +1,14 @@
+/* Writing JSON text. */
+#pragma once
+
+#include "column/batch.h"
+#include "column/calendar.h"
+
+/* Quoted and escaped. A byte that is not UTF-8 becomes U+FFFD. */
+Status json_print_string(Slice text, Bytes *out, Error *err);
+/* As Spark's to_json spells it, but with NULL fields present and microseconds kept. */
+Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,
+                      Error *err);
+/* One object and a newline for each selected row. */
+Status json_print_lines(const Type *schema, const Batch *batch, const TimeZone *zone, Bytes *out,
+                        Error *err);

@@ -1,0 +1,34 @@
+/* Writing Parquet: dictionary and plain pages with checksums, statistics and page indexes. */
+#pragma once
+
+#include "base/runtime.h"
+#include "column/batch.h"
+#include "column/bounds.h"
+#include "formats/codec/codec.h"
+#include "store/store.h"
+
+/* A size of zero takes the default. */
+typedef struct ParquetOptions {
+    Codec codec;
+    uint32_t page_rows;
+    uint32_t row_group_rows;
+} ParquetOptions;
+
+typedef struct ParquetSummary {
+    uint64_t size_bytes;
+    int64_t row_count;
+    ColumnSummary *columns; /* one for each field of the schema */
+} ParquetSummary;
+
+/* One thread at a time calls a writer, which may spread its own work over the pool. */
+typedef struct ParquetWriter ParquetWriter;
+
+/* Borrows `output` and `schema`. The caller finishes `output` after parquet_writer_finish. */
+Status parquet_writer_create(const Runtime *runtime, OutputFile *output, const Type *schema,
+                             const ParquetOptions *options, ParquetWriter **out, Error *err);
+void parquet_writer_destroy(ParquetWriter **writer);
+
+/* One vector for each field of the schema. */
+Status parquet_writer_append(ParquetWriter *writer, Vector *const *columns, Selection rows,
+                             Error *err);
+Status parquet_writer_finish(ParquetWriter *writer, Arena *arena, ParquetSummary *out, Error *err);

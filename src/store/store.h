@@ -1,0 +1,64 @@
+/* Files, wherever they live. A path is absolute, as store_resolve gives it. Everything here is
+ * thread-safe, except that one thread at a time writes to an OutputFile. An error names the path
+ * and the system's reason; a missing file is FAILED_READ_FILE.FILE_NOT_EXIST. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+/* Makes what a user wrote (relative, `file:` URL, trailing slash) absolute and plain. A scheme
+ * that Silt does not speak is UNSUPPORTED_FEATURE. */
+Status store_resolve(Arena *arena, const char *location, const char **out, Error *err);
+
+typedef enum EntryKind { ENTRY_MISSING, ENTRY_FILE, ENTRY_FOLDER } EntryKind;
+
+typedef struct EntryInfo {
+    EntryKind kind;
+    uint64_t size_bytes;
+    int64_t modified_micros;
+} EntryInfo;
+
+Status store_stat(const char *path, EntryInfo *out, Error *err);
+/* The names in a folder that sort at or after `from`, sorted as bytes. A missing folder is empty.
+ */
+Status store_list(Arena *arena, const char *folder, const char *from, Names *out, Error *err);
+/* A missing file is no error. */
+Status store_delete(const char *path, Error *err);
+
+typedef struct InputFile InputFile;
+
+Status input_open(Budget *budget, const char *path, InputFile **out, Error *err);
+void input_close(InputFile **file);
+const char *input_path(const InputFile *file);
+uint64_t input_size(const InputFile *file);
+/* Reads exactly `size` bytes; a range past the end is an error. */
+Status input_read(InputFile *file, uint64_t offset, size_t size, void *out, Error *err);
+Status store_read_all(Budget *budget, const char *path, Buffer **out, Error *err);
+
+typedef enum OutputMode {
+    /* Written under its own name, which must be new: a data file, unseen until it is committed.
+     * Missing folders are made. The folders still need store_sync_folder. */
+    OUTPUT_NEW,
+    /* Appears whole, in place of any older file, when it is finished. */
+    OUTPUT_REPLACE,
+} OutputMode;
+
+typedef struct OutputFile OutputFile;
+
+/* An OutputFile holds a descriptor only while it writes, so thousands may be open. */
+Status output_open(Budget *budget, const char *path, OutputMode mode, OutputFile **out, Error *err);
+Status output_write(OutputFile *file, const void *data, size_t size, Error *err);
+uint64_t output_size(const OutputFile *file);
+/* Syncs the file. */
+Status output_finish(OutputFile *file, Error *err);
+/* Deletes the file unless it was finished. */
+void output_close(OutputFile **file);
+
+/* Makes a folder and those above it, durably. */
+Status store_make_folder(const char *path, Error *err);
+/* Makes the entries of a folder durable. */
+Status store_sync_folder(const char *path, Error *err);
+
+/* Publishes a whole file, durably, unless the name is taken; `*created` tells which. The folder
+ * must exist. A failure after the file may have appeared is COMMIT_OUTCOME_UNKNOWN. */
+Status store_put_if_absent(const char *path, Slice contents, bool *created, Error *err);

@@ -1,0 +1,34 @@
+/* Reads the rows of one data file that pass a filter. Row groups and pages are skipped by their
+ * statistics, the filter's terms run one by one on just the columns that they need, and any other
+ * column is decoded only when asked for, and only for the rows asked for. */
+#pragma once
+
+#include "column/batch.h"
+#include "delta/snapshot.h"
+#include "formats/parquet/reader.h"
+
+/* Shared by all the files and threads of a scan. */
+typedef struct ScanSpec {
+    const Runtime *runtime;
+    const Type *schema;
+    Layout layout; /* a column for each field of the schema */
+    Positions partition_columns;
+    Expr *filter; /* rows that fail it are left out; may be NULL */
+    Expr *skip;   /* only prunes; the caller includes what it wants of `filter`; may be NULL */
+} ScanSpec;
+
+typedef struct FileScan FileScan;
+
+/* Borrows its arguments. One thread at a time uses a scan. */
+Status file_scan_create(const ScanSpec *spec, const ParquetFile *file,
+                        const Value *partition_values, FileScan **out, Error *err);
+void file_scan_destroy(FileScan **scan);
+
+/* Moves to a row group. One that is pruned simply gives no batch. */
+Status file_scan_start(FileScan *scan, size_t row_group, Error *err);
+/* The next run of the row group in which some row passes; zeroed at the end. The batch follows
+ * `layout`, with NULL pointers for the columns not yet loaded. Its row 0 is row `*first_row`. */
+Status file_scan_next(FileScan *scan, Batch *out, uint32_t *first_row, Error *err);
+/* Loads a column of the latest batch for `rows`, unless it is loaded. So the rows of a first call
+ * must cover those of later ones. */
+Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection rows, Error *err);

@@ -1,0 +1,39 @@
+/* Rows into new data files of a transaction, by partition. */
+#pragma once
+
+#include "delta/transaction.h"
+#include "exec/operator.h"
+#include "formats/parquet/writer.h"
+
+typedef struct WriteOptions {
+    ParquetOptions parquet;
+    uint64_t file_bytes; /* a file is closed once it passes this; 0 for the default */
+} WriteOptions;
+
+typedef struct TableWriter TableWriter;
+
+/* The transaction's metadata is set. */
+Status table_writer_create(const Runtime *runtime, Transaction *transaction,
+                           const WriteOptions *options, TableWriter **out, Error *err);
+void table_writer_destroy(TableWriter **writer);
+
+/* A Sink. The batch has the table's columns, checked against its constraints already. Workers
+ * call it at the same time. */
+Status table_writer_append(void *writer, size_t worker, size_t split, Batch *batch, Error *err);
+/* Closes the files and adds them to the transaction. No rows make no file. */
+Status table_writer_finish(TableWriter *writer, Error *err);
+
+/* The schema of a table's data files: its own without the partition columns. */
+Status table_data_schema(Arena *arena, const Metadata *metadata, const Type **out, Error *err);
+
+/* A new data file on its way into a transaction. Zeroed, it is not open. */
+typedef struct NewFile {
+    const char *location;
+    OutputFile *output;
+} NewFile;
+Status new_file_open(const Runtime *runtime, Transaction *transaction,
+                     const Value *partition_values, Codec codec, NewFile *out, Error *err);
+/* Syncs it and adds it to the transaction. */
+Status new_file_add(NewFile *file, Transaction *transaction, const Value *partition_values,
+                    const ParquetSummary *summary, Error *err);
+void new_file_release(NewFile *file);
