@@ -1,0 +1,44 @@
+/* From the unresolved tree to plans and expressions, by Spark's rules for names and types. Results
+ * live in the statement's arena, and errors say where in the text they arose.
+ *
+ * A subquery is run while it is bound, and becomes a constant or a set, so it prunes files as a
+ * literal would. One that reads a column of the query around it is UNSUPPORTED_FEATURE. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Makes the WITH clause before a statement known to all that is bound after it. */
+Status bind_with(Statement *statement, AstRelations definitions, Error *err);
+Status bind_query(Statement *statement, const AstRelation *query, Plan *out, Error *err);
+/* INSERT's query. Where it is just VALUES, each cell is first assigned to its field among
+ * `targets` (by position), so that the cells of a column need no common type. */
+Status bind_inserted_query(Statement *statement, const AstRelation *query, Fields targets,
+                           Plan *out, Error *err);
+/* Checks a new view's query and column names, that it does not read itself, and notes the views
+ * that it uses. */
+Status bind_view(Statement *statement, View *view, Error *err);
+
+/* The columns that an expression may name. */
+typedef struct Scope Scope;
+
+/* `layout` has a column for each field of the table's schema. `alias` may be NULL. */
+Status scope_of_table(Statement *statement, const Table *table, const char *alias, Layout layout,
+                      Scope **out, Error *err);
+/* The columns of both, as ON sees them. A source's scope is Plan.scope. */
+Status scope_of_both(Statement *statement, const Scope *left, const Scope *right, Scope **out,
+                     Error *err);
+
+/* These refuse aggregates and windows. A NULL scope has no columns. */
+Status bind_expression(Statement *statement, const Scope *scope, const AstExpr *ast, Expr **out,
+                       Error *err);
+/* The same for what must be BOOLEAN. A NULL `ast` gives NULL. */
+Status bind_condition(Statement *statement, const Scope *scope, const AstExpr *ast, Expr **out,
+                      Error *err);
+/* What `t.addr.zip` assigns to: a column's position in a table's scope, and struct fields. */
+Status bind_assignment_target(Statement *statement, const Scope *scope, const AstName *name,
+                              FieldPath *out, Error *err);
+
+/* CHAR and VARCHAR become STRING. In a struct's fields their lengths, like comments, are kept in
+ * the metadata as Spark keeps them. Repeated names are left for the caller to refuse. */
+Status bind_type(Arena *arena, const AstType *ast, const Type **out, Error *err);
+Status bind_field(Arena *arena, const AstField *ast, Field *out, Error *err);

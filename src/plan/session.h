@@ -1,0 +1,58 @@
+/* What lasts from one statement to the next. One thread at a time uses a session, and it outlives
+ * its statements. */
+#pragma once
+
+#include "exec/operators.h"
+#include "plan/catalog.h"
+#include "plan/settings.h"
+
+/* Rows from outside, such as an Arrow stream. */
+typedef struct ViewSource {
+    const Type *schema;
+    void *state; /* kept alive by the view's arena */
+    /* Called for each scan. `layout` has a column for each field, and the operator gives all. */
+    StatusCode (*scan)(void *state, const ExecContext *context, Layout layout, Operator **out,
+                       Error *err);
+} ViewSource;
+
+/* A temporary view: a query that is bound anew at each use, or else a source. */
+typedef struct View {
+    const char *name;
+    const char *query; /* SQL text, or NULL */
+    Names columns;     /* new names for all the query's columns, or none */
+    Names used_views;  /* the only names that mean views in the query; set by bind_view */
+    ViewSource source;
+    Arena arena; /* holds all of the above */
+    size_t references;
+    struct View *next;
+} View;
+
+/* Has only its name; the caller fills in the rest from the view's arena. */
+Status view_create(Budget *budget, const char *name, View **out, Error *err);
+void view_release(View **view);
+
+typedef struct Session {
+    Runtime runtime;
+    Settings settings;
+    Catalog catalog;
+    View *views; /* a chain, newest first */
+    struct CachedLog *logs;
+    Arena arena;
+} Session;
+
+/* `warehouse` is as the user wrote it. */
+Status session_create(const char *warehouse, size_t threads, size_t memory_limit_bytes,
+                      Session **out, Error *err);
+void session_destroy(Session **session);
+
+/* Borrowed; NULL if there is none. */
+View *session_find_view(const Session *session, const char *name);
+/* Takes the place of any view of that name. */
+void session_take_view(Session *session, View **view);
+/* False if there was none. */
+bool session_drop_view(Session *session, const char *name);
+
+/* The log of the table at `location`, valid until `holder` is released. The logs that were used
+ * last are kept, so that the next statement reads only newer commits. */
+Status session_open_log(Session *session, const char *location, Arena *holder, DeltaLog **out,
+                        Error *err);

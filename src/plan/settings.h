@@ -1,0 +1,25 @@
+/* What SET changes, as typed values. */
+#pragma once
+
+#include "table/write.h"
+
+typedef struct Settings {
+    const TimeZone *zone; /* spark.sql.session.timeZone */
+    WriteOptions write;
+    bool edit_copy;      /* silt.edit.copy: whether edits copy and patch encoded bytes */
+    uint32_t batch_rows; /* silt.batchRows */
+    /* spark.databricks.delta.write.txnAppId (or NULL) and txnVersion (or -1) */
+    const char *app_id;
+    int64_t app_version;
+    const char *user_metadata; /* spark.databricks.delta.commitInfo.userMetadata, or NULL */
+
+    Arena arena;
+    Properties assigned; /* as they were written */
+} Settings;
+
+void settings_init(Settings *settings, Budget *budget);
+void settings_release(Settings *settings);
+/* A value that is refused changes nothing. */
+Status settings_set(Settings *settings, const char *key, const char *value, Error *err);
+/* A NULL key resets every setting. */
+Status settings_reset(Settings *settings, const char *key, Error *err);

@@ -1,0 +1,52 @@
+/* One statement's world: its arena, its column ids, and the one version of each table that it
+ * sees. */
+#pragma once
+
+#include "plan/session.h"
+#include "syntax/ast.h"
+
+typedef struct Table {
+    /* What qualifies its columns: spark_catalog.default.t, or spark_catalog.delta.`path`. */
+    Names name;
+    const char *catalog_name; /* the last part of a name; NULL for a path */
+    const char *location;     /* NULL, like the two below, if the catalog has no such name */
+    DeltaLog *log;
+    Snapshot *snapshot; /* the latest; NULL if the folder holds no Delta table */
+} Table;
+
+/* It does not move once it has begun. */
+typedef struct Statement {
+    Session *session;
+    Arena arena;
+    ExprContext expressions;
+    ExecContext exec;
+    /* A command that writes sets this before it binds anything, and releases it. Scans of the
+     * transaction's own snapshot then go through it, so that conflicts with them are found. */
+    Transaction *transaction;
+    /* Set when only names and types are wanted: binding then runs no subquery, and its plans must
+     * not be run. */
+    bool describe_only;
+
+    ColumnId last_column;
+    LIST(Table) tables;
+    struct Definition *definitions; /* of a WITH before the statement */
+} Statement;
+
+void statement_begin(Statement *statement, Session *session);
+void statement_release(Statement *statement);
+
+static inline ColumnId statement_new_column(Statement *statement) {
+    return ++statement->last_column;
+}
+/* A new column for each field. */
+Status statement_new_layout(Statement *statement, const Type *schema, Layout *out, Error *err);
+
+/* Looks up a name or delta.`path`, leaving temporary views aside; that there is no table is no
+ * error. The statement holds the log and the snapshot, and gives the same ones each time. */
+Status statement_find_table(Statement *statement, const AstName *name, Table *out, Error *err);
+/* Fills in `log` and `snapshot`, likewise, for a table whose `location` the caller has set. */
+Status statement_load_table(Statement *statement, Table *table, Error *err);
+/* A table that must exist, for a command to work on. The name of a temporary view is refused. */
+Status statement_open_table(Statement *statement, const AstName *name, Table *out, Error *err);
+/* The temporary view that a name means, or NULL. */
+View *statement_find_view(const Statement *statement, const AstName *name);

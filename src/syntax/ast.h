@@ -1,0 +1,306 @@
+/* The unresolved tree: what a statement says, before any name or type is looked up. It lives in an
+ * arena and points into the SQL text, which must outlive it. Relations compose freely, so a SELECT
+ * is a chain such as limit(sort(project(filter(table)))). */
+#pragma once
+
+#include "base/arena.h"
+
+/* As Spark counts: lines from 1, characters in the line from 0. */
+typedef struct SourcePosition {
+    uint32_t line, column;
+} SourcePosition;
+
+/* Ends the message that is set with the place that it is about. */
+void error_format_position(Error *err, SourcePosition position) __attribute__((cold));
+/* These yield STATUS_FAILED. error_at takes error_set's arguments after the position. */
+#define error_locate(err, position) (error_format_position(err, position), status_failed())
+#define error_at(position, err, ...) (error_format(err, __VA_ARGS__), error_locate(err, position))
+
+/* For messages, and cut to fit: `db`.`t`. */
+typedef struct QuotedName {
+    char text[256];
+} QuotedName;
+QuotedName name_quoted(Names parts);
+
+typedef struct AstType AstType;
+typedef struct AstExpr AstExpr;
+typedef struct AstRelation AstRelation;
+typedef struct AstStatement AstStatement;
+typedef LIST(AstExpr *) AstExprs;
+typedef LIST(AstRelation *) AstRelations;
+
+/* ---- Types ---- */
+
+typedef struct AstField {
+    const char *name;
+    AstType *type; /* NULL only in a view's columns and in PARTITIONED BY (name) */
+    bool not_null;
+    const char *comment; /* or NULL */
+    SourcePosition position;
+} AstField;
+typedef LIST(AstField) AstFields;
+
+struct AstType {
+    const char *name; /* in lower case: "bigint", "decimal", "array", "interval" */
+    SourcePosition position;
+    size_t parameter_count;
+    int parameters[2];                  /* DECIMAL(12, 3), VARCHAR(10) */
+    const char *first_unit, *last_unit; /* an interval's: "day", "second" */
+    AstFields fields;                   /* a struct's; an array's element; a map's key and value */
+};
+
+/* ---- Expressions ---- */
+
+typedef enum AstExprKind {
+    AST_LITERAL,
+    AST_COLUMN, /* `parts`: qualifiers, a column and its fields, not yet told apart */
+    AST_STAR,   /* `parts` is what stands before it */
+    /* A function, or an operator under Spark's name for it: + - * / % div & | ^ ~ << >> >>> = !=
+     * < <= > >= <=> negative positive not and or in between when isnull isnotnull like ilike rlike
+     * concat struct. `and` and `or` have any number of arguments; `when` has a condition and a
+     * value for each branch, and then perhaps the ELSE value. */
+    AST_CALL,
+    AST_CAST,           /* of arguments[0] to `type` */
+    AST_TRY_CAST,       /* likewise */
+    AST_FIELD,          /* arguments[0].name */
+    AST_SUBSCRIPT,      /* arguments[0][arguments[1]] */
+    AST_ALIAS,          /* arguments[0] AS name */
+    AST_NAMED_ARGUMENT, /* name => arguments[0] */
+    AST_SUBQUERY,       /* (query) */
+    AST_EXISTS,         /* EXISTS (query) */
+    AST_IN_SUBQUERY,    /* (arguments) IN (query) */
+} AstExprKind;
+
+/* What a literal's `value` spells. A number has its sign, but no suffix. */
+typedef enum AstLiteralKind {
+    LITERAL_NULL,
+    LITERAL_BOOLEAN, /* "true" or "false" */
+    LITERAL_INTEGER, /* INT, BIGINT or DECIMAL, whichever first fits */
+    LITERAL_BYTE,
+    LITERAL_SHORT,
+    LITERAL_LONG,
+    LITERAL_FLOAT,
+    LITERAL_DOUBLE,
+    LITERAL_DECIMAL,
+    LITERAL_STRING, /* with its escapes replaced */
+    LITERAL_BINARY, /* the bytes themselves */
+    LITERAL_TYPED,  /* the text of a value of `type`: a date, a timestamp or an interval */
+} AstLiteralKind;
+
+typedef struct AstSortKey {
+    AstExpr *expr;
+    bool descending;
+    bool nulls_first;
+} AstSortKey;
+typedef LIST(AstSortKey) AstSortKeys;
+
+typedef struct AstWindow {
+    AstExprs partition;
+    AstSortKeys order;
+} AstWindow;
+
+struct AstExpr {
+    AstExprKind kind;
+    uint16_t depth; /* at most LIMIT_EXPRESSION_DEPTH */
+    SourcePosition position;
+    Slice text; /* as it was written */
+    const char *name;
+    AstExprs arguments;
+    union {
+        struct {
+            AstLiteralKind literal;
+            Slice value;
+            AstType *type;
+        };
+        Names parts;
+        struct {
+            bool distinct;
+            bool ignore_nulls;
+            AstExpr *filter;
+            AstWindow *window;
+        };
+        AstRelation *query;
+    };
+};
+
+/* ---- Relations ---- */
+
+/* `db.t`, or `format`.`path`. */
+typedef struct AstName {
+    Names parts;
+    SourcePosition position;
+} AstName;
+
+typedef enum AstRelationKind {
+    AST_TABLE,
+    AST_TABLE_FUNCTION,
+    AST_VALUES,
+    AST_ONE_ROW, /* a SELECT without FROM reads this */
+    AST_PROJECT,
+    AST_FILTER,
+    AST_AGGREGATE,
+    AST_HAVING, /* a filter that may use the aggregates and keys of its input */
+    AST_DISTINCT,
+    AST_SORT,
+    AST_LIMIT,
+    AST_JOIN,
+    AST_SET_OPERATION,
+    AST_SUBQUERY_ALIAS,
+    AST_WITH,
+} AstRelationKind;
+
+typedef enum AstJoinType {
+    AST_JOIN_INNER,
+    AST_JOIN_LEFT,
+    AST_JOIN_RIGHT,
+    AST_JOIN_FULL,
+    AST_JOIN_SEMI,
+    AST_JOIN_ANTI,
+} AstJoinType;
+
+typedef enum AstSetOperator { AST_UNION, AST_INTERSECT, AST_EXCEPT } AstSetOperator;
+
+struct AstRelation {
+    AstRelationKind kind;
+    uint16_t depth; /* at most LIMIT_EXPRESSION_DEPTH */
+    SourcePosition position;
+    AstRelation *input; /* a join's left; NULL for the first four kinds and a set operation */
+    union {
+        struct {
+            AstName name;
+            AstExpr *version, *timestamp; /* AS OF; at most one */
+        } table;
+        struct {
+            const char *name;
+            AstExprs arguments;
+        } function;
+        struct {
+            AstExprs cells; /* row after row */
+            size_t width;
+        } values;
+        struct { /* AST_PROJECT and AST_AGGREGATE */
+            AstExprs items;
+            AstExprs keys;
+            bool group_by_all;
+        } select;
+        AstExpr *condition; /* AST_FILTER and AST_HAVING */
+        struct {
+            AstSortKeys keys;
+        } sort;
+        struct {
+            AstExpr *count, *offset; /* either may be NULL */
+        } limit;
+        struct {
+            AstJoinType type;
+            AstRelation *right;
+            AstExpr *condition; /* or NULL */
+            Names using_columns;
+            bool natural;
+        } join;
+        struct {
+            AstSetOperator kind;
+            bool all;
+            AstRelations inputs; /* two, or more for a union */
+        } set;
+        struct {
+            const char *name; /* NULL for a subquery that has none */
+            Names columns;    /* new names for all the columns, or none */
+        } alias;
+        AstRelations definitions; /* AST_WITH: each an AST_SUBQUERY_ALIAS */
+    };
+};
+
+/* ---- Statements ---- */
+
+typedef enum AstStatementKind {
+    AST_QUERY,
+    AST_CREATE_TABLE,
+    AST_CREATE_VIEW, /* a temporary one */
+    AST_DROP_TABLE,
+    AST_DROP_VIEW,
+    AST_INSERT,
+    AST_UPDATE,
+    AST_DELETE,
+    AST_MERGE,
+    AST_TRUNCATE,
+    AST_SHOW_TABLES,
+    AST_DESCRIBE_TABLE,
+    AST_DESCRIBE_QUERY,
+    AST_DESCRIBE_HISTORY,
+    AST_DESCRIBE_DETAIL,
+    AST_EXPLAIN,
+    AST_SET,
+    AST_RESET,
+} AstStatementKind;
+
+typedef struct AstCreateTable {
+    bool create, replace; /* CREATE, REPLACE, or both for CREATE OR REPLACE */
+    bool if_not_exists;
+    AstFields columns;
+    AstFields partitioning;                  /* names alone, or new columns with their types */
+    const char *format, *location, *comment; /* each NULL unless given */
+    Properties properties, options;          /* TBLPROPERTIES and OPTIONS */
+} AstCreateTable;
+
+typedef struct AstCreateView {
+    bool replace;
+    AstFields columns;
+    Slice query_text;
+} AstCreateView;
+
+/* `column = value`. In INSERT's PARTITION (...), a dynamic column has no value. */
+typedef struct AstAssignment {
+    AstName column;
+    AstExpr *value;
+} AstAssignment;
+typedef LIST(AstAssignment) AstAssignments;
+
+typedef struct AstInsert {
+    bool overwrite; /* not set by REPLACE WHERE, which is the statement's `condition` */
+    bool by_name;
+    Names columns;
+    AstAssignments partition;
+} AstInsert;
+
+typedef enum AstMergeWhen {
+    AST_WHEN_MATCHED,
+    AST_WHEN_NOT_MATCHED,
+    AST_WHEN_NOT_MATCHED_BY_SOURCE,
+} AstMergeWhen;
+
+/* The parser has checked the clauses' order, and that only the last of a kind is unconditional. */
+typedef struct AstMergeClause {
+    AstMergeWhen when;
+    AstStatementKind action; /* AST_UPDATE, AST_DELETE or AST_INSERT */
+    AstExpr *condition;      /* or NULL */
+    bool star;
+    AstAssignments assignments; /* INSERT's columns and values too */
+    SourcePosition position;
+} AstMergeClause;
+typedef LIST(AstMergeClause) AstMergeClauses;
+
+struct AstStatement {
+    AstStatementKind kind;
+    SourcePosition position;
+    AstName name;      /* the table or view; DESCRIBE HISTORY '/path' gives delta.`/path` */
+    const char *alias; /* of the target of UPDATE, DELETE or MERGE; or NULL */
+    AstRelations with; /* a WITH before INSERT, UPDATE, DELETE or MERGE, for bind_with */
+    /* Of SELECT, AS SELECT, INSERT, a view and DESCRIBE QUERY; MERGE's source, with its alias. */
+    AstRelation *query;
+    AstExpr *condition; /* WHERE, REPLACE WHERE or ON; or NULL */
+    union {
+        AstCreateTable create_table;
+        AstCreateView create_view;
+        bool if_exists; /* DROP */
+        AstInsert insert;
+        AstAssignments assignments; /* UPDATE */
+        AstMergeClauses clauses;
+        const char *pattern; /* SHOW TABLES, whose `name` is the database if any; or NULL */
+        bool extended;       /* DESCRIBE TABLE */
+        int64_t limit;       /* DESCRIBE HISTORY; -1 for none */
+        AstStatement *explained;
+        /* SET and RESET; either may be NULL. SET TIME ZONE sets spark.sql.session.timeZone, and
+         * SET TIME ZONE LOCAL resets it. */
+        Property setting;
+    };
+};

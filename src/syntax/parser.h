@@ -1,0 +1,24 @@
+/* Spark SQL text to a tree. Trees live in the arena and point into the text. Syntax that Spark or
+ * Delta accept and Silt does not is UNSUPPORTED_FEATURE, by name. */
+#pragma once
+
+#include "syntax/ast.h"
+
+/* What is left of a script. */
+typedef struct Script {
+    Slice rest;
+    SourcePosition position;
+} Script;
+
+static inline Script script_of(Slice text) {
+    return (Script){text, {.line = 1}};
+}
+
+/* Reads one statement and its semicolon, and nothing after them. Empty statements are skipped;
+ * at the end `*out` is NULL. */
+Status parse_statement(Arena *arena, Script *script, AstStatement **out, Error *err);
+
+/* These read the whole of `text`. */
+Status parse_query(Arena *arena, Slice text, AstRelation **out, Error *err);
+/* A type, "array<int>", or columns as a struct type, "id INT NOT NULL, name STRING". */
+Status parse_schema(Arena *arena, Slice text, AstType **out, Error *err);
