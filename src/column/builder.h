@@ -15,7 +15,7 @@ size_t builder_size_bytes(const VectorBuilder *builder);
 Status builder_reserve(VectorBuilder *builder, uint32_t rows, Error *err);
 
 /* `vector` has the builder's physical layout, and any shape. More than UINT32_MAX - 1 rows or
- * list elements in all is LIMIT_EXCEEDED. */
+ * list elements in all is LIMIT_EXCEEDED. ROW_NONE gives a NULL. */
 Status builder_append(VectorBuilder *builder, const Vector *vector, Selection rows, Error *err);
 Status builder_append_nulls(VectorBuilder *builder, uint32_t count, Error *err);
 Status builder_append_value(VectorBuilder *builder, Value value, Error *err);

@@ -101,6 +101,8 @@ bool type_equals(const Type *a, const Type *b);
 bool type_find_field(const Type *type, const char *name, size_t *index);
 /* The bytes of one value in a vector; 0 for a struct. */
 size_t type_width(const Type *type);
+/* "YEAR" to "SECOND". */
+const char *type_unit_name(IntervalUnit unit);
 
 static inline bool type_is_integer(const Type *type) {
     return type->kind >= TYPE_BYTE && type->kind <= TYPE_LONG;

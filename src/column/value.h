@@ -36,3 +36,7 @@ static inline int real_compare(double a, double b) {
 int value_compare(const Type *type, Value a, Value b);
 /* Makes `*value` point into the arena. */
 Status value_keep(Arena *arena, const Type *type, Value *value, Error *err);
+
+/* One element of a vector's `values`, of a type that is not nested. A string is borrowed. */
+Value value_load(const Type *type, const void *element);
+void value_store(const Type *type, Value value, void *element);

@@ -139,7 +139,8 @@ Status vector_create_dictionary(Budget *budget, const Vector *dictionary, uint32
 Status vector_add_nulls(Vector *vector, Error *err);
 /* Sets a row of a flat vector that is not nested. A string is copied. */
 Status vector_set(Vector *vector, uint32_t row, Value value, Error *err);
-/* Room for the bytes of long strings, which lives as long as the vector and is padded. */
+/* Room for the bytes of long strings, which lives as long as the vector. The padding after it may
+ * be overwritten until the next call. */
 Status vector_string_space(Vector *vector, size_t size, char **out, Error *err);
 /* Keeps alive a buffer, or another vector, that this vector's strings point into. */
 Status vector_keep_buffer(Vector *vector, Buffer *buffer, Error *err);
@@ -155,7 +156,7 @@ Status vector_constant(Budget *budget, const Type *type, Value value, uint32_t c
 #define ROW_NONE UINT32_MAX
 
 /* Row i is `vector`'s row rows[i]; the rows may repeat and come in any order. vector_take copies
- * no values (the result is a dictionary or a constant), and vector_gather gives a flat vector. */
+ * no values (it gives a dictionary, a constant or a slice), and vector_gather a flat vector. */
 Status vector_take(Budget *budget, const Vector *vector, Selection rows, Vector **out, Error *err);
 Status vector_gather(Budget *budget, const Vector *vector, Selection rows, Vector **out,
                      Error *err);
