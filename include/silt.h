@@ -1,0 +1,122 @@
+/* Silt: Delta Lake tables through Spark SQL.
+ *
+ * A session runs statements one at a time. A statement that has rows gives a result, which is read
+ * once: as an Arrow stream, as text, or into a file. A query does its work as it is read; every
+ * other statement is finished, and durable, when the call that ran it returns.
+ *
+ * A session and its results are used by one thread at a time; only silt_cancel may be called at any
+ * moment. Sessions are independent, and any number of them, in any processes, may share a table.
+ * All text is UTF-8. Arguments are borrowed unless a comment says that they are taken. */
+#ifndef SILT_H
+#define SILT_H
+
+#include <stddef.h>
+
+#include "silt_arrow.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SILT_API __attribute__((visibility("default")))
+
+typedef enum silt_status {
+    SILT_OK = 0,
+    SILT_ERROR = 1,
+    SILT_DONE = 2, /* only from silt_step: no statement was left */
+} silt_status;
+
+/* Filled by a call that returns SILT_ERROR. Every call accepts NULL in its place. */
+typedef struct silt_error {
+    char error_class[128]; /* Spark's or Delta's where they have one: "TABLE_OR_VIEW_NOT_FOUND" */
+    char message[2048];
+} silt_error;
+
+/* "MAJOR.MINOR.PATCH" */
+SILT_API const char *silt_version(void);
+
+/* ---- Sessions ---- */
+
+typedef struct silt_session silt_session;
+
+/* A zeroed field takes its default. */
+typedef struct silt_options {
+    const char *warehouse;     /* of named tables: $SILT_WAREHOUSE, else ./silt-warehouse */
+    size_t threads;            /* the cores that the process may use */
+    size_t memory_limit_bytes; /* four fifths of the memory that the process may use */
+} silt_options;
+
+/* Touches no file and starts no thread yet. `options` may be NULL. */
+SILT_API silt_status silt_open(const silt_options *options, silt_session **session,
+                               silt_error *error);
+/* Results and streams that are still open can be read to their end; the session's resources go
+ * with the last of them. Accepts NULL. */
+SILT_API void silt_close(silt_session *session);
+
+/* Makes the running statement, or the result that is being read, fail soon with CANCELLED; the
+ * table is unchanged unless the commit had begun. It has no effect on later statements. Safe from
+ * any thread and from a signal handler. */
+SILT_API void silt_cancel(silt_session *session);
+
+/* ---- Statements ---- */
+
+typedef struct silt_result silt_result;
+
+/* Runs a script's statements, which semicolons separate, up to the first that fails. `*result` is
+ * the last one's, or NULL if it has none. Results that are not handed out, the last too if `result`
+ * is NULL, are computed and dropped. */
+SILT_API silt_status silt_run(silt_session *session, const char *script, silt_result **result,
+                              silt_error *error);
+
+/* What is left of a script. Starts as `{text, size}`. */
+typedef struct silt_script {
+    const char *text;
+    size_t size;
+    uint32_t line, column; /* passed so far, for the positions in error messages */
+} silt_script;
+
+/* Runs the script's next statement and moves past it. `script->size` is 0 once only blanks,
+ * comments and semicolons would be left. `*result` is NULL if the statement has none.
+ * Earlier results may stay open, and go on reading the table versions that they started with. */
+SILT_API silt_status silt_step(silt_session *session, silt_script *script, silt_result **result,
+                               silt_error *error);
+
+/* Makes `stream` the temporary view `name`, in place of any other of that name. Takes the stream,
+ * also on failure. It is pulled as a statement needs it, from any thread but by one at a time, and
+ * can be read once: a second read is the error STREAM_ALREADY_READ. */
+SILT_API silt_status silt_register_stream(silt_session *session, const char *name,
+                                          struct ArrowArrayStream *stream, silt_error *error);
+
+/* ---- Results. Each call here takes the result, also on failure. ---- */
+
+/* Accepts NULL. */
+SILT_API void silt_result_close(silt_result *result);
+
+/* The rows are computed as the stream is pulled. A failure's get_last_error is "[CLASS] message".
+ * The arrays that it hands out need neither the stream nor the session. */
+SILT_API silt_status silt_result_to_arrow(silt_result *result, struct ArrowArrayStream *stream,
+                                          silt_error *error);
+
+typedef enum silt_format {
+    SILT_FORMAT_TABLE,   /* aligned for a terminal, with control characters escaped */
+    SILT_FORMAT_CSV,     /* RFC 4180 with a header row; NULL is nothing and "" the empty string */
+    SILT_FORMAT_JSONL,   /* an object a line */
+    SILT_FORMAT_PARQUET, /* only to a file */
+} silt_format;
+
+/* Gets whole lines, on the calling thread. Returns 0, or an errno value to stop with IO_ERROR. */
+typedef int (*silt_writer)(void *context, const char *text, size_t size);
+
+/* Nothing is written, not even a header, until the first rows have been computed. */
+SILT_API silt_status silt_result_print(silt_result *result, silt_format format, silt_writer writer,
+                                       void *context, silt_error *error);
+
+/* The file appears whole and synced, in place of any older one, which a failure leaves alone. */
+SILT_API silt_status silt_result_save(silt_result *result, silt_format format, const char *path,
+                                      silt_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,30 @@
+/* The table that a command writes to, from its opening to the one commit. It needs no release. */
+#pragma once
+
+#include "commands/command.h"
+
+typedef struct Target {
+    Statement *statement;
+    Table table;
+    Transaction *transaction; /* also Statement.transaction */
+    /* The session's txnAppId has already written its txnVersion or a later one. The command then
+     * writes and commits nothing, and returns counts of zero. */
+    bool already_applied;
+    Operation operation;
+} Target;
+
+/* Opens the table that the statement names, begins its transaction, applies txnAppId and
+ * txnVersion, and binds the WITH clause before the statement. Call it before binding anything. */
+Status target_open(Command *command, Target *out, Error *err);
+/* The same without the WITH clause, for a table that is loaded and need not exist yet. */
+Status target_begin(Command *command, const Table *table, Target *out, Error *err);
+
+/* What DESCRIBE HISTORY will show. Both copy their arguments. */
+Status target_parameter(Target *target, const char *name, const char *value, Error *err);
+Status target_metric(Target *target, const char *name, int64_t value, Error *err);
+/* A parameter that is a JSON array of strings, as "predicate" and "partitionBy" are. */
+Status target_list_parameter(Target *target, const char *name, Names values, Error *err);
+
+/* Commits with the session's user metadata. As in Delta Spark, a write that changes no file, no
+ * metadata and no application's version makes no commit. */
+Status target_commit(Target *target, const char *operation_name, Error *err);
