@@ -3,9 +3,9 @@
  * helps with the jobs that those started, so one large file still uses every core. */
 #include "base/runtime.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
+
+#include "base/system.h"
 
 /* Room for expressions and types at their depth limits, under the sanitizers too. */
 enum { STACK_BYTES = 8 << 20 };
@@ -99,19 +99,9 @@ static void start_threads(ThreadPool *pool) {
                          .process = getpid(),
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .changed = PTHREAD_COND_INITIALIZER};
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    /* Signals are the host's to handle, on its own threads. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     while (pool->started + 1 < pool->threads &&
-           pthread_create(&pool->handles[pool->started], &attributes, thread_main, pool) == 0)
+           system_start_thread(thread_main, pool, STACK_BYTES, &pool->handles[pool->started]))
         pool->started++;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    pthread_attr_destroy(&attributes);
 }
 
 Status pool_create(Budget *budget, size_t threads, ThreadPool **out, Error *err) {

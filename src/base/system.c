@@ -2,6 +2,7 @@
 #include "base/system.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,6 +74,18 @@ size_t system_memory_bytes(void) {
     size_t v2 = cgroup_limit("memory.max");
     size_t v1 = read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes");
     return MIN(physical, MIN(v1, v2));
+}
+
+bool system_start_thread(void *(*run)(void *), void *argument, size_t stack_bytes, pthread_t *out) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    bool started = pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
+                   pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+                   pthread_create(out, &attributes, run, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
 }
 
 static int64_t read_clock(clockid_t clock) {

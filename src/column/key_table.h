@@ -1,4 +1,5 @@
-/* Numbers distinct keys 0, 1, 2... in the order first seen. A key is one row of several vectors,
+/* Numbers distinct keys 0, 1, 2... in about the order first seen (a key whose hash collides
+ * gets its number at the end of its batch). A key is one row of several vectors,
  * compared as compare.h says, so NULL is a key like any other. Joins, groups, sets and partitioned
  * writes all stand on this. Finding is thread-safe while nobody inserts. */
 #pragma once

@@ -45,9 +45,13 @@ typedef enum OutputMode {
 
 typedef struct OutputFile OutputFile;
 
-/* An OutputFile holds a descriptor only while it writes, so thousands may be open. */
 Status output_open(Budget *budget, const char *path, OutputMode mode, OutputFile **out, Error *err);
 Status output_write(OutputFile *file, const void *data, size_t size, Error *err);
+/* Appends a range of another file, read straight into the output's own buffer. */
+Status output_copy(OutputFile *file, InputFile *input, uint64_t offset, uint64_t size, Error *err);
+/* Gives up the file's descriptor and buffers (a few megabytes) until the next write, so that
+ * thousands of files can be open. */
+Status output_rest(OutputFile *file, Error *err);
 uint64_t output_size(const OutputFile *file);
 /* Syncs the file. */
 Status output_finish(OutputFile *file, Error *err);

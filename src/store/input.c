@@ -1,0 +1,75 @@
+/* Ranged reads of a local file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/posix.h"
+#include "store/store.h"
+
+struct InputFile {
+    int descriptor;
+    uint64_t size;
+    char path[];
+};
+
+Status input_open(Budget *budget, const char *path, InputFile **out, Error *err) {
+    SCOPED(input_close) InputFile *file = NULL;
+    size_t path_bytes = strlen(path) + 1;
+    TRY(memory_allocate(budget, sizeof *file + path_bytes, 1, &file, err));
+    memcpy(file->path, path, path_bytes);
+    /* Without O_NONBLOCK, opening a pipe would wait for ever. */
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->descriptor < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return error_set(err, ERR_FAILED_READ_FILE__FILE_NOT_EXIST,
+                         "cannot open %s: No such file or directory", path);
+    struct stat info;
+    if (file->descriptor < 0 || fstat(file->descriptor, &info) != 0)
+        return error_set_system(err, errno, "open", path);
+    if (!S_ISREG(info.st_mode))
+        return error_set(err, ERR_IO_ERROR, "cannot read %s: it is not a regular file", path);
+    file->size = (uint64_t)info.st_size;
+    *out = TAKE(file);
+    return STATUS_OK;
+}
+
+void input_close(InputFile **file) {
+    if (*file)
+        descriptor_close(&(*file)->descriptor);
+    memory_free(file);
+}
+
+const char *input_path(const InputFile *file) {
+    return file->path;
+}
+
+uint64_t input_size(const InputFile *file) {
+    return file->size;
+}
+
+Status input_read(InputFile *file, uint64_t offset, size_t size, void *out, Error *err) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = offset > file->size ? 0
+                                          : pread(file->descriptor, (char *)out + done, size - done,
+                                                  (off_t)(offset + done));
+        if (got == 0)
+            return error_set(err, ERR_FAILED_READ_FILE__NO_HINT,
+                             "%s ends before the %zu bytes at offset %" PRIu64, file->path, size,
+                             offset);
+        if (got < 0 && errno != EINTR)
+            return error_set_system(err, errno, "read", file->path);
+        done += got < 0 ? 0 : (size_t)got;
+    }
+    return STATUS_OK;
+}
+
+Status store_read_all(Budget *budget, const char *path, Buffer **out, Error *err) {
+    SCOPED(input_close) InputFile *file = NULL;
+    SCOPED(buffer_release) Buffer *buffer = NULL;
+    TRY(input_open(budget, path, &file, err));
+    TRY(buffer_create(budget, file->size, &buffer, err));
+    TRY(input_read(file, 0, buffer->size, buffer->data, err));
+    *out = TAKE(buffer);
+    return STATUS_OK;
+}

@@ -1,0 +1,195 @@
+/* Names and folders of the local file system: resolving, listing, syncing and publishing. */
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/posix.h"
+#include "store/store.h"
+
+/* The length of "scheme:" when a slash follows it, else 0. */
+static size_t scheme_size(const char *location) {
+    size_t size = 0;
+    while (isalnum((unsigned char)location[size]))
+        size++;
+    return size && location[size] == ':' && location[size + 1] == '/' ? size + 1 : 0;
+}
+
+/* Drops empty and "." segments and folds "..", in place, as Hadoop's paths do. */
+static void make_plain(char *path) {
+    char *end = path;
+    for (const char *segment = path; *segment;) {
+        size_t size = strcspn(segment, "/");
+        if (size == 2 && segment[0] == '.' && segment[1] == '.') {
+            while (end > path && *--end != '/') {
+            }
+        } else if (size > 1 || (size == 1 && segment[0] != '.')) {
+            *end++ = '/';
+            memmove(end, segment, size);
+            end += size;
+        }
+        segment += size + (segment[size] == '/');
+    }
+    if (end == path)
+        *end++ = '/';
+    *end = 0;
+}
+
+Status store_resolve(Arena *arena, const char *location, const char **out, Error *err) {
+    size_t scheme = scheme_size(location);
+    const char *path = location + scheme;
+    if (scheme && !slice_is_word((Slice){location, scheme}, "file:"))
+        return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                         "%.*s// locations are not supported: only local paths are", (int)scheme,
+                         location);
+    if (scheme && slice_starts_with(slice_of(path), SLICE("//localhost/")))
+        path += strlen("//localhost");
+    else if (scheme && path[1] == '/' && path[2] != '/')
+        return error_set(err, ERR_PATH_NOT_FOUND, "%s names a host; write file:///path", location);
+    if (!*path)
+        return error_set(err, ERR_PATH_NOT_FOUND, "the path is empty");
+    char current[PATH_MAX] = "";
+    if (path[0] != '/' && !getcwd(current, sizeof current))
+        return error_set_system(err, errno, "find the folder of", location);
+    TRY(arena_printf(arena, out, err, "%s/%s", current, path));
+    make_plain((char *)*out);
+    return STATUS_OK;
+}
+
+static bool is_missing(int system_error) {
+    return system_error == ENOENT || system_error == ENOTDIR;
+}
+
+Status store_stat(const char *path, EntryInfo *out, Error *err) {
+    struct stat info;
+    *out = (EntryInfo){.kind = ENTRY_MISSING};
+    if (stat(path, &info) != 0)
+        return is_missing(errno) ? STATUS_OK : error_set_system(err, errno, "look at", path);
+    *out = (EntryInfo){S_ISDIR(info.st_mode) ? ENTRY_FOLDER : ENTRY_FILE, (uint64_t)info.st_size,
+                       info.st_mtim.tv_sec * 1000000 + info.st_mtim.tv_nsec / 1000};
+    return STATUS_OK;
+}
+
+static void close_directory(DIR **directory) {
+    if (*directory)
+        closedir(*directory);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+Status store_list(Arena *arena, const char *folder, const char *from, Names *out, Error *err) {
+    *out = (Names){0};
+    SCOPED(close_directory) DIR *directory = opendir(folder);
+    if (!directory)
+        return is_missing(errno) ? STATUS_OK : error_set_system(err, errno, "list", folder);
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));) {
+        const char *name = entry->d_name;
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0 || (from && strcmp(name, from) < 0))
+            continue;
+        TRY(arena_text(arena, slice_of(name), &name, err));
+        TRY(LIST_PUSH(arena, *out, name, err));
+    }
+    if (errno)
+        return error_set_system(err, errno, "list", folder);
+    if (out->count)
+        qsort(out->items, out->count, sizeof *out->items, compare_names);
+    return STATUS_OK;
+}
+
+Status store_delete(const char *path, Error *err) {
+    if (unlink(path) != 0 && !is_missing(errno))
+        return error_set_system(err, errno, "delete", path);
+    return STATUS_OK;
+}
+
+Status store_sync_folder(const char *path, Error *err) {
+    SCOPED(descriptor_close) int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* EINVAL: this file system keeps no folder state that could be synced. */
+    if (folder < 0 || (fsync(folder) != 0 && errno != EINVAL))
+        return error_set_system(err, errno, "sync the folder", path);
+    return STATUS_OK;
+}
+
+Status store_make_folder(const char *path, Error *err) {
+    char parent[PATH_MAX];
+    int failure = posix_parent(path, parent);
+    if (!failure && mkdir(path, 0777) != 0)
+        failure = errno;
+    if (failure == ENOENT) {
+        TRY(store_make_folder(parent, err));
+        failure = mkdir(path, 0777) == 0 ? 0 : errno;
+    }
+    if (failure == EEXIST)
+        return STATUS_OK;
+    if (failure)
+        return error_set_system(err, failure, "create the folder", path);
+    return store_sync_folder(parent, err);
+}
+
+static int write_synced(const char *path, Slice contents) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return errno;
+    int failure = posix_write_all(descriptor, contents.data, contents.size, 0);
+    if (!failure && fsync(descriptor) != 0)
+        failure = errno;
+    if (close(descriptor) != 0 && !failure)
+        failure = errno;
+    return failure;
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Gives `temporary` the name `path` unless that is taken. */
+static int publish(const char *temporary, const char *path) {
+    if (renameat2(AT_FDCWD, temporary, AT_FDCWD, path, RENAME_NOREPLACE) == 0)
+        return 0;
+    if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP)
+        return errno;
+    /* NFS lacks the flag, and its link can report a failure after it has worked. */
+    int failure = link(temporary, path) == 0 ? 0 : errno;
+    if (failure && !is_same_file(temporary, path))
+        return failure;
+    unlink(temporary);
+    return 0;
+}
+
+static Status outcome_unknown(const char *path, Error *err) {
+    return error_set(err, ERR_COMMIT_OUTCOME_UNKNOWN, "%s may or may not last: %s", path,
+                     err->message);
+}
+
+Status store_put_if_absent(const char *path, Slice contents, bool *created, Error *err) {
+    char temporary[PATH_MAX];
+    char folder[PATH_MAX];
+    *created = false;
+    if (posix_temporary_name(path, temporary) || posix_parent(path, folder))
+        return error_set_system(err, ENAMETOOLONG, "write", path);
+    int failure = write_synced(temporary, contents);
+    if (failure) {
+        unlink(temporary);
+        return error_set_system(err, failure, "write", path);
+    }
+    failure = publish(temporary, path);
+    if (failure) {
+        /* If the temporary name is gone, the rename may have worked after all. */
+        bool unpublished = unlink(temporary) == 0;
+        if (failure == EEXIST)
+            return STATUS_OK;
+        error_format_system(err, failure, "publish", path);
+        return unpublished ? STATUS_FAILED : outcome_unknown(path, err);
+    }
+    *created = true;
+    return store_sync_folder(folder, err) == STATUS_OK ? STATUS_OK : outcome_unknown(path, err);
+}
