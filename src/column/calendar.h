@@ -26,6 +26,8 @@ typedef struct TimeZone TimeZone;
 
 /* A region, an offset or a short id, as Spark accepts them. False if it is none of those. */
 bool zone_find(Slice name, const TimeZone **out);
+/* Just the offsets among those, in seconds east: "Z", "+01:30", "-8", "GMT+2". */
+bool zone_parse_offset(Slice name, int32_t *seconds);
 /* The machine's: TZ, else /etc/localtime, else UTC. */
 const TimeZone *zone_local(void);
 const char *zone_name(const TimeZone *zone);

@@ -26,4 +26,6 @@ Status text_print_iso_timestamp(const Type *type, int64_t micros, const TimeZone
 Status text_print_literal(const Type *type, Value value, const TimeZone *zone, Bytes *out,
                           Error *err);
 
+Status text_print_base64(Slice bytes, Bytes *out, Error *err);
+
 bool text_is_utf8(Slice text);
