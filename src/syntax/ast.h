@@ -56,9 +56,9 @@ typedef enum AstExprKind {
     AST_COLUMN, /* `parts`: qualifiers, a column and its fields, not yet told apart */
     AST_STAR,   /* `parts` is what stands before it */
     /* A function, or an operator under Spark's name for it: + - * / % div & | ^ ~ << >> >>> = !=
-     * < <= > >= <=> negative positive not and or in between when isnull isnotnull like ilike rlike
-     * concat struct. `and` and `or` have any number of arguments; `when` has a condition and a
-     * value for each branch, and then perhaps the ELSE value. */
+     * < <= > >= <=> negative positive not and or in between when case isnull isnotnull like ilike
+     * rlike concat struct. `and` and `or` have any number of arguments; `when` has a condition and
+     * a value for each branch, and then perhaps the ELSE value; `case` starts with its operand. */
     AST_CALL,
     AST_CAST,           /* of arguments[0] to `type` */
     AST_TRY_CAST,       /* likewise */
@@ -82,9 +82,10 @@ typedef enum AstLiteralKind {
     LITERAL_FLOAT,
     LITERAL_DOUBLE,
     LITERAL_DECIMAL,
-    LITERAL_STRING, /* with its escapes replaced */
-    LITERAL_BINARY, /* the bytes themselves */
-    LITERAL_TYPED,  /* the text of a value of `type`: a date, a timestamp or an interval */
+    LITERAL_STRING,   /* with its escapes replaced */
+    LITERAL_BINARY,   /* the bytes themselves */
+    LITERAL_TYPED,    /* the text of a value of `type`: a date, a timestamp or an interval */
+    LITERAL_INTERVAL, /* the months or microseconds of an interval of `type` */
 } AstLiteralKind;
 
 typedef struct AstSortKey {
@@ -167,7 +168,7 @@ struct AstRelation {
     AstRelation *input; /* a join's left; NULL for the first four kinds and a set operation */
     union {
         struct {
-            AstName name;
+            AstName name;                 /* its last part keeps a suffix such as @v3 */
             AstExpr *version, *timestamp; /* AS OF; at most one */
         } table;
         struct {

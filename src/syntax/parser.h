@@ -14,6 +14,8 @@ static inline Script script_of(Slice text) {
     return (Script){text, {.line = 1}};
 }
 
+/* Skips blanks, comments and semicolons, and stops at anything else. */
+void script_skip_empty(Script *script);
 /* Reads one statement and its semicolon, and nothing after them. Empty statements are skipped;
  * at the end `*out` is NULL. */
 Status parse_statement(Arena *arena, Script *script, AstStatement **out, Error *err);

@@ -1,0 +1,21 @@
+/* How messages speak of names and of places in the text. */
+#include "syntax/ast.h"
+
+#include <stdio.h>
+
+void error_format_position(Error *err, SourcePosition position) {
+    char place[48];
+    size_t size =
+        (size_t)snprintf(place, sizeof place, "; line %u pos %u", position.line, position.column);
+    size_t end = MIN(strlen(err->message), sizeof err->message - size - 1);
+    memcpy(err->message + end, place, size + 1);
+}
+
+QuotedName name_quoted(Names parts) {
+    QuotedName name = {{0}};
+    size_t size = 0;
+    for (size_t i = 0; i < parts.count && size < sizeof name.text; i++)
+        size += (size_t)snprintf(name.text + size, sizeof name.text - size, "%s`%s`", i ? "." : "",
+                                 parts.items[i]);
+    return name;
+}

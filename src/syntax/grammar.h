@@ -1,0 +1,112 @@
+/* What the parts of the parser share: a cursor over tokens, and each other's rules.
+ *
+ * A `phrase` is tokens that follow each other, "GROUP BY"; `choices` are phrases between bars,
+ * "ASC|DESC". Words ignore case, and never match a quoted name. */
+#pragma once
+
+#include "syntax/lexer.h"
+
+typedef struct Parser {
+    Arena *arena;
+    Error *err;
+    const Token *token; /* the next one; it never passes TOKEN_END */
+    size_t depth;
+} Parser;
+
+/* ---- parser.c ---- */
+
+/* The token after the first of `choices` that starts at `token`; NULL if none does. */
+const Token *token_match(const Token *token, const char *choices);
+
+static inline bool parser_sees(const Parser *p, const char *choices) {
+    return token_match(p->token, choices) != NULL;
+}
+static inline bool token_is_name(const Token *token) {
+    return token->kind == TOKEN_WORD || token->kind == TOKEN_QUOTED;
+}
+bool parser_accept(Parser *p, const char *choices);
+Status parser_expect(Parser *p, const char *phrase);
+/* From the start of `first` to the end of the last token read. */
+Slice parser_text_since(const Parser *p, const Token *first);
+
+void parser_format_error(Parser *p, const char *expected) __attribute__((cold));
+#define syntax_error(p, expected) (parser_format_error(p, expected), status_failed())
+#define unsupported(p, feature)                                                                    \
+    error_at((p)->token->position, (p)->err, ERR_UNSUPPORTED_FEATURE, "%s is not supported yet",   \
+             feature)
+/* Fails with UNSUPPORTED_FEATURE, by its name, if one of `choices` comes next. */
+Status parser_refuse(Parser *p, const char *choices);
+
+/* Refuses a tree, or a recursion, that has grown too deep. */
+Status parser_check_depth(Parser *p, size_t depth);
+
+Status parse_identifier(Parser *p, const char **out);
+/* a.b.c */
+Status parse_name(Parser *p, AstName *out);
+/* (a, b, c) */
+Status parse_identifier_list(Parser *p, Names *out);
+
+/* ---- parse_literal.c ---- */
+
+/* Leaves `*out` NULL if no literal comes next. */
+Status parse_literal(Parser *p, AstExpr **out);
+/* One or more strings in a row, which must not hold a NUL. */
+Status parse_text(Parser *p, const char **out);
+Status parse_count(Parser *p, int64_t *out);
+Status make_literal(Parser *p, const Token *first, AstLiteralKind kind, Slice value, AstExpr **out);
+
+/* ---- parse_type.c ---- */
+
+Status parse_type(Parser *p, AstType **out);
+/* DAY, or DAY TO SECOND. */
+Status parse_interval_units(Parser *p, AstType *type);
+/* name [type] [NOT NULL] [COMMENT 'text'], ... */
+Status parse_fields(Parser *p, bool needs_types, AstFields *out);
+
+/* ---- parse_expression.c, and parse_primary.c for what has no operator ---- */
+
+Status parse_expression(Parser *p, AstExpr **out);
+/* What binds tighter than a predicate such as IN. */
+Status parse_value(Parser *p, AstExpr **out);
+Status parse_primary(Parser *p, AstExpr **out);
+/* With its alias, if it has one. */
+Status parse_named_expression(Parser *p, AstExpr **out);
+Status parse_expressions(Parser *p, AstExprs *out);
+/* After the `(`, and through the `)`. */
+Status parse_arguments(Parser *p, AstExprs *out);
+Status parse_sort_keys(Parser *p, AstSortKeys *out);
+
+/* A node for the text from `first` to here. */
+Status make_expr(Parser *p, const Token *first, AstExprKind kind, const char *name,
+                 AstExprs arguments, AstExpr **out);
+/* The same of one argument, or of two. */
+Status make_operation(Parser *p, const Token *first, AstExprKind kind, const char *name, AstExpr *a,
+                      AstExpr *b, AstExpr **out);
+/* Reads `(query)` into a node of `kind`. */
+Status parse_subquery(Parser *p, const Token *first, AstExprKind kind, AstExprs arguments,
+                      AstExpr **out);
+
+/* ---- parse_query.c ---- */
+
+/* The words that start the clauses after a select list or a FROM clause. */
+#define CLAUSE_WORDS                                                                               \
+    "FROM|WHERE|GROUP|HAVING|ORDER|LIMIT|OFFSET|UNION|EXCEPT|INTERSECT|MINUS|WINDOW|QUALIFY|"      \
+    "LATERAL|SORT BY|CLUSTER BY|DISTRIBUTE BY"
+
+bool token_starts_query(const Token *token);
+Status parse_relation_query(Parser *p, AstRelation **out);
+/* After the word WITH. */
+Status parse_definitions(Parser *p, AstRelations *out);
+/* A table, a table function, VALUES or something in parentheses, with its alias. */
+Status parse_table_factor(Parser *p, AstRelation **out);
+/* Leaves `*out` as it is if no alias comes next. */
+Status parse_table_alias(Parser *p, const char **out);
+
+/* ---- parse_dml.c, parse_command.c ---- */
+
+/* Each starts after the words that name its statement. */
+Status parse_insert(Parser *p, AstStatement *statement);
+Status parse_update(Parser *p, AstStatement *statement);
+Status parse_delete(Parser *p, AstStatement *statement);
+Status parse_merge(Parser *p, AstStatement *statement);
+Status parse_any_statement(Parser *p, AstStatement **out);

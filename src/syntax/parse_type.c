@@ -1,0 +1,115 @@
+/* Data types and column definitions. Which names are types is the binder's business. */
+#include "syntax/grammar.h"
+
+#include <limits.h>
+
+#include "base/name.h"
+
+#define INTERVAL_UNITS "YEAR|MONTH|DAY|HOUR|MINUTE|SECOND"
+
+static Status parse_lower_word(Parser *p, const char **out) {
+    const char *word;
+    TRY(parse_identifier(p, &word));
+    return name_lower(p->arena, word, out, p->err);
+}
+
+Status parse_interval_units(Parser *p, AstType *type) {
+    if (!parser_sees(p, INTERVAL_UNITS))
+        return unsupported(p, "an INTERVAL type without units");
+    TRY(parse_lower_word(p, &type->first_unit));
+    type->last_unit = type->first_unit;
+    if (!parser_accept(p, "TO"))
+        return STATUS_OK;
+    if (!parser_sees(p, INTERVAL_UNITS))
+        return syntax_error(p, "a unit of time");
+    return parse_lower_word(p, &type->last_unit);
+}
+
+static Status parse_field(Parser *p, bool needs_type, AstField *out) {
+    *out = (AstField){.position = p->token->position};
+    TRY(parser_refuse(p, "PRIMARY KEY|FOREIGN KEY|CHECK (|UNIQUE ("));
+    if (parser_sees(p, "CONSTRAINT") && token_is_name(p->token + 1) &&
+        token_match(p->token + 2, "CHECK|PRIMARY|FOREIGN|UNIQUE"))
+        return unsupported(p, "CONSTRAINT");
+    TRY(parse_identifier(p, &out->name));
+    if (parser_accept(p, ":") || needs_type ||
+        (p->token->kind == TOKEN_WORD && !parser_sees(p, "COMMENT")))
+        TRY(parse_type(p, &out->type));
+    for (;;) {
+        TRY(parser_refuse(p, "GENERATED|DEFAULT|CONSTRAINT|CHECK|PRIMARY KEY|UNIQUE|REFERENCES"));
+        if (!out->not_null && parser_accept(p, "NOT NULL"))
+            out->not_null = true;
+        else if (!out->comment && parser_accept(p, "COMMENT"))
+            TRY(parse_text(p, &out->comment));
+        else
+            return STATUS_OK;
+    }
+}
+
+Status parse_fields(Parser *p, bool needs_types, AstFields *out) {
+    do {
+        AstField field;
+        TRY(parse_field(p, needs_types, &field));
+        if (!field.type && parser_sees(p, "("))
+            return unsupported(p, "partitioning by a function");
+        TRY(LIST_PUSH(p->arena, *out, field, p->err));
+    } while (parser_accept(p, ","));
+    return STATUS_OK;
+}
+
+static Status parse_element(Parser *p, const char *name, AstType *parent) {
+    AstField field = {.name = name, .position = p->token->position};
+    TRY(parse_type(p, &field.type));
+    return LIST_PUSH(p->arena, parent->fields, field, p->err);
+}
+
+static Status parse_nested_type(Parser *p, AstType *type) {
+    bool is_struct = strcmp(type->name, "struct") == 0;
+    if (is_struct && parser_accept(p, "<>|< >"))
+        return STATUS_OK;
+    TRY(parser_expect(p, "<"));
+    if (is_struct) {
+        TRY(parse_fields(p, true, &type->fields));
+    } else if (strcmp(type->name, "array") == 0) {
+        TRY(parse_element(p, "element", type));
+    } else {
+        TRY(parse_element(p, "key", type));
+        TRY(parser_expect(p, ","));
+        TRY(parse_element(p, "value", type));
+    }
+    return parser_expect(p, ">");
+}
+
+static Status parse_parameters(Parser *p, AstType *type) {
+    do {
+        int64_t parameter;
+        TRY(parse_count(p, &parameter));
+        type->parameters[type->parameter_count++] = (int)MIN(parameter, INT_MAX);
+    } while (type->parameter_count < COUNT_OF(type->parameters) && parser_accept(p, ","));
+    return parser_expect(p, ")");
+}
+
+Status parse_type(Parser *p, AstType **out) {
+    if (!token_is_name(p->token))
+        return syntax_error(p, "a type");
+    AstType *type;
+    TRY(ARENA_NEW(p->arena, type, p->err));
+    *out = type;
+    type->position = p->token->position;
+    bool nested = parser_sees(p, "ARRAY|MAP|STRUCT");
+    bool interval = parser_sees(p, "INTERVAL");
+    if (parser_accept(p, "TIMESTAMP WITHOUT TIME ZONE"))
+        type->name = "timestamp_ntz";
+    else
+        TRY(parse_lower_word(p, &type->name));
+    if (interval)
+        return parse_interval_units(p, type);
+    if (nested) {
+        TRY(parser_check_depth(p, ++p->depth));
+        TRY(parse_nested_type(p, type));
+        p->depth--;
+    } else if (parser_accept(p, "(")) {
+        TRY(parse_parameters(p, type));
+    }
+    return parser_refuse(p, "COLLATE");
+}
