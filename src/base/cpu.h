@@ -9,9 +9,17 @@
 static inline bool cpu_has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
 }
+/* With byte permutes, which every AVX-512 processor since Ice Lake and Zen 4 has. */
+#define TARGET_AVX512 __attribute__((target("avx512f,avx512bw,avx512vbmi,bmi,bmi2,popcnt")))
+static inline bool cpu_has_avx512(void) {
+    return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw");
+}
 /* For a plain loop that the compiler vectorises: builds both twins from one source. */
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define CPU_X86 0
 #define VECTORISED
+static inline bool cpu_has_avx512(void) {
+    return false;
+}
 #endif

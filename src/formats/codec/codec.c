@@ -5,8 +5,9 @@
 #include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
-#include <snappy-c.h>
 #include <zstd.h>
+
+#include "formats/codec/snappy.h"
 
 /* Level 1 is several times faster than the library's default, for a few percent in size. */
 enum { ZSTD_LEVEL = 1 };
@@ -96,12 +97,6 @@ static bool brotli_decompress(Slice input, uint8_t *out, size_t size) {
            written == size;
 }
 
-static bool snappy_decompress(Slice input, uint8_t *out, size_t size) {
-    size_t written = size;
-    return snappy_uncompress(input.data, input.size, (char *)out, &written) == SNAPPY_OK &&
-           written == size;
-}
-
 Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *out, size_t size,
                         Error *err) {
     /* Writers store no bytes at all for a page whose values are all NULL. */
@@ -115,7 +110,7 @@ Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *ou
             memcpy(out, input.data, size);
         break;
     case CODEC_SNAPPY:
-        intact = snappy_decompress(input, out, size);
+        intact = snappy_decode(input, out, size, NULL, false);
         break;
     case CODEC_GZIP:
         if (!state->gzip_decompressor)
@@ -169,13 +164,8 @@ Status codec_compress(CodecState *state, Codec codec, Slice input, Bytes *out, E
     switch (codec) {
     case CODEC_NONE:
         return bytes_append_slice(out, input, err);
-    case CODEC_SNAPPY: {
-        size_t size = snappy_max_compressed_length(input.size);
-        TRY(bytes_reserve(out, size, err));
-        snappy_compress(input.data, input.size, (char *)out->data + out->size, &size);
-        out->size += size;
-        return STATUS_OK;
-    }
+    case CODEC_SNAPPY:
+        return snappy_encode(input, out, err);
     case CODEC_ZSTD:
         return zstd_compress(state, input, out, err);
     default:

@@ -1,0 +1,209 @@
+/* Snappy compression.
+ *
+ * Whether a position matches cannot be predicted, so the search does not branch on it. That makes
+ * each step wait for the one before, so the input is cut into streams that are searched side by
+ * side, each with its own hash table. A round of steps notes matches, which are then written. */
+#include "base/cpu.h"
+#include "formats/codec/snappy_element.h"
+
+#if CPU_X86
+#include <emmintrin.h>
+#endif
+
+enum {
+    STREAMS = 4,
+    HASH_BITS = 13,
+    HASHED_BYTES = 5,
+    COMPARED_BYTES = 16,
+    ROUND_STEPS = 128,
+    /* A round with fewer matches than this makes the next one skip more positions. */
+    FEW_MATCHES = ROUND_STEPS / 16,
+    LONGEST_STRIDE = 255,
+    /* A match may grow backwards by this much, so none starts nearer to the input's start. */
+    LOOK_BEHIND_BYTES = 8,
+    /* Cutting a smaller input would lose more in size than it gains in time. */
+    SPLIT_BYTES = 32 << 10,
+    LONGEST_MATCH = UINT16_MAX - COMPARED_BYTES,
+};
+
+/* Places are kept as the low bits of their addresses, since only differences matter. */
+typedef struct Match {
+    uint32_t address;
+    uint16_t offset;
+    uint16_t length;
+} Match;
+
+typedef struct Stream {
+    const uint8_t *next, *end;
+    const uint8_t *written; /* the input before this is in the output */
+    uint8_t *out_start, *out;
+    size_t stride; /* how far a miss advances */
+    Match matches[ROUND_STEPS];
+    uint16_t table[1 << HASH_BITS];
+} Stream;
+
+static ALWAYS_INLINE uint64_t load_word(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static ALWAYS_INLINE size_t hash_at(const uint8_t *bytes) {
+    return load_word(bytes) * (0x9e3779b97f4a7c15U << (64 - 8 * HASHED_BYTES)) >> (64 - HASH_BITS);
+}
+
+/* How many of the first COMPARED_BYTES are equal. */
+static ALWAYS_INLINE size_t shared_prefix(const uint8_t *a, const uint8_t *b) {
+#if CPU_X86
+    __m128i equal =
+        _mm_cmpeq_epi8(_mm_loadu_si128((const void *)a), _mm_loadu_si128((const void *)b));
+    return (unsigned)__builtin_ctz(~_mm_movemask_epi8(equal));
+#else
+    uint64_t low = load_word(a) ^ load_word(b), high = load_word(a + 8) ^ load_word(b + 8);
+    return low ? __builtin_ctzll(low) / 8 : high ? 8 + __builtin_ctzll(high) / 8 : COMPARED_BYTES;
+#endif
+}
+
+static ALWAYS_INLINE size_t long_match_length(const uint8_t *here, size_t offset,
+                                              const uint8_t *end) {
+    size_t length = COMPARED_BYTES, more;
+    do {
+        more = shared_prefix(here + length, here + length - offset);
+        length += more;
+    } while (more == COMPARED_BYTES && here + length < end && length < LONGEST_MATCH);
+    return length;
+}
+
+static ALWAYS_INLINE void search_step(Stream *stream, const uint8_t **next, Match **match) {
+    const uint8_t *here = *next;
+    uint16_t *slot = &stream->table[hash_at(here)];
+    size_t offset = (uint16_t)((uintptr_t)here - *slot);
+    *slot = (uint16_t)(uintptr_t)here;
+    size_t length = shared_prefix(here, here - offset);
+    if (UNLIKELY(length == COMPARED_BYTES))
+        length = offset ? long_match_length(here, offset, stream->end) : 0;
+    (*match)->address = (uint32_t)(uintptr_t)here;
+    (*match)->offset = (uint16_t)offset;
+    (*match)->length = (uint16_t)length;
+    size_t found = length >= MATCH_BYTES, stride = stream->stride;
+    __asm__("" : "+r"(found)); /* or the compiler brings the branch back */
+    *match += found;
+    *next = here + stride + (-found & (length - stride));
+}
+
+static uint8_t *put_long_copy(uint8_t *out, uint32_t offset, uint32_t length) {
+    while (length > COPY_BYTES) {
+        uint32_t piece = MIN(COPY_BYTES, length - MATCH_BYTES);
+        out = snappy_put_copy(out, offset, piece);
+        length -= piece;
+    }
+    return snappy_put_copy(out, offset, length);
+}
+
+static ALWAYS_INLINE void write_matches(Stream *stream, const Match *matches_end) {
+    const uint8_t *written = stream->written;
+    uint8_t *out = stream->out;
+    for (const Match *match = stream->matches; match < matches_end; match++) {
+        size_t gap = (uint32_t)(match->address - (uintptr_t)written), length = match->length;
+        const uint8_t *here = written + gap, *behind = here - LOOK_BEHIND_BYTES;
+        size_t earlier =
+            __builtin_clzll((load_word(behind) ^ load_word(behind - match->offset)) | 1) / 8;
+        earlier = MIN(earlier, gap);
+        gap -= earlier;
+        if (UNLIKELY(gap > 32)) {
+            out = snappy_put_literal(out, written, gap);
+        } else {
+            *out = (uint8_t)((gap - 1) << 2);
+            memcpy(out + 1, written, 32);
+            out += gap + (gap != 0);
+        }
+        written = here + length;
+        length += earlier;
+        out = LIKELY(length <= COPY_BYTES) ? snappy_put_copy(out, match->offset, length)
+                                           : put_long_copy(out, match->offset, length);
+    }
+    stream->written = written;
+    stream->out = out;
+}
+
+static ALWAYS_INLINE void finish_round(Stream *stream, const uint8_t *next, const Match *match) {
+    size_t count = match - stream->matches;
+    write_matches(stream, match);
+    stream->next = next;
+    if (count >= 2 * FEW_MATCHES)
+        stream->stride = 1;
+    else if (count < FEW_MATCHES)
+        stream->stride = MIN(stream->stride * (count ? 1 : 3) + 1, LONGEST_STRIDE);
+}
+
+/* Until one of the streams ends. */
+static ALWAYS_INLINE void search(Stream *streams, int count) {
+    for (bool more = true; more;) {
+        const uint8_t *next[STREAMS];
+        Match *matches[STREAMS];
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++) {
+            next[i] = streams[i].next;
+            matches[i] = streams[i].matches;
+        }
+        for (int step = 0; step < ROUND_STEPS && more; step++) {
+#pragma GCC unroll 4
+            for (int i = 0; i < count; i++) {
+                if (LIKELY(next[i] < streams[i].end))
+                    search_step(&streams[i], &next[i], &matches[i]);
+                else
+                    more = false;
+            }
+        }
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            finish_round(&streams[i], next[i], matches[i]);
+    }
+}
+
+VECTORISED static void search_all(Stream *streams, int count) {
+    if (count == STREAMS)
+        search(streams, STREAMS);
+    for (int i = 0; i < count; i++)
+        search(&streams[i], 1);
+}
+
+/* No match is looked for in the last bytes, so that none passes the stream's end. */
+static void stream_start(Stream *stream, const uint8_t *start, size_t size, uint8_t *out) {
+    const size_t margin = 2 * COMPARED_BYTES;
+    const uint8_t *first = start + LOOK_BEHIND_BYTES;
+    stream->next = first + 1;
+    stream->end = start + (size > margin ? size - margin : 0);
+    stream->written = start;
+    stream->out_start = stream->out = out;
+    stream->stride = 1;
+    for (size_t i = 0; i < COUNT_OF(stream->table); i++)
+        stream->table[i] = (uint16_t)(uintptr_t)first;
+}
+
+Status snappy_encode(Slice input, Bytes *out, Error *err) {
+    if (input.size > INT32_MAX)
+        return error_set(err, ERR_LIMIT_EXCEEDED, "a block of %zu bytes is too large for snappy",
+                         input.size);
+    const uint8_t *start = (const uint8_t *)input.data;
+    int count = input.size < SPLIT_BYTES ? 1 : STREAMS;
+    size_t share = (input.size + count - 1) / count, room = share + share / 32 + MEMORY_PADDING;
+    TRY(bytes_reserve(out, VARINT_BYTES + count * room, err));
+    uint8_t *end = snappy_put_size(out->data + out->size, (uint32_t)input.size);
+
+    Stream streams[STREAMS];
+    for (int i = 0; i < count; i++)
+        stream_start(&streams[i], start + i * share, MIN(share, input.size - i * share),
+                     end + i * room);
+    search_all(streams, count);
+    for (int i = 0; i < count; i++) {
+        const Stream *stream = &streams[i];
+        memmove(end, stream->out_start, stream->out - stream->out_start);
+        end += stream->out - stream->out_start;
+        size_t rest = start + MIN((i + 1) * share, input.size) - stream->written;
+        if (rest)
+            end = snappy_put_literal(end, stream->written, rest);
+    }
+    out->size = end - out->data;
+    return STATUS_OK;
+}

@@ -1,0 +1,31 @@
+/* The AVX-512 loops of snappy. Each advances the cursor over ordinary elements that end at or
+ * before `limit`, and stops at the first that needs the portable code. Only for a CPU that passes
+ * cpu_has_avx512. */
+#pragma once
+
+#include "base/cpu.h"
+#include "formats/codec/snappy_element.h"
+
+enum {
+    LOOKAHEAD_BYTES = 2048,
+    LOOKAHEAD_ELEMENTS = LOOKAHEAD_BYTES / 2 + 32,
+    SNAPPY_VECTOR_SLACK = 2 * LOOKAHEAD_BYTES,
+};
+
+/* Elements that were found ahead of the cursor. It starts with `next` and `count` 0. */
+typedef struct SnappyLookahead {
+    const uint8_t *base;
+    uint32_t next, count;
+    uint32_t starts[LOOKAHEAD_ELEMENTS]; /* from `base`; one more tells where the last ends */
+    uint32_t words[LOOKAHEAD_ELEMENTS];  /* the four bytes from each tag on */
+} SnappyLookahead;
+
+#if CPU_X86
+/* Lowers `*reach` to the lowest position copied from. */
+void snappy_vector_decode(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
+                          uint8_t *plain, uint32_t *reach);
+/* Writes the elements to `out` at their old size, with offsets corrected for having moved by
+ * `shift`. It may overwrite SNAPPY_VECTOR_SLACK bytes past them. */
+void snappy_vector_move(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
+                        const int32_t *map, int32_t shift, uint8_t *out);
+#endif
