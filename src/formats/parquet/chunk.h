@@ -1,0 +1,56 @@
+/* A column chunk under construction in memory: finished pages, and what the footer and the page
+ * indexes will say of them. */
+#pragma once
+
+#include "formats/parquet/statistics.h"
+
+typedef struct ChunkPage {
+    size_t size_bytes; /* header included */
+    uint32_t row_count;
+    bool all_null;
+    ValueStatistics statistics;
+} ChunkPage;
+
+enum { ENCODING_COUNT = ENCODING_BYTE_STREAM_SPLIT + 1 };
+
+/* Starts from chunk_init; zeroed, it may be released. */
+typedef struct EncodedChunk {
+    ValueFormat format;
+    Codec codec;
+    Bytes dictionary; /* its page, or nothing */
+    Bytes data;       /* the data pages */
+    ChunkPage *pages;
+    size_t page_count, page_capacity;
+    int64_t value_count, uncompressed_bytes;
+    Encoding dictionary_encoding;
+    int32_t page_counts[2][ENCODING_COUNT]; /* of version 1 and version 2 pages */
+    ValueStatistics statistics;             /* the pages', merged */
+
+    /* The maker may set these. Rows where the outermost array or map is NULL, or -1 if unknown. */
+    int64_t null_containers;
+    bool pages_split_rows; /* which rules out page indexes */
+} EncodedChunk;
+
+EncodedChunk chunk_init(Budget *budget, ValueFormat format, Codec codec);
+void chunk_release(EncodedChunk *chunk);
+
+/* Adds a data page, or at any time the dictionary page, from its compressed body. `header` has the
+ * type, encoding, value count and uncompressed size, and all that is special to a version 2 page;
+ * the rest, the checksum included, is filled in. A dictionary has no rows and NULL `statistics`. */
+Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32_t row_count,
+                      const ValueStatistics *statistics, Error *err);
+/* The same from a version 1 or dictionary page that is not compressed yet, whose size is filled in
+ * too. MEMORY_PADDING follows it. */
+Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
+                           uint32_t row_count, const ValueStatistics *statistics, Error *err);
+
+/* Fills in all but the chunk's type, path and the places of its indexes, as if it started at
+ * `offset`. The result lives in `arena`. */
+Status chunk_describe(const EncodedChunk *chunk, int64_t offset, Arena *arena,
+                      ColumnChunk *metadata, Error *err);
+/* The page indexes, which borrow from the chunk. One that the chunk cannot have is left empty. */
+Status chunk_describe_pages(const EncodedChunk *chunk, int64_t offset, Arena *arena,
+                            ColumnIndex *column_index, OffsetIndex *offset_index, Error *err);
+/* Sets `metadata`'s statistics, in `arena`. */
+Status chunk_describe_statistics(const ValueStatistics *statistics, Arena *arena,
+                                 ColumnChunk *metadata, Error *err);

@@ -1,0 +1,134 @@
+/* Open addressing, at most a quarter full so that a probe seldom needs a second step. */
+#include "formats/parquet/dictionary_builder.h"
+
+#include "column/compare.h"
+
+enum { SLOTS_PER_ENTRY = 4, FIRST_CAPACITY = 16 };
+
+/* `width` is the dictionary's, and is a constant in the loops for the common widths. */
+static ALWAYS_INLINE size_t value_size(const uint8_t *value, uint32_t width) {
+    uint32_t length;
+    memcpy(&length, value, sizeof length);
+    return width ? width : sizeof length + length;
+}
+
+static ALWAYS_INLINE const uint8_t *entry_at(const DictionaryBuilder *dictionary, uint32_t width,
+                                             uint32_t index) {
+    return dictionary->plain.data + (width ? (size_t)index * width : dictionary->offsets[index]);
+}
+
+static ALWAYS_INLINE uint64_t first_word(const uint8_t *value, size_t size) {
+    uint64_t word;
+    memcpy(&word, value, sizeof word);
+    return size < sizeof word ? word & (((uint64_t)1 << size * 8) - 1) : word;
+}
+
+/* Multiplying spreads the dense ranges that numbers and dates come in more evenly than chance. */
+static ALWAYS_INLINE size_t first_slot(const uint8_t *value, size_t size, uint32_t capacity) {
+    uint64_t hash = size <= sizeof(uint64_t) ? first_word(value, size) * 0x9e3779b97f4a7c15U
+                                             : hash_bytes(value, size);
+    return (hash >> 32) * capacity * SLOTS_PER_ENTRY >> 32;
+}
+
+/* A byte array's first word holds its length, so memcmp stays inside both. */
+static ALWAYS_INLINE bool values_equal(const uint8_t *a, const uint8_t *b, size_t size) {
+    return first_word(a, size) == first_word(b, size) &&
+           (size <= sizeof(uint64_t) || memcmp(a, b, size) == 0);
+}
+
+static Status grow(DictionaryBuilder *dictionary, Error *err) {
+    Budget *budget = dictionary->plain.budget;
+    uint32_t capacity = dictionary->capacity ? dictionary->capacity * 4 : FIRST_CAPACITY;
+    size_t slot_count = (size_t)capacity * SLOTS_PER_ENTRY;
+    if (!dictionary->width)
+        TRY(memory_resize(budget, capacity, sizeof(uint32_t), &dictionary->offsets, err));
+    uint16_t *slots = NULL;
+    TRY(MEMORY_ZEROED(budget, slots, slot_count, err));
+    for (uint32_t index = 0; index < dictionary->count; index++) {
+        const uint8_t *entry = entry_at(dictionary, dictionary->width, index);
+        size_t slot = first_slot(entry, value_size(entry, dictionary->width), capacity);
+        while (slots[slot])
+            slot = (slot + 1) & (slot_count - 1);
+        slots[slot] = (uint16_t)(index + 1);
+    }
+    memory_free(&dictionary->slots);
+    dictionary->slots = slots;
+    dictionary->capacity = capacity;
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE Status add_entry(DictionaryBuilder *dictionary, size_t slot,
+                                      const uint8_t *value, size_t size, Error *err) {
+    if (!dictionary->width)
+        dictionary->offsets[dictionary->count] = (uint32_t)dictionary->plain.size;
+    TRY(bytes_append(&dictionary->plain, value, size, err));
+    dictionary->slots[slot] = (uint16_t)++dictionary->count;
+    return dictionary->count == dictionary->capacity ? grow(dictionary, err) : STATUS_OK;
+}
+
+static ALWAYS_INLINE Status insert(DictionaryBuilder *dictionary, uint32_t width,
+                                   const uint8_t *value, size_t count, uint32_t *indices,
+                                   Error *err) {
+    for (size_t i = 0; i < count; i++) {
+        size_t size = value_size(value, width);
+        size_t slot = first_slot(value, size, dictionary->capacity);
+        uint32_t number;
+        while ((number = dictionary->slots[slot]) &&
+               !values_equal(entry_at(dictionary, width, number - 1), value, size))
+            slot = (slot + 1) & (dictionary->capacity * SLOTS_PER_ENTRY - 1);
+        if (!number) {
+            TRY(add_entry(dictionary, slot, value, size, err));
+            number = dictionary->count;
+        }
+        indices[i] = number - 1;
+        value += size;
+    }
+    return STATUS_OK;
+}
+
+Status dictionary_builder_insert(DictionaryBuilder *dictionary, const uint8_t *plain, size_t count,
+                                 uint32_t *indices, Error *err) {
+    if (!dictionary->capacity)
+        TRY(grow(dictionary, err));
+    switch (dictionary->width) {
+    case 4:
+        return insert(dictionary, 4, plain, count, indices, err);
+    case 8:
+        return insert(dictionary, 8, plain, count, indices, err);
+    default:
+        return insert(dictionary, dictionary->width, plain, count, indices, err);
+    }
+}
+
+size_t dictionary_builder_expanded_size(const DictionaryBuilder *dictionary,
+                                        const uint32_t *indices, size_t count) {
+    size_t size = count * dictionary->width;
+    for (size_t i = 0; !dictionary->width && i < count; i++)
+        size += value_size(entry_at(dictionary, 0, indices[i]), 0);
+    return size;
+}
+
+Status dictionary_builder_expand(const DictionaryBuilder *dictionary, const uint32_t *indices,
+                                 size_t count, Bytes *out, Error *err) {
+    TRY(bytes_reserve(out, dictionary_builder_expanded_size(dictionary, indices, count), err));
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *entry = entry_at(dictionary, dictionary->width, indices[i]);
+        size_t size = value_size(entry, dictionary->width);
+        memcpy(out->data + out->size, entry, size);
+        out->size += size;
+    }
+    return STATUS_OK;
+}
+
+void dictionary_builder_release(DictionaryBuilder *dictionary) {
+    bytes_release(&dictionary->plain);
+    memory_free(&dictionary->offsets);
+    memory_free(&dictionary->slots);
+    dictionary->count = dictionary->capacity = 0;
+}
+
+size_t dictionary_builder_size_bytes(const DictionaryBuilder *dictionary) {
+    size_t entry_bytes = SLOTS_PER_ENTRY * sizeof *dictionary->slots +
+                         (dictionary->width ? 0 : sizeof *dictionary->offsets);
+    return dictionary->plain.capacity + dictionary->capacity * entry_bytes;
+}

@@ -1,0 +1,360 @@
+/* Rows are taken in steps of a few kilobytes, and a page ends between steps.
+ *
+ * A chunk starts with a dictionary. If the first values hardly repeat, or the first page would be
+ * no smaller for it, they are rewritten as PLAIN and the chunk has no dictionary at all. If it
+ * outgrows its limits later, the pages from there on are PLAIN. */
+#include "formats/parquet/leaf_encoder.h"
+
+#include "formats/parquet/rle_encode.h"
+
+enum {
+    STEP_ROWS = 1024,
+    STEP_BYTES = 16 << 10,
+    /* With its last step, a page fills two snappy blocks: cheap to read or patch for one row. */
+    PAGE_BYTES = (128 << 10) - STEP_BYTES - (2 << 10),
+    SAMPLE_VALUES = 4096,
+    SAMPLE_BYTES = 64 << 10,
+    DICTIONARY_BYTES = 1 << 20,
+    /* Beyond this, indices are nearly as wide as compressed PLAIN numbers, and slow to find. */
+    WORTHWHILE_ENTRIES = 1 << 15,
+};
+
+static const uint32_t UNTRANSLATED = UINT32_MAX;
+
+LeafScratch leaf_scratch_init(Budget *budget) {
+    Bytes empty = {.budget = budget};
+    return (LeafScratch){.shredded = {.budget = budget},
+                         .plain = empty,
+                         .page = empty,
+                         .used = empty,
+                         .translation = empty,
+                         .new_slots = empty,
+                         .new_indices = empty};
+}
+
+void leaf_scratch_release(LeafScratch *scratch) {
+    shredded_release(&scratch->shredded);
+    bytes_release(&scratch->plain);
+    bytes_release(&scratch->page);
+    bytes_release(&scratch->used);
+    bytes_release(&scratch->translation);
+    bytes_release(&scratch->new_slots);
+    bytes_release(&scratch->new_indices);
+    codec_state_release(&scratch->codecs);
+}
+
+static bool is_boolean(const LeafEncoder *encoder) {
+    return encoder->leaf->type->kind == TYPE_BOOLEAN;
+}
+
+LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, Codec codec,
+                              uint32_t page_rows) {
+    Bytes empty = {.budget = budget};
+    LeafEncoder encoder = {.leaf = leaf,
+                           .page_row_limit = page_rows,
+                           .step_rows = STEP_ROWS,
+                           .chunk = chunk_init(budget, leaf->format, codec),
+                           .dictionary = {.width = leaf->format.width, .plain = empty},
+                           .repetitions = empty,
+                           .definitions = empty,
+                           .values = empty};
+    encoder.mode = is_boolean(&encoder) ? LEAF_PLAIN : LEAF_SAMPLING;
+    encoder.chunk.null_containers = 0;
+    return encoder;
+}
+
+static void release_buffers(LeafEncoder *encoder) {
+    dictionary_builder_release(&encoder->dictionary);
+    bytes_release(&encoder->repetitions);
+    bytes_release(&encoder->definitions);
+    bytes_release(&encoder->values);
+}
+
+void leaf_encoder_release(LeafEncoder *encoder) {
+    release_buffers(encoder);
+    chunk_release(&encoder->chunk);
+}
+
+size_t leaf_encoder_size_bytes(const LeafEncoder *encoder) {
+    return sizeof *encoder + encoder->chunk.data.capacity + encoder->chunk.dictionary.capacity +
+           dictionary_builder_size_bytes(&encoder->dictionary) + encoder->repetitions.capacity +
+           encoder->definitions.capacity + encoder->values.capacity;
+}
+
+static uint32_t *words_of(const Bytes *bytes) {
+    return (uint32_t *)bytes->data;
+}
+
+/* ---- Pages ---- */
+
+/* Only for a chunk with no page yet. */
+static Status drop_dictionary(LeafEncoder *encoder, Error *err) {
+    SCOPED(bytes_release) Bytes indices = encoder->values;
+    encoder->values = (Bytes){.budget = indices.budget};
+    TRY(dictionary_builder_expand(&encoder->dictionary, words_of(&indices), encoder->value_count,
+                                  &encoder->values, err));
+    dictionary_builder_release(&encoder->dictionary);
+    encoder->mode = LEAF_PLAIN;
+    return STATUS_OK;
+}
+
+static Status add_index_statistics(const LeafEncoder *encoder, LeafScratch *scratch,
+                                   ValueStatistics *statistics, Error *err) {
+    const DictionaryBuilder *dictionary = &encoder->dictionary;
+    TRY(bytes_reserve(&scratch->used, dictionary->count, err));
+    uint8_t *used = memset(scratch->used.data, 0, dictionary->count);
+    const uint32_t *indices = words_of(&encoder->values);
+    for (size_t i = 0, count = encoder->value_count; i < count; i++)
+        used[indices[i]] = 1;
+    statistics_add_plain(statistics, encoder->leaf->format, dictionary->plain.data,
+                         dictionary->count, used);
+    return STATUS_OK;
+}
+
+static Status encode_values(const LeafEncoder *encoder, LeafScratch *scratch,
+                            ValueStatistics *statistics, Error *err) {
+    const Bytes *values = &encoder->values;
+    size_t count = encoder->value_count;
+    if (encoder->mode != LEAF_PLAIN) {
+        TRY(add_index_statistics(encoder, scratch, statistics, err));
+        return rle_encode_indices(words_of(values), count, encoder->dictionary.count,
+                                  &scratch->page, err);
+    }
+    statistics_add_plain(statistics, encoder->leaf->format, values->data, count, NULL);
+    return is_boolean(encoder) ? rle_pack_booleans(values->data, count, &scratch->page, err)
+                               : bytes_append_slice(&scratch->page, bytes_slice(values), err);
+}
+
+static Status write_page(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
+    if (encoder->row_count == 0)
+        return STATUS_OK;
+    if (encoder->level_count > INT32_MAX)
+        return error_set(err, ERR_LIMIT_EXCEEDED,
+                         "a row has %zu elements, more than a Parquet page holds",
+                         encoder->level_count);
+    const StoredLeaf *leaf = encoder->leaf;
+    ValueStatistics statistics = {.null_count =
+                                      (int64_t)(encoder->level_count - encoder->value_count)};
+    scratch->page.size = 0;
+    TRY(rle_encode_levels(encoder->repetitions.data, encoder->level_count, leaf->max_repetition,
+                          &scratch->page, err));
+    TRY(rle_encode_levels(encoder->definitions.size ? encoder->definitions.data : NULL,
+                          encoder->level_count, leaf->max_definition, &scratch->page, err));
+    TRY(encode_values(encoder, scratch, &statistics, err));
+    PageHeader header = {.type = PAGE_DATA,
+                         .encoding =
+                             encoder->mode == LEAF_PLAIN ? ENCODING_PLAIN : ENCODING_RLE_DICTIONARY,
+                         .value_count = (int32_t)encoder->level_count};
+    TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header, bytes_slice(&scratch->page),
+                            encoder->row_count, &statistics, err));
+    encoder->row_count = 0;
+    encoder->level_count = encoder->value_count = 0;
+    encoder->repetitions.size = encoder->definitions.size = encoder->values.size = 0;
+    return STATUS_OK;
+}
+
+/* Whether the open page, the chunk's first, is smaller with its dictionary than PLAIN. */
+static bool dictionary_pays(const LeafEncoder *encoder) {
+    enum { DICTIONARY_HEADER_BYTES = 24 };
+    const DictionaryBuilder *dictionary = &encoder->dictionary;
+    size_t index_bytes = encoder->value_count * rle_width_for(dictionary->count) / 8;
+    size_t plain_bytes = dictionary_builder_expanded_size(dictionary, words_of(&encoder->values),
+                                                          encoder->value_count);
+    return dictionary->plain.size + index_bytes + DICTIONARY_HEADER_BYTES < plain_bytes;
+}
+
+static Status end_dictionary(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
+    if (encoder->chunk.page_count == 0 && !dictionary_pays(encoder))
+        return drop_dictionary(encoder, err);
+    TRY(write_page(encoder, scratch, err));
+    PageHeader header = {.type = PAGE_DICTIONARY,
+                         .encoding = ENCODING_PLAIN,
+                         .value_count = (int32_t)encoder->dictionary.count};
+    TRY(bytes_reserve(&encoder->dictionary.plain, 0, err));
+    TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header,
+                            bytes_slice(&encoder->dictionary.plain), 0, NULL, err));
+    dictionary_builder_release(&encoder->dictionary);
+    encoder->mode = LEAF_PLAIN;
+    return STATUS_OK;
+}
+
+/* Among n draws from d equally likely values, about n^2 / 2d repeat an earlier one. Runs count as
+ * one draw: sorted keys repeat without ever coming back, and compress well as PLAIN. */
+static bool sample_favours_dictionary(const LeafEncoder *encoder) {
+    const DictionaryBuilder *dictionary = &encoder->dictionary;
+    const uint32_t *indices = words_of(&encoder->values);
+    if (dictionary->plain.size <=
+        dictionary_builder_expanded_size(dictionary, indices, encoder->value_count) / 8)
+        return true;
+    uint64_t draws = 1;
+    for (size_t i = 1; i < encoder->value_count; i++)
+        draws += indices[i] != indices[i - 1];
+    uint64_t affordable = (uint64_t)DICTIONARY_BYTES * dictionary->count / dictionary->plain.size;
+    return draws * draws <= 2 * (draws - dictionary->count) * MIN(affordable, WORTHWHILE_ENTRIES);
+}
+
+static bool page_is_full(const LeafEncoder *encoder) {
+    return encoder->row_count >= encoder->page_row_limit || encoder->values.size >= PAGE_BYTES ||
+           encoder->level_count >= PAGE_BYTES;
+}
+
+static Status end_step(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
+    bool is_full = page_is_full(encoder);
+    if (encoder->mode == LEAF_SAMPLING && (is_full || encoder->value_count >= SAMPLE_VALUES ||
+                                           encoder->dictionary.plain.size >= SAMPLE_BYTES)) {
+        encoder->mode = LEAF_DICTIONARY;
+        if (!sample_favours_dictionary(encoder))
+            TRY(drop_dictionary(encoder, err));
+    }
+    if (encoder->dictionary.plain.size > DICTIONARY_BYTES)
+        TRY(end_dictionary(encoder, scratch, err));
+    return page_is_full(encoder) ? write_page(encoder, scratch, err) : STATUS_OK;
+}
+
+/* ---- Values ---- */
+
+static Status insert_values(LeafEncoder *encoder, const uint32_t *slots, size_t count,
+                            uint32_t *indices, LeafScratch *scratch, Error *err) {
+    scratch->plain.size = 0;
+    TRY(plain_encode(encoder->leaf->format, scratch->shredded.leaf, slots, count, &scratch->plain,
+                     err));
+    return dictionary_builder_insert(&encoder->dictionary, scratch->plain.data, count, indices,
+                                     err);
+}
+
+static bool look_up(const uint32_t *translation, const uint32_t *slots, size_t count,
+                    uint32_t *indices) {
+    uint32_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all |= indices[i] = translation[slots[i]];
+    return all != UNTRANSLATED;
+}
+
+/* Hashes an entry of the source's dictionary only when a row first uses it. */
+static Status translate_values(LeafEncoder *encoder, uint32_t *indices, LeafScratch *scratch,
+                               Error *err) {
+    const uint32_t *slots = scratch->shredded.slots;
+    size_t count = scratch->shredded.value_count;
+    uint32_t *translation = words_of(&scratch->translation);
+    if (look_up(translation, slots, count, indices))
+        return STATUS_OK;
+    TRY(bytes_reserve(&scratch->new_slots, count * sizeof *slots, err));
+    TRY(bytes_reserve(&scratch->new_indices, count * sizeof *indices, err));
+    uint32_t *new_slots = words_of(&scratch->new_slots);
+    uint32_t *new_indices = words_of(&scratch->new_indices);
+    size_t new_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t known = translation[slots[i]];
+        new_slots[new_count] = slots[i];
+        new_count += known == UNTRANSLATED;
+        translation[slots[i]] = known + (known == UNTRANSLATED);
+    }
+    TRY(insert_values(encoder, new_slots, new_count, new_indices, scratch, err));
+    for (size_t i = 0; i < new_count; i++)
+        translation[new_slots[i]] = new_indices[i];
+    look_up(translation, slots, count, indices);
+    return STATUS_OK;
+}
+
+/* The vector whose slots may be translated: one that has few, beside the rows to come. */
+static const Vector *translatable(const Vector *leaf, uint32_t rows) {
+    if (leaf->shape == VECTOR_CONSTANT)
+        return leaf;
+    return leaf->dictionary && leaf->dictionary->count <= rows / 2 ? leaf->dictionary : NULL;
+}
+
+static Status add_indices(LeafEncoder *encoder, const Vector *source, LeafScratch *scratch,
+                          Error *err) {
+    const Shredded *step = &scratch->shredded;
+    size_t size = step->value_count * sizeof(uint32_t);
+    TRY(bytes_reserve(&encoder->values, size, err));
+    uint32_t *indices = words_of(&encoder->values) + encoder->value_count;
+    encoder->values.size += size;
+    if (!source)
+        return insert_values(encoder, step->slots, step->value_count, indices, scratch, err);
+    if (source != scratch->translated) {
+        size_t entries = source->shape == VECTOR_CONSTANT ? 1 : source->count;
+        TRY(bytes_reserve(&scratch->translation, entries * sizeof *indices, err));
+        memset(scratch->translation.data, 0xFF, entries * sizeof *indices);
+        scratch->translated = source;
+    }
+    return translate_values(encoder, indices, scratch, err);
+}
+
+static Status add_levels(LeafEncoder *encoder, const Shredded *step, Error *err) {
+    if (step->repetitions)
+        TRY(bytes_append(&encoder->repetitions, step->repetitions, step->level_count, err));
+    Bytes *definitions = &encoder->definitions;
+    if (step->definitions || definitions->size) {
+        size_t implied = encoder->level_count - definitions->size;
+        implied += step->definitions ? 0 : step->level_count;
+        TRY(bytes_reserve(definitions, implied, err));
+        memset(definitions->data + definitions->size, encoder->leaf->max_definition, implied);
+        definitions->size += implied;
+        if (step->definitions)
+            TRY(bytes_append(definitions, step->definitions, step->level_count, err));
+    }
+    encoder->level_count += step->level_count;
+    encoder->value_count += step->value_count;
+    encoder->chunk.null_containers += step->null_containers;
+    return STATUS_OK;
+}
+
+/* Adds some of the rows from `*start` to `end`, or none if the step must be tried anew. */
+static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start, uint32_t end,
+                       uint32_t rows_in_all, LeafScratch *scratch, Error *err) {
+    const StoredLeaf *leaf = encoder->leaf;
+    Shredded *step = &scratch->shredded;
+    uint32_t rows = MIN(end - *start, encoder->step_rows);
+    rows = MIN(rows, encoder->page_row_limit - encoder->row_count);
+    TRY(shred(run->columns[leaf->column], leaf->path, run->rows, *start, *start + rows, step, err));
+    const Vector *source =
+        encoder->mode == LEAF_PLAIN ? NULL : translatable(step->leaf, rows_in_all);
+    size_t size =
+        source ? step->value_count * sizeof(uint32_t)
+               : plain_encoded_size(leaf->format, step->leaf, step->slots, step->value_count);
+    size = MAX(size, step->level_count);
+    if (size > STEP_BYTES && rows > 1) {
+        encoder->step_rows = MAX((uint32_t)((size_t)rows * (STEP_BYTES * 3 / 4) / size), 1U);
+        return STATUS_OK;
+    }
+    if (rows == encoder->step_rows && size < STEP_BYTES / 3)
+        encoder->step_rows = MIN(rows * 2, (uint32_t)STEP_ROWS);
+
+    if (encoder->mode != LEAF_PLAIN &&
+        encoder->dictionary.count + step->value_count > DICTIONARY_MAX_ENTRIES)
+        return end_dictionary(encoder, scratch, err);
+    if (encoder->mode == LEAF_PLAIN)
+        TRY(plain_encode(leaf->format, step->leaf, step->slots, step->value_count, &encoder->values,
+                         err));
+    else
+        TRY(add_indices(encoder, source, scratch, err));
+    TRY(add_levels(encoder, step, err));
+    encoder->row_count += rows;
+    *start += rows;
+    return end_step(encoder, scratch, err);
+}
+
+Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, LeafScratch *scratch,
+                           Error *err) {
+    scratch->translated = NULL;
+    uint32_t skipped = append->skipped_rows;
+    uint32_t left = append->row_count;
+    for (const RowRun *run = append->runs; left; run++) {
+        uint32_t start = MIN(skipped, run->rows.count);
+        uint32_t end = start + MIN(left, run->rows.count - start);
+        skipped -= start;
+        left -= end - start;
+        while (start < end)
+            TRY(add_step(encoder, run, &start, end, append->row_count, scratch, err));
+    }
+    return STATUS_OK;
+}
+
+Status leaf_encoder_finish(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
+    if (encoder->mode != LEAF_PLAIN)
+        TRY(end_dictionary(encoder, scratch, err));
+    TRY(write_page(encoder, scratch, err));
+    release_buffers(encoder);
+    return STATUS_OK;
+}
