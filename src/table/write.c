@@ -1,0 +1,441 @@
+/* Each worker collects a window of batches, sorts its row numbers by partition, and encodes the
+ * rows from where they lie; idle threads help with the columns. A worker has a row group of its own
+ * for a partition that gets a fair share of a window, and the rest share one for each partition.
+ * All row groups of a partition go to one file, so the threads do not multiply the files.
+ *
+ * A write that never fills a window is put in order and encoded as one. */
+#include "table/write.h"
+
+#include <stdlib.h>
+
+#include "table/write_partition.h"
+
+enum {
+    WINDOW_ROWS = 64 << 10,
+    WINDOW_BYTES = 16 << 20,
+    OWN_GROUP_SHARE = 256, /* the inverse of the part of a window that earns a group */
+    /* A row group this long ends with its split, so that its bounds stay narrow. */
+    SPLIT_GROUP_ROWS = 64 << 10,
+    GROUP_BYTES_PER_THREAD = 128 << 20,
+};
+
+typedef struct Pending {
+    Batch batch;
+    size_t split, sequence;
+} Pending;
+
+/* A partition as one worker knows it. */
+typedef struct Slot {
+    Partition *partition;
+    OpenGroup *own;
+    uint32_t batch_rows; /* zero between batches */
+    uint32_t run_count;  /* zero between windows */
+    RowRun *next_run;
+    GroupAppend append; /* what is left of the window's rows */
+} Slot;
+
+typedef struct SlotRun {
+    uint32_t slot;
+    RowRun run;
+} SlotRun;
+
+typedef LIST(uint32_t) SlotNumbers;
+
+/* The batches that are not encoded yet. */
+typedef struct Window {
+    Arena arena;
+    LIST(Pending) batches;
+    size_t held_bytes, selected_rows;
+    LIST(SlotRun) runs;
+    SlotNumbers slots; /* those with rows */
+} Window;
+
+typedef struct Worker {
+    TableWriter *writer;
+    Arena arena;
+    KeyTable *keys;
+    LIST(Slot) slots; /* by the numbers of `keys` */
+    Window window;
+    size_t split;
+    bool has_encoded, has_long_group;
+    size_t spill_bytes;
+} Worker;
+
+struct TableWriter {
+    PartitionSet set;
+    size_t *data_columns; /* their positions in the table */
+    size_t worker_count;
+    Worker workers[];
+};
+
+Status table_writer_create(const Runtime *runtime, Transaction *transaction,
+                           const WriteOptions *options, TableWriter **out, Error *err) {
+    size_t threads = runtime_threads(runtime);
+    SCOPED(table_writer_destroy) TableWriter *writer = NULL;
+    TRY(memory_allocate_zeroed(runtime->budget, 1, sizeof *writer + threads * sizeof(Worker),
+                               &writer, err));
+    Arena empty = {.budget = runtime->budget};
+    for (; writer->worker_count < threads; writer->worker_count++)
+        writer->workers[writer->worker_count] =
+            (Worker){.writer = writer, .arena = empty, .window = {.arena = empty}};
+    TRY(partition_set_init(runtime, transaction, options, &writer->set, err));
+
+    const Metadata *metadata = transaction_metadata(transaction);
+    size_t count = metadata->schema->field_count;
+    TRY(MEMORY_ZEROED(runtime->budget, writer->data_columns, count, err));
+    /* Partition columns are marked, and the marks are then overwritten from behind the scan. */
+    FOR_EACH (position, metadata->partition_columns)
+        writer->data_columns[*position] = 1;
+    for (size_t i = 0, kept = 0; i < count; i++)
+        if (!writer->data_columns[i])
+            writer->data_columns[kept++] = i;
+    *out = TAKE(writer);
+    return STATUS_OK;
+}
+
+static void window_release(Window *window) {
+    FOR_EACH (pending, window->batches)
+        batch_release(&pending->batch);
+    arena_release(&window->arena);
+    *window = (Window){.arena = window->arena};
+}
+
+void table_writer_destroy(TableWriter **writer) {
+    if (!*writer)
+        return;
+    for (size_t i = 0; i < (*writer)->worker_count; i++) {
+        Worker *worker = &(*writer)->workers[i];
+        FOR_EACH (slot, worker->slots)
+            open_group_destroy(&slot->own);
+        window_release(&worker->window);
+        key_table_destroy(&worker->keys);
+        arena_release(&worker->arena);
+    }
+    partition_set_release(&(*writer)->set);
+    memory_free(&(*writer)->data_columns);
+    memory_free(writer);
+}
+
+/* ---- From batches to runs of rows for each partition ---- */
+
+static Status add_slot(Worker *worker, const Batch *batch, const Batch *keys, uint32_t row,
+                       Error *err) {
+    Slot slot = {0};
+    TRY(partition_find(&worker->writer->set, batch, keys, row, &slot.partition, err));
+    return LIST_PUSH(&worker->arena, worker->slots, slot, err);
+}
+
+static Status add_run(Worker *worker, uint32_t number, RowRun run, Error *err) {
+    Window *window = &worker->window;
+    Slot *slot = &worker->slots.items[number];
+    if (slot->run_count++ == 0) {
+        TRY(LIST_PUSH(&window->arena, window->slots, number, err));
+        slot->append = (GroupAppend){0};
+    }
+    slot->append.row_count += run.rows.count;
+    return LIST_PUSH(&window->arena, window->runs, ((SlotRun){number, run}), err);
+}
+
+static Status number_rows(Worker *worker, const Batch *batch, uint32_t *numbers, Error *err) {
+    PartitionSet *set = &worker->writer->set;
+    SCOPED(batch_release) Batch keys = {0};
+    TRY(partition_keys(set, batch, &keys, err));
+    if (!worker->keys)
+        TRY(key_table_create(set->runtime->budget, set->key_types, keys.column_count, &worker->keys,
+                             err));
+    TRY(key_table_insert(worker->keys, keys.columns, batch->selection, numbers, err));
+    for (uint32_t i = 0; worker->slots.count < key_table_count(worker->keys); i++)
+        if (numbers[i] == worker->slots.count)
+            TRY(add_slot(worker, batch, &keys, selection_row(batch->selection, i), err));
+    return STATUS_OK;
+}
+
+/* A counting sort, whose cost does not depend on the partitions that the batch lacks. */
+static Status split_batch(Worker *worker, const Batch *batch, Vector *const *columns, Error *err) {
+    Selection selection = batch->selection;
+    SCOPED(memory_free) uint32_t *numbers = NULL;
+    TRY(MEMORY_ARRAY(worker->arena.budget, numbers, (size_t)selection.count * 2, err));
+    TRY(number_rows(worker, batch, numbers, err));
+    Slot *slots = worker->slots.items;
+    uint32_t *present = numbers + selection.count;
+    size_t present_count = 0;
+    for (uint32_t i = 0; i < selection.count; i++)
+        if (slots[numbers[i]].batch_rows++ == 0)
+            present[present_count++] = numbers[i];
+
+    uint32_t *rows;
+    TRY(ARENA_ARRAY(&worker->window.arena, rows, selection.count, err));
+    for (uint32_t i = 0, start = 0; i < present_count; i++) {
+        uint32_t count = slots[present[i]].batch_rows;
+        TRY(add_run(worker, present[i], (RowRun){columns, {rows + start, count}}, err));
+        slots[present[i]].batch_rows = start;
+        start += count;
+    }
+    for (uint32_t i = 0; i < selection.count; i++)
+        rows[slots[numbers[i]].batch_rows++] = selection_row(selection, i);
+    for (size_t i = 0; i < present_count; i++)
+        slots[present[i]].batch_rows = 0;
+    return STATUS_OK;
+}
+
+static Status route_batch(Worker *worker, const Batch *batch, Error *err) {
+    const TableWriter *writer = worker->writer;
+    if (!writer->set.keys) {
+        if (!worker->slots.count)
+            TRY(add_slot(worker, batch, NULL, 0, err));
+        return add_run(worker, 0, (RowRun){batch->columns, batch->selection}, err);
+    }
+    Vector **columns;
+    size_t count = writer->set.data_schema->field_count;
+    TRY(ARENA_ARRAY(&worker->window.arena, columns, count, err));
+    for (size_t i = 0; i < count; i++)
+        columns[i] = batch->columns[writer->data_columns[i]];
+    return split_batch(worker, batch, columns, err);
+}
+
+/* Gives each of the window's slots its `append`. */
+static Status route_window(Worker *worker, Error *err) {
+    Window *window = &worker->window;
+    FOR_EACH (pending, window->batches)
+        TRY(route_batch(worker, &pending->batch, err));
+    RowRun *next;
+    TRY(ARENA_ARRAY(&window->arena, next, window->runs.count, err));
+    FOR_EACH (number, window->slots) {
+        Slot *slot = &worker->slots.items[*number];
+        slot->append.runs = slot->next_run = next;
+        next += slot->run_count;
+        slot->run_count = 0;
+    }
+    FOR_EACH (entry, window->runs)
+        *worker->slots.items[entry->slot].next_run++ = entry->run;
+    return STATUS_OK;
+}
+
+/* ---- Encoding ---- */
+
+/* Moves as many of the slot's rows into `*out` as the group, made if need be, has room for. */
+static Status take_rows(Worker *worker, Slot *slot, OpenGroup **group, GroupAppend *out,
+                        Error *err) {
+    if (!*group)
+        TRY(open_group_create(&worker->writer->set, worker->window.batches.items[0].split, group,
+                              err));
+    *out = slot->append;
+    out->group = (*group)->rows;
+    out->row_count = MIN(out->row_count, row_group_room(out->group));
+    slot->append.skipped_rows += out->row_count;
+    slot->append.row_count -= out->row_count;
+    return STATUS_OK;
+}
+
+static Status append_locked(Worker *worker, Slot *slot, OpenGroup **full, Error *err) {
+    PartitionSet *set = &worker->writer->set;
+    /* A group whose append failed must not be left for others. */
+    *full = TAKE(slot->partition->shared);
+    GroupAppend append;
+    TRY(take_rows(worker, slot, full, &append, err));
+    TRY(encoder_append(set->encoder, &append, 1, err));
+    if (open_group_update(set, *full))
+        slot->partition->shared = TAKE(*full);
+    return STATUS_OK;
+}
+
+/* Encodes a slot's rows into the shared group, if they were not for one of the worker's own. */
+static Status append_shared(void *context, size_t task, size_t thread, Error *err) {
+    (void)thread;
+    Worker *worker = context;
+    Slot *slot = &worker->slots.items[worker->window.slots.items[task]];
+    while (slot->append.row_count) {
+        SCOPED(open_group_destroy) OpenGroup *full = NULL;
+        pthread_mutex_lock(&slot->partition->lock);
+        StatusCode status = append_locked(worker, slot, &full, err);
+        pthread_mutex_unlock(&slot->partition->lock);
+        TRY(status);
+        TRY(partition_write(&worker->writer->set, slot->partition, &full, err));
+    }
+    return STATUS_OK;
+}
+
+static OpenGroup *take_shared(Partition *partition, size_t least_bytes) {
+    pthread_mutex_lock(&partition->lock);
+    OpenGroup *group = partition->shared && partition->shared->counted_bytes >= least_bytes
+                           ? TAKE(partition->shared)
+                           : NULL;
+    pthread_mutex_unlock(&partition->lock);
+    return group;
+}
+
+/* Fills each group at most once, and leaves in `slots` those that still have rows. */
+static Status append_own(Worker *worker, SlotNumbers *slots, GroupAppend *appends, Error *err) {
+    PartitionSet *set = &worker->writer->set;
+    for (size_t i = 0; i < slots->count; i++) {
+        Slot *slot = &worker->slots.items[slots->items[i]];
+        /* The shared group has this worker's earlier rows, which must stay in front. */
+        if (!slot->own)
+            slot->own = take_shared(slot->partition, 0);
+        TRY(take_rows(worker, slot, &slot->own, &appends[i], err));
+    }
+    TRY(encoder_append(set->encoder, appends, slots->count, err));
+    size_t kept = 0;
+    FOR_EACH (number, *slots) {
+        Slot *slot = &worker->slots.items[*number];
+        if (open_group_update(set, slot->own))
+            worker->has_long_group |= row_group_rows(slot->own->rows) >= SPLIT_GROUP_ROWS;
+        else
+            TRY(partition_write(set, slot->partition, &slot->own, err));
+        if (slot->append.row_count)
+            slots->items[kept++] = *number;
+    }
+    slots->count = kept;
+    return STATUS_OK;
+}
+
+static Status encode_window(Worker *worker, Error *err) {
+    Window *window = &worker->window;
+    TRY(route_window(worker, err));
+    SlotNumbers own = {0};
+    FOR_EACH (number, window->slots) {
+        const Slot *slot = &worker->slots.items[*number];
+        if (slot->own || slot->append.row_count >= window->selected_rows / OWN_GROUP_SHARE)
+            TRY(LIST_PUSH(&window->arena, own, *number, err));
+    }
+    bool any_shared = own.count < window->slots.count;
+    GroupAppend *appends;
+    TRY(ARENA_ARRAY(&window->arena, appends, own.count, err));
+    while (own.count)
+        TRY(append_own(worker, &own, appends, err));
+    if (any_shared)
+        TRY(runtime_run(worker->writer->set.runtime, window->slots.count, append_shared, worker,
+                        err));
+    window_release(window);
+    worker->has_encoded = true;
+    return STATUS_OK;
+}
+
+/* ---- Bounding memory ---- */
+
+static Status spill_slot(void *context, size_t task, size_t thread, Error *err) {
+    (void)thread;
+    Worker *worker = context;
+    PartitionSet *set = &worker->writer->set;
+    Slot *slot = &worker->slots.items[task];
+    if (slot->own && slot->own->counted_bytes >= worker->spill_bytes)
+        TRY(partition_write(set, slot->partition, &slot->own, err));
+    OpenGroup *shared = take_shared(slot->partition, worker->spill_bytes);
+    return partition_write(set, slot->partition, &shared, err);
+}
+
+/* When the open row groups hold too much, writes those that are at least of average size. */
+static Status spill(Worker *worker, Error *err) {
+    PartitionSet *set = &worker->writer->set;
+    size_t limit = budget_limit_bytes(set->runtime->budget);
+    bool is_tight = budget_used_bytes(set->runtime->budget) > limit / 4 * 3;
+    size_t held = set->group_bytes;
+    if (held <=
+        MIN(limit / (is_tight ? 32 : 3), worker->writer->worker_count * GROUP_BYTES_PER_THREAD))
+        return STATUS_OK;
+    size_t groups = set->group_count;
+    worker->spill_bytes = held / MAX(groups, 1U);
+    return runtime_run(set->runtime, worker->slots.count, spill_slot, worker, err);
+}
+
+/* Roughly, from a few of its strings. */
+static size_t estimate_bytes(const Vector *vector) {
+    enum { SAMPLES = 8 };
+    size_t bytes = 0;
+    for (size_t i = 0; i < vector->type->field_count; i++)
+        bytes += estimate_bytes(vector->children[i]);
+    if (vector->shape == VECTOR_CONSTANT || vector->count == 0)
+        return bytes;
+    size_t string_bytes = 0;
+    for (size_t i = 0; vector->type->physical == PHYSICAL_STRING && i < SAMPLES; i++)
+        string_bytes += vector_string(vector, (uint32_t)(i * vector->count / SAMPLES)).size;
+    return bytes + vector->count * (type_width(vector->type) + string_bytes / SAMPLES);
+}
+
+static Status end_split(Worker *worker, Error *err) {
+    TRY(encode_window(worker, err));
+    if (worker->has_long_group) {
+        FOR_EACH (slot, worker->slots)
+            if (slot->own && row_group_rows(slot->own->rows) >= SPLIT_GROUP_ROWS)
+                TRY(partition_write(&worker->writer->set, slot->partition, &slot->own, err));
+    }
+    worker->has_long_group = false;
+    return spill(worker, err);
+}
+
+static Status window_take(Window *window, Batch *batch, size_t split, Error *err) {
+    Pending pending = {*batch, split, window->batches.count};
+    TRY(LIST_PUSH(&window->arena, window->batches, pending, err));
+    window->selected_rows += batch_move(batch).selection.count;
+    return STATUS_OK;
+}
+
+Status table_writer_append(void *writer, size_t worker, size_t split, Batch *batch, Error *err) {
+    TableWriter *table = writer;
+    Worker *self = &table->workers[worker];
+    if (self->has_long_group && split != self->split && split != self->split + 1)
+        TRY(end_split(self, err));
+    self->split = split;
+    if (batch->selection.count == 0)
+        return STATUS_OK;
+    Window *window = &self->window;
+    for (size_t i = 0; i < batch->column_count; i++)
+        window->held_bytes += estimate_bytes(batch->columns[i]);
+    TRY(window_take(window, batch, split, err));
+    size_t share = budget_limit_bytes(self->arena.budget) / 16 / table->worker_count;
+    if (window->selected_rows < WINDOW_ROWS && window->held_bytes < MIN(share, WINDOW_BYTES))
+        return STATUS_OK;
+    TRY(encode_window(self, err));
+    return spill(self, err);
+}
+
+/* ---- Finishing ---- */
+
+static int compare_pending(const void *a, const void *b) {
+    const Pending *left = a;
+    const Pending *right = b;
+    if (left->split != right->split)
+        return left->split < right->split ? -1 : 1;
+    return (left->sequence > right->sequence) - (left->sequence < right->sequence);
+}
+
+/* The workers that have encoded nothing pool their batches, in order, with one of them. */
+static Status merge_first_windows(TableWriter *writer, Error *err) {
+    Window *merged = NULL;
+    for (size_t i = 0; i < writer->worker_count; i++) {
+        Window *window = &writer->workers[i].window;
+        if (writer->workers[i].has_encoded || !window->batches.count)
+            continue;
+        if (!merged) {
+            merged = window;
+            continue;
+        }
+        FOR_EACH (pending, window->batches)
+            TRY(window_take(merged, &pending->batch, pending->split, err));
+        window_release(window);
+    }
+    if (merged)
+        qsort(merged->batches.items, merged->batches.count, sizeof(Pending), compare_pending);
+    return STATUS_OK;
+}
+
+static Status encode_last_window(void *context, size_t task, size_t thread, Error *err) {
+    (void)thread;
+    Worker **workers = context;
+    return encode_window(workers[task], err);
+}
+
+Status table_writer_finish(TableWriter *writer, Error *err) {
+    TRY(merge_first_windows(writer, err));
+    SCOPED(memory_free) Worker **waiting = NULL;
+    TRY(MEMORY_ARRAY(writer->set.runtime->budget, waiting, writer->worker_count, err));
+    size_t count = 0;
+    for (size_t i = 0; i < writer->worker_count; i++)
+        if (writer->workers[i].window.batches.count)
+            waiting[count++] = &writer->workers[i];
+    TRY(runtime_run(writer->set.runtime, count, encode_last_window, waiting, err));
+    for (size_t i = 0; i < writer->worker_count; i++)
+        FOR_EACH (slot, writer->workers[i].slots)
+            partition_hand_in(slot->partition, &slot->own);
+    return partition_set_finish(&writer->set, err);
+}
