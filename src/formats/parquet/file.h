@@ -67,6 +67,9 @@ static inline const ColumnChunk *parquet_chunk(const ParquetFile *file, size_t r
     return &file->footer.row_groups.items[row_group].chunks.items[leaf];
 }
 
+/* The value under a key of the footer; NULL if the key is absent. */
+const Slice *parquet_key_value(const ParquetFile *file, const char *key);
+
 /* The stored field of a struct node (or of `root`) that `field` reads; NULL if there is none. */
 const SchemaNode *schema_find_child(const SchemaNode *node, const Field *field);
 

@@ -57,3 +57,11 @@ Status page_reader_body(PageReader *reader, PageBody *out, Error *err);
 
 /* The CRC-32 of a page's body as stored. */
 uint32_t page_checksum(Slice body);
+
+/* Where a chunk's bytes start: at its dictionary page, if it has one. */
+uint64_t chunk_first_page_offset(const ColumnChunk *chunk);
+
+/* The error for the current page; `problem` ends the sentence. Yields STATUS_FAILED. */
+#define page_damaged(...) (page_format_damage(__VA_ARGS__), status_failed())
+void page_format_damage(const PageReader *reader, const char *problem, Error *err)
+    __attribute__((cold));

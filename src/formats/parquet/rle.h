@@ -42,6 +42,9 @@ bool rle_count(RleDecoder *decoder, uint32_t count, uint32_t value, uint32_t *ma
 /* Skips `count` values only if all are in runs that repeat `value`. */
 bool rle_skip_repeated(RleDecoder *decoder, uint32_t count, uint32_t value);
 
+/* How many of the levels equal `value`. */
+uint32_t levels_count(const uint8_t *levels, uint32_t count, uint8_t value);
+
 /* The value at `position` among bit-packed ones of at most 56 bits. */
 static inline uint64_t bits_get(const uint8_t *packed, uint64_t position, uint32_t bit_width) {
     uint64_t bit = position * bit_width, word;
@@ -67,6 +70,14 @@ static inline bool varint_read(const uint8_t **next, const uint8_t *end, uint64_
         }
     }
     return false;
+}
+
+/* Writes at most 10 bytes, and returns where they end. */
+static inline uint8_t *varint_write(uint8_t *out, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    return out;
 }
 
 static inline int64_t zigzag_decode(uint64_t value) {
