@@ -157,7 +157,7 @@ static Status write_page(LeafEncoder *encoder, LeafScratch *scratch, Error *err)
 static bool dictionary_pays(const LeafEncoder *encoder) {
     enum { DICTIONARY_HEADER_BYTES = 24 };
     const DictionaryBuilder *dictionary = &encoder->dictionary;
-    size_t index_bytes = encoder->value_count * rle_width_for(dictionary->count) / 8;
+    size_t index_bytes = encoder->value_count * rle_bit_width(dictionary->count) / 8;
     size_t plain_bytes = dictionary_builder_expanded_size(dictionary, words_of(&encoder->values),
                                                           encoder->value_count);
     return dictionary->plain.size + index_bytes + DICTIONARY_HEADER_BYTES < plain_bytes;

@@ -164,7 +164,7 @@ Status rle_encode_levels(const uint8_t *levels, size_t count, int max_level, Byt
         return STATUS_OK;
     size_t start = out->size;
     uint32_t length = 0;
-    int width = rle_width_for(max_level);
+    int width = (int)rle_bit_width(max_level);
     TRY(bytes_append(out, &length, sizeof length, err));
     TRY(levels ? rle_encode_bytes(levels, count, width, out, err)
                : rle_encode_repeated(max_level, count, width, out, err));
@@ -175,7 +175,7 @@ Status rle_encode_levels(const uint8_t *levels, size_t count, int max_level, Byt
 
 Status rle_encode_indices(const uint32_t *indices, size_t count, uint32_t entry_count, Bytes *out,
                           Error *err) {
-    int width = rle_width_for(MAX(entry_count, 2U) - 1);
+    int width = (int)rle_bit_width(MAX(entry_count, 2U) - 1);
     TRY(bytes_append_byte(out, (uint8_t)width, err));
     return rle_encode(indices, count, width, out, err);
 }

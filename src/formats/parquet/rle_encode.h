@@ -3,11 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-
-/* The bits that values up to `largest` need. */
-static inline int rle_width_for(uint32_t largest) {
-    return largest ? 32 - __builtin_clz(largest) : 0;
-}
+#include "formats/parquet/rle.h"
 
 /* Bare runs, with neither a length nor a width before them. */
 Status rle_encode(const uint32_t *values, size_t count, int bit_width, Bytes *out, Error *err);
