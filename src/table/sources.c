@@ -1,0 +1,164 @@
+/* Lists loose files, settles their format, and hands them to that format's reader. */
+#include "table/sources.h"
+
+#include "store/store.h"
+#include "table/scan.h"
+#include "table/sources_csv.h"
+
+struct FileSource {
+    LIST(DataFile) files;
+    uint64_t size_bytes;
+    const Type *schema;
+    CsvTable *csv; /* NULL for Parquet */
+};
+
+static Status add_file(Arena *arena, FileSource *source, const char *path, EntryInfo info,
+                       Error *err) {
+    DataFile file = {
+        .location = path, .path = path, .size_bytes = (int64_t)info.size_bytes, .row_count = -1};
+    source->size_bytes += info.size_bytes;
+    return LIST_PUSH(arena, source->files, file, err);
+}
+
+static Status add_folder(Arena *arena, FileSource *source, const char *folder, Error *err) {
+    Names names = {0};
+    TRY(store_list(arena, folder, "", &names, err));
+    FOR_EACH (name, names) {
+        /* Its files include deleted and replaced rows. */
+        if (strcmp(*name, "_delta_log") == 0)
+            return error_set(err, ERR_DELTA_INVALID_FORMAT,
+                             "%s is a Delta table; read it as delta.`%s`", folder, folder);
+    }
+    FOR_EACH (name, names) {
+        if (**name == '.' || (**name == '_' && !strchr(*name, '=')))
+            continue;
+        const char *path;
+        EntryInfo info;
+        TRY(arena_printf(arena, &path, err, "%s/%s", folder, *name));
+        TRY(store_stat(path, &info, err));
+        if (info.kind == ENTRY_FOLDER)
+            return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                             "%s holds the folder %s; reading partition folders and other "
+                             "subfolders is not supported, so name a folder of files",
+                             folder, *name);
+        if (info.size_bytes)
+            TRY(add_file(arena, source, path, info, err));
+    }
+    return STATUS_OK;
+}
+
+static Status list_files(Arena *arena, const char *location, FileSource *source, Error *err) {
+    const char *path;
+    EntryInfo info;
+    TRY(store_resolve(arena, location, &path, err));
+    TRY(store_stat(path, &info, err));
+    if (info.kind == ENTRY_MISSING)
+        return error_set(err, ERR_PATH_NOT_FOUND, "the path %s does not exist%s", path,
+                         strpbrk(path, "*?[{") ? "; patterns are not supported, so name a folder"
+                                               : "");
+    return info.kind == ENTRY_FOLDER ? add_folder(arena, source, path, err)
+                                     : add_file(arena, source, path, info, err);
+}
+
+static const char *format_of(const char *path) {
+    const char *extension = strrchr(strrchr(path, '/'), '.');
+    if (!extension)
+        return "";
+    return strcasecmp(extension, ".tsv") == 0 ? "csv" : extension + 1;
+}
+
+static Status find_format(const FileSource *source, const char *location, const char **out,
+                          Error *err) {
+    *out = source->files.count ? format_of(source->files.items[0].location) : "";
+    FOR_EACH (file, source->files) {
+        if (strcasecmp(format_of(file->location), *out) != 0)
+            *out = "";
+    }
+    if (**out)
+        return STATUS_OK;
+    return error_set(err, ERR_INVALID_OPTIONS,
+                     "no one extension tells the format of %s; pass format => 'csv' or 'parquet'",
+                     location);
+}
+
+static Status open_csv(const ExecContext *context, const FileSourceRequest *request,
+                       FileSource *source, Error *err) {
+    Arena *arena = context->expressions->arena;
+    CsvOptions options;
+    TRY(csv_options_parse(&request->options, request->infer_by_default, context->expressions->zone,
+                          &options, err));
+    Names paths = {0};
+    FOR_EACH (file, source->files) {
+        TRY(LIST_PUSH(arena, paths, file->location, err));
+    }
+    TRY(ARENA_NEW(arena, source->csv, err));
+    TRY(csv_table_open(context->runtime, arena, paths, &options, source->schema, source->csv, err));
+    source->schema = source->csv->schema;
+    return STATUS_OK;
+}
+
+/* As in Spark, the first file gives the schema. */
+static Status open_parquet(const ExecContext *context, const FileSourceRequest *request,
+                           FileSource *source, Error *err) {
+    if (request->options.count)
+        return error_set(err, ERR_INVALID_OPTIONS, "the Parquet option %s is not supported",
+                         request->options.items[0].key);
+    if (source->schema)
+        return STATUS_OK;
+    SCOPED(parquet_close) ParquetFile *file = NULL;
+    TRY(parquet_open(context->runtime, source->files.items[0].location, &file, err));
+    return parquet_schema(file, context->expressions->arena, &source->schema, err);
+}
+
+Status file_source_open(const ExecContext *context, const FileSourceRequest *request,
+                        FileSource **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    FileSource *source;
+    TRY(ARENA_NEW(arena, source, err));
+    TRY(list_files(arena, request->location, source, err));
+    if (request->schema)
+        TRY(type_as_nullable(arena, request->schema, &source->schema, err));
+    else if (source->files.count == 0)
+        return error_set(err, ERR_UNABLE_TO_INFER_SCHEMA, "%s holds no file with data",
+                         request->location);
+
+    const char *format = request->format;
+    if (!format)
+        TRY(find_format(source, request->location, &format, err));
+    if (strcasecmp(format, "csv") == 0)
+        TRY(open_csv(context, request, source, err));
+    else if (strcasecmp(format, "parquet") == 0)
+        TRY(open_parquet(context, request, source, err));
+    else
+        return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                         "reading %s as '%s' is not supported; format may be 'csv' or 'parquet'",
+                         request->location, format);
+    *out = source;
+    return STATUS_OK;
+}
+
+const Type *file_source_schema(const FileSource *source) {
+    return source->schema;
+}
+
+size_t file_source_file_count(const FileSource *source) {
+    return source->files.count;
+}
+
+uint64_t file_source_size_bytes(const FileSource *source) {
+    return source->size_bytes;
+}
+
+Status file_source_scan(const ExecContext *context, const FileSource *source, Layout layout,
+                        Positions wanted, Expr *filter, Operator **out, Error *err) {
+    if (source->csv)
+        return csv_table_scan(context, source->csv, layout, wanted, filter, out, err);
+    ScanSpec *spec;
+    TRY(ARENA_NEW(context->expressions->arena, spec, err));
+    *spec = (ScanSpec){.runtime = context->runtime,
+                       .schema = source->schema,
+                       .layout = layout,
+                       .filter = filter,
+                       .skip = filter};
+    return table_scan(context, spec, source->files.items, source->files.count, wanted, out, err);
+}
