@@ -55,3 +55,13 @@ Status batch_share(Budget *budget, const Batch *batch, Batch *out, Error *err) {
     *out = batch_move(&shared);
     return STATUS_OK;
 }
+
+Status batch_slice(Budget *budget, const Batch *batch, uint32_t start, uint32_t count, Batch *out,
+                   Error *err) {
+    SCOPED(batch_release) Batch slice = {0};
+    TRY(batch_init(budget, batch->column_count, count, &slice, err));
+    for (size_t i = 0; i < batch->column_count; i++)
+        TRY(vector_slice(budget, batch->columns[i], start, count, &slice.columns[i], err));
+    *out = batch_move(&slice);
+    return STATUS_OK;
+}

@@ -31,3 +31,6 @@ Status batch_select(Budget *budget, Batch *batch, Selection selection, Error *er
 Status batch_compact(Budget *budget, Batch *batch, Error *err);
 /* Another batch over the same vectors and selection. */
 Status batch_share(Budget *budget, const Batch *batch, Batch *out, Error *err);
+/* Rows start..start + count of the vectors, all selected, without copying. */
+Status batch_slice(Budget *budget, const Batch *batch, uint32_t start, uint32_t count, Batch *out,
+                   Error *err);

@@ -16,7 +16,8 @@ typedef struct Cursor Cursor;
 
 /* The first member of each kind of cursor, which is one block from memory_allocate. */
 struct Cursor {
-    /* The next batch, with at least one selected row; at the end `*out` stays zeroed. */
+    /* The next batch, with at least one selected row; `*out` comes zeroed, and at the end stays so.
+     * The caller releases it even after a failure. */
     StatusCode (*next)(Cursor *cursor, Batch *out, Error *err);
     /* Releases what the cursor holds, but not its block. May be NULL. */
     void (*release)(Cursor *cursor);
@@ -29,7 +30,8 @@ struct Operator {
     Layout layout;
     /* Starts the next phase, when the last one's cursors are all closed. No splits is the end. */
     StatusCode (*next_phase)(Operator *self, size_t *split_count, Error *err);
-    /* Called from any thread, at most once for a split. */
+    /* Called from any thread, at most once for a split. The caller closes `*out` even after a
+     * failure. */
     StatusCode (*open)(Operator *self, size_t split, Cursor **out, Error *err);
 };
 

@@ -1,0 +1,351 @@
+/* A key table numbers the held side's distinct keys, and the rows of each key form a chain. With
+ * no equality to hash there is one key and one chain, which makes a nested loop. */
+#include "exec/join_table.h"
+
+#include "column/key_table.h"
+#include "exec/indexed.h"
+#include "exec/projection.h"
+#include "expr/value_set.h"
+
+struct JoinTable {
+    ExecContext context;
+    Operator *held;
+    Layout probe_layout;
+    Layout pair_layout; /* the probing side's columns, then the held side's */
+    Exprs probe_keys, held_keys;
+    LIST(bool) null_safe;
+    Expr *residual; /* or NULL */
+    bool *residual_reads;
+    bool tracks_matches;
+
+    RowStore *rows;
+    KeyTable *keys;
+    uint32_t *first_rows; /* by key */
+    uint32_t *next_rows;  /* by row; NULL when no key repeats */
+    atomic_bool *matched;
+};
+
+static void join_table_release(void *object) {
+    JoinTable *table = object;
+    row_store_destroy(&table->rows);
+    key_table_destroy(&table->keys);
+    memory_free(&table->first_rows);
+    memory_free(&table->next_rows);
+    memory_free(&table->matched);
+}
+
+static bool is_side(const Expr *expr, const Layout *layout) {
+    const Layout none = {0};
+    return expr_reads_only(expr, layout) && !expr_reads_only(expr, &none);
+}
+
+static Status add_term(JoinTable *table, Expr *term, Exprs *residual, Error *err) {
+    Arena *arena = table->context.expressions->arena;
+    bool is_equality =
+        term->kind == EXPR_COMPARE && term->deterministic &&
+        (term->comparison == COMPARE_EQUAL || term->comparison == COMPARE_NULL_SAFE_EQUAL);
+    for (size_t side = 0; is_equality && side < 2; side++) {
+        Expr *probe = term->arguments.items[side];
+        Expr *held = term->arguments.items[1 - side];
+        if (!is_side(probe, &table->probe_layout) || !is_side(held, &table->held->layout))
+            continue;
+        TRY(LIST_PUSH(arena, table->probe_keys, probe, err));
+        TRY(LIST_PUSH(arena, table->held_keys, held, err));
+        return LIST_PUSH(arena, table->null_safe, term->comparison != COMPARE_EQUAL, err);
+    }
+    return LIST_PUSH(arena, *residual, term, err);
+}
+
+Status join_table_create(const ExecContext *context, Layout probe_layout, Operator *held,
+                         Expr *condition, bool tracks_matches, JoinTable **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    JoinTable *table;
+    TRY(ARENA_NEW(arena, table, err));
+    *table = (JoinTable){.context = *context,
+                         .held = held,
+                         .probe_layout = probe_layout,
+                         .tracks_matches = tracks_matches};
+    TRY(arena_defer(arena, join_table_release, table, err));
+    TRY(layout_concatenate(arena, probe_layout, held->layout, &table->pair_layout, err));
+    Exprs terms = {0};
+    Exprs residual = {0};
+    TRY(expr_conjuncts(arena, condition, &terms, err));
+    FOR_EACH (term, terms)
+        TRY(add_term(table, *term, &residual, err));
+    if (residual.count)
+        TRY(expr_and(context->expressions, residual, &table->residual, err));
+    TRY(ARENA_ARRAY(arena, table->residual_reads, table->pair_layout.count, err));
+    TRY(layout_mark_reads(arena, &table->pair_layout, table->residual, table->residual_reads, err));
+    *out = table;
+    return STATUS_OK;
+}
+
+/* Leaves out the rows that can match nothing, as they have a NULL where = is used. */
+static Status drop_null_keys(const JoinTable *table, Batch *keys, Error *err) {
+    Budget *budget = table->context.runtime->budget;
+    for (size_t i = 0; i < keys->column_count; i++) {
+        if (!keys->columns[i]->nulls || table->null_safe.items[i])
+            continue;
+        SCOPED(memory_free) uint32_t *kept = NULL;
+        TRY(MEMORY_ARRAY(budget, kept, keys->selection.count, err));
+        uint32_t count = 0;
+        FOR_EACH_ROW (row, keys->selection) {
+            kept[count] = row;
+            count += !vector_is_null(keys->columns[i], row);
+        }
+        TRY(batch_select(budget, keys, (Selection){kept, count}, err));
+    }
+    return STATUS_OK;
+}
+
+/* Sets key_of[row] for the rows of one chunk. */
+static Status insert_chunk(JoinTable *table, Projection *projection, const Batch *chunk,
+                           uint32_t *key_of, Error *err) {
+    SCOPED(batch_release) Batch keys = {0};
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    TRY(runtime_check(table->context.runtime, err));
+    TRY(projection_run(projection, chunk, chunk->selection, &keys, err));
+    TRY(drop_null_keys(table, &keys, err));
+    TRY(MEMORY_ARRAY(projection->budget, ids, keys.selection.count, err));
+    TRY(key_table_insert(table->keys, keys.columns, keys.selection, ids, err));
+    memset(key_of, 0xff, chunk->row_count * sizeof *key_of);
+    for (uint32_t i = 0; i < keys.selection.count; i++)
+        key_of[selection_row(keys.selection, i)] = ids[i];
+    return STATUS_OK;
+}
+
+/* Turns next_rows from each row's key into the chains, which keep the rows' order. */
+static Status link_chains(JoinTable *table, Error *err) {
+    uint32_t key_count = key_table_count(table->keys);
+    TRY(MEMORY_ARRAY(table->context.runtime->budget, table->first_rows, key_count, err));
+    memset(table->first_rows, 0xff, key_count * sizeof *table->first_rows);
+    bool repeats = false;
+    for (uint32_t row = row_store_count(table->rows); row-- > 0;) {
+        uint32_t key = table->next_rows[row];
+        if (key == ROW_NONE)
+            continue;
+        table->next_rows[row] = table->first_rows[key];
+        repeats |= table->first_rows[key] != ROW_NONE;
+        table->first_rows[key] = row;
+    }
+    if (!repeats)
+        memory_free(&table->next_rows);
+    return STATUS_OK;
+}
+
+Status join_table_build(JoinTable *table, Error *err) {
+    Budget *budget = table->context.runtime->budget;
+    SCOPED(projection_release) Projection projection = {0};
+    TRY(row_store_fill(table->held, &table->rows, err));
+    uint32_t row_count = row_store_count(table->rows);
+    TRY(projection_init(budget, table->held_keys, &table->held->layout, &projection, err));
+    TRY(key_table_for_expressions(budget, table->held_keys, &table->keys, err));
+    if (table->held_keys.count)
+        TRY(key_table_reserve(table->keys, row_count, err));
+    TRY(MEMORY_ARRAY(budget, table->next_rows, row_count, err));
+    for (size_t i = 0; i < row_store_chunk_count(table->rows); i++) {
+        uint32_t first_row;
+        const Batch *chunk = row_store_chunk(table->rows, i, &first_row);
+        TRY(insert_chunk(table, &projection, chunk, table->next_rows + first_row, err));
+    }
+    if (table->tracks_matches)
+        TRY(MEMORY_ZEROED(budget, table->matched, row_count, err));
+    return link_chains(table, err);
+}
+
+const RowStore *join_table_rows(const JoinTable *table) {
+    return table->rows;
+}
+
+static Status key_term(const JoinTable *table, size_t index, Expr **out, Error *err) {
+    const ExprContext *context = table->context.expressions;
+    Expr *key = table->probe_keys.items[index];
+    const Vector *values = key_table_column(table->keys, index);
+    ValueSet *set;
+    TRY(value_set_create(context->arena, key->type, &set, err));
+    TRY(value_set_add(set, values, selection_all(key_table_count(table->keys)), err));
+    TRY(value_set_finish(set, err));
+    TRY(expr_in_set(context, key, set, out, err));
+    if (!table->null_safe.items[index] || !values->nulls)
+        return STATUS_OK;
+    Exprs argument = {0};
+    Exprs either = {0};
+    TRY(LIST_PUSH(context->arena, argument, key, err));
+    TRY(LIST_PUSH(context->arena, either, *out, err));
+    TRY(expr_call(context, "isnull", argument, out, err));
+    TRY(LIST_PUSH(context->arena, either, *out, err));
+    return expr_or(context, either, out, err);
+}
+
+Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err) {
+    const ExprContext *context = table->context.expressions;
+    Exprs terms = {0};
+    if (key_table_count(table->keys) == 0)
+        return expr_or(context, terms, out, err);
+    for (size_t i = 0; i < table->probe_keys.count; i++) {
+        Expr *term;
+        if (type_is_nested(table->probe_keys.items[i]->type))
+            continue;
+        TRY(key_term(table, i, &term, err));
+        TRY(LIST_PUSH(context->arena, terms, term, err));
+    }
+    return expr_and(context, terms, out, err);
+}
+
+typedef struct Unmatched {
+    Indexed indexed;
+    const JoinTable *table;
+    uint32_t *rows;
+} Unmatched;
+
+static Status unmatched_prepare(Indexed *self, Error *err) {
+    Unmatched *unmatched = (Unmatched *)self;
+    const JoinTable *table = unmatched->table;
+    uint32_t held_count = row_store_count(table->rows);
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < held_count; row++)
+        count += !table->matched[row];
+    TRY(MEMORY_ARRAY(self->base.runtime->budget, unmatched->rows, count, err));
+    for (uint32_t row = 0; row < held_count; row++)
+        if (!table->matched[row])
+            unmatched->rows[self->row_count++] = row;
+    return STATUS_OK;
+}
+
+static Status unmatched_fetch(const Indexed *self, uint64_t start, uint32_t count, Batch *out,
+                              Error *err) {
+    const Unmatched *unmatched = (const Unmatched *)self;
+    TRY(batch_init(self->base.runtime->budget, self->base.layout.count, count, out, err));
+    return row_store_fetch(unmatched->table->rows, (Selection){unmatched->rows + start, count},
+                           NULL, out->columns, err);
+}
+
+Status join_table_unmatched(const JoinTable *table, Operator **out, Error *err) {
+    Unmatched *unmatched;
+    TRY(indexed_create(&table->context, table->held->layout, sizeof *unmatched, &unmatched, err));
+    unmatched->indexed.prepare = unmatched_prepare;
+    unmatched->indexed.fetch = unmatched_fetch;
+    unmatched->table = table;
+    *out = &unmatched->indexed.base;
+    return arena_defer(table->context.expressions->arena, memory_free, &unmatched->rows, err);
+}
+
+struct Prober {
+    const JoinTable *table;
+    bool follows_chains;
+    Projection keys;
+    Evaluator *residual;
+
+    const Batch *batch;
+    /* The probing rows that have a key, and where each stands in its chain. */
+    uint32_t *rows, *chains;
+    size_t rows_capacity, chains_capacity;
+    uint32_t count, position;
+
+    uint32_t probe_rows[BATCH_ROWS], held_rows[BATCH_ROWS];
+};
+
+Status prober_create(const JoinTable *table, bool any_pair, Prober **out, Error *err) {
+    Budget *budget = table->context.runtime->budget;
+    SCOPED(prober_destroy) Prober *prober = NULL;
+    TRY(MEMORY_NEW(budget, prober, err));
+    prober->table = table;
+    prober->follows_chains =
+        table->next_rows && (!any_pair || table->residual || table->tracks_matches);
+    TRY(projection_init(budget, table->probe_keys, &table->probe_layout, &prober->keys, err));
+    if (table->residual)
+        TRY(evaluator_create(budget, table->residual, &table->pair_layout, &prober->residual, err));
+    *out = TAKE(prober);
+    return STATUS_OK;
+}
+
+void prober_destroy(Prober **prober) {
+    if (!*prober)
+        return;
+    projection_release(&(*prober)->keys);
+    evaluator_destroy(&(*prober)->residual);
+    memory_free(&(*prober)->rows);
+    memory_free(&(*prober)->chains);
+    memory_free(prober);
+}
+
+Status prober_start(Prober *prober, const Batch *batch, Error *err) {
+    const JoinTable *table = prober->table;
+    Budget *budget = table->context.runtime->budget;
+    Selection rows = batch->selection;
+    prober->batch = batch;
+    prober->count = prober->position = 0;
+    if (key_table_count(table->keys) == 0)
+        return STATUS_OK;
+    SCOPED(batch_release) Batch keys = {0};
+    TRY(projection_run(&prober->keys, batch, rows, &keys, err));
+    TRY(MEMORY_RESERVE(budget, prober->rows, prober->rows_capacity, rows.count, err));
+    TRY(MEMORY_RESERVE(budget, prober->chains, prober->chains_capacity, rows.count, err));
+    uint32_t *restrict found_rows = prober->rows;
+    uint32_t *restrict chains = prober->chains;
+    key_table_find(table->keys, keys.columns, rows, chains);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t key = chains[i];
+        found_rows[count] = selection_row(rows, i);
+        chains[count] = key;
+        count += key != ROW_NONE;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        chains[i] = table->first_rows[chains[i]];
+    prober->count = count;
+    return STATUS_OK;
+}
+
+static uint32_t next_candidates(Prober *prober) {
+    const uint32_t *next_rows = prober->follows_chains ? prober->table->next_rows : NULL;
+    uint32_t most = MIN(prober->table->context.runtime->batch_rows, (uint32_t)BATCH_ROWS);
+    uint32_t position = prober->position;
+    uint32_t count = 0;
+    for (; count < most && position < prober->count; count++) {
+        uint32_t held = prober->chains[position];
+        prober->probe_rows[count] = prober->rows[position];
+        prober->held_rows[count] = held;
+        prober->chains[position] = next_rows ? next_rows[held] : ROW_NONE;
+        position += prober->chains[position] == ROW_NONE;
+    }
+    prober->position = position;
+    return count;
+}
+
+static Status apply_residual(Prober *prober, uint32_t *count, Error *err) {
+    const JoinTable *table = prober->table;
+    Budget *budget = table->context.runtime->budget;
+    size_t probe_columns = table->probe_layout.count;
+    SCOPED(batch_release) Batch pairs = {0};
+    TRY(batch_init(budget, table->pair_layout.count, *count, &pairs, err));
+    for (size_t i = 0; i < probe_columns; i++)
+        if (table->residual_reads[i])
+            TRY(vector_take(budget, prober->batch->columns[i],
+                            (Selection){prober->probe_rows, *count}, &pairs.columns[i], err));
+    TRY(row_store_fetch(table->rows, (Selection){prober->held_rows, *count},
+                        table->residual_reads + probe_columns, pairs.columns + probe_columns, err));
+    Selection kept;
+    TRY(evaluator_filter(prober->residual, &pairs, pairs.selection, &kept, err));
+    for (uint32_t i = 0; i < kept.count; i++) {
+        prober->probe_rows[i] = prober->probe_rows[selection_row(kept, i)];
+        prober->held_rows[i] = prober->held_rows[selection_row(kept, i)];
+    }
+    *count = kept.count;
+    return STATUS_OK;
+}
+
+Status prober_next(Prober *prober, Pairs *out, Error *err) {
+    const JoinTable *table = prober->table;
+    uint32_t count = 0;
+    while (count == 0 && prober->position < prober->count) {
+        TRY(runtime_check(table->context.runtime, err));
+        count = next_candidates(prober);
+        if (prober->residual)
+            TRY(apply_residual(prober, &count, err));
+    }
+    for (uint32_t i = 0; table->matched && i < count; i++)
+        atomic_store_explicit(&table->matched[prober->held_rows[i]], true, memory_order_relaxed);
+    *out = (Pairs){prober->probe_rows, prober->held_rows, count};
+    return STATUS_OK;
+}

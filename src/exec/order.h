@@ -1,0 +1,11 @@
+/* The order of rows by several keys. */
+#pragma once
+
+#include "exec/operators.h"
+
+/* The rows 0..count of `columns`, one for each of `keys`, in stable order. The caller frees it. */
+Status order_rows(const Runtime *runtime, SortKeys keys, Vector *const *columns, uint32_t count,
+                  uint32_t **out, Error *err);
+/* Below zero if row `a_row` comes first under `key`. */
+int order_compare(const SortKey *key, const Vector *a, uint32_t a_row, const Vector *b,
+                  uint32_t b_row);

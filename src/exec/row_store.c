@@ -1,0 +1,276 @@
+/* Each worker keeps whole batches as they are, and copies small or thinned ones together, so that
+ * a few rows never keep a whole page alive. The chunks are then put in the order of their splits.
+ */
+#include "exec/row_store.h"
+
+#include <stdlib.h>
+
+#include "exec/row_buffer.h"
+
+enum { KEEP_ROWS = 512, BLOCK_SHIFT = 8, PREFETCH_DISTANCE = 16 };
+
+typedef struct Chunk {
+    Batch batch;
+    size_t split, sequence;
+} Chunk;
+
+typedef struct Filler {
+    Chunk *chunks;
+    size_t count, capacity;
+    RowBuffer buffer;
+    size_t buffered_split;
+} Filler;
+
+/* What gathering needs of one chunk's vector, packed so that all of a column's stay in cache. */
+typedef struct Piece {
+    const void *values;
+    const uint32_t *indices;
+    uint32_t row_mask;
+} Piece;
+
+typedef struct StoredColumn {
+    Piece *pieces;
+    Vector *keeper; /* keeps every chunk's strings alive, at the cost of one reference */
+    bool has_nulls;
+} StoredColumn;
+
+struct RowStore {
+    Budget *budget;
+    Layout layout;
+    Filler *fillers;
+    size_t filler_count;
+    Chunk *chunks;
+    size_t chunk_count;
+    uint32_t *first_rows;   /* of each chunk, and then the total */
+    uint32_t *block_chunks; /* the chunk that holds row i << BLOCK_SHIFT */
+    StoredColumn *columns;
+};
+
+static Status keep_chunk(const RowStore *store, Filler *filler, size_t split, Batch *take,
+                         Error *err) {
+    TRY(MEMORY_RESERVE(store->budget, filler->chunks, filler->capacity, filler->count + 1, err));
+    filler->chunks[filler->count] = (Chunk){batch_move(take), split, filler->count};
+    filler->count++;
+    return STATUS_OK;
+}
+
+static Status flush_buffer(const RowStore *store, Filler *filler, Error *err) {
+    if (filler->buffer.row_count == 0)
+        return STATUS_OK;
+    SCOPED(batch_release) Batch batch = {0};
+    TRY(row_buffer_finish(&filler->buffer, &batch, err));
+    return keep_chunk(store, filler, filler->buffered_split, &batch, err);
+}
+
+static Status fill(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    const RowStore *store = state;
+    Filler *filler = &store->fillers[worker];
+    bool is_whole = batch->selection.count == batch->row_count && batch->row_count >= KEEP_ROWS;
+    if (is_whole || split != filler->buffered_split || filler->buffer.row_count >= BATCH_ROWS)
+        TRY(flush_buffer(store, filler, err));
+    if (is_whole)
+        return keep_chunk(store, filler, split, batch, err);
+    if (!filler->buffer.budget)
+        TRY(row_buffer_init(store->budget, &store->layout, &filler->buffer, err));
+    filler->buffered_split = split;
+    return row_buffer_append(&filler->buffer, batch->columns, batch->selection, err);
+}
+
+static int compare_chunks(const void *left, const void *right) {
+    const Chunk *a = left;
+    const Chunk *b = right;
+    if (a->split != b->split)
+        return a->split < b->split ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static Status order_chunks(RowStore *store, Error *err) {
+    size_t total = 0;
+    for (size_t i = 0; i < store->filler_count; i++) {
+        TRY(flush_buffer(store, &store->fillers[i], err));
+        total += store->fillers[i].count;
+    }
+    TRY(MEMORY_ARRAY(store->budget, store->chunks, total, err));
+    for (Filler *filler = store->fillers; filler < store->fillers + store->filler_count; filler++)
+        while (filler->count)
+            store->chunks[store->chunk_count++] = filler->chunks[--filler->count];
+    qsort(store->chunks, total, sizeof *store->chunks, compare_chunks);
+    return STATUS_OK;
+}
+
+static Status number_rows(RowStore *store, Error *err) {
+    TRY(MEMORY_ARRAY(store->budget, store->first_rows, store->chunk_count + 1, err));
+    uint64_t total = 0;
+    for (size_t i = 0; i < store->chunk_count; i++) {
+        store->first_rows[i] = (uint32_t)total;
+        total += store->chunks[i].batch.row_count;
+    }
+    if (total > INT32_MAX)
+        return error_set(err, ERR_LIMIT_EXCEEDED, "a join or sort holds more than 2^31 rows");
+    store->first_rows[store->chunk_count] = (uint32_t)total;
+    TRY(MEMORY_ARRAY(store->budget, store->block_chunks, (total >> BLOCK_SHIFT) + 1, err));
+    for (uint32_t row = 0, chunk = 0; row < total; row += 1 << BLOCK_SHIFT) {
+        while (row >= store->first_rows[chunk + 1])
+            chunk++;
+        store->block_chunks[row >> BLOCK_SHIFT] = chunk;
+    }
+    return STATUS_OK;
+}
+
+static Status index_column(RowStore *store, size_t index, Error *err) {
+    StoredColumn *column = &store->columns[index];
+    const Type *type = store->layout.items[index].type;
+    TRY(MEMORY_ARRAY(store->budget, column->pieces, store->chunk_count, err));
+    if (type->physical == PHYSICAL_STRING)
+        TRY(vector_create(store->budget, type, 0, &column->keeper, err));
+    for (size_t i = 0; i < store->chunk_count; i++) {
+        const Vector *vector = store->chunks[i].batch.columns[index];
+        column->pieces[i] = (Piece){vector->values, vector->indices, vector->row_mask};
+        column->has_nulls |= vector->nulls != NULL;
+        if (column->keeper)
+            TRY(vector_keep_vector(column->keeper, vector, err));
+    }
+    return STATUS_OK;
+}
+
+Status row_store_fill(Operator *input, RowStore **out, Error *err) {
+    Budget *budget = input->runtime->budget;
+    SCOPED(row_store_destroy) RowStore *store = NULL;
+    TRY(MEMORY_NEW(budget, store, err));
+    store->budget = budget;
+    store->layout = input->layout;
+    TRY(MEMORY_ZEROED(budget, store->columns, input->layout.count, err));
+    TRY(MEMORY_ZEROED(budget, store->fillers, runtime_threads(input->runtime), err));
+    store->filler_count = runtime_threads(input->runtime);
+    TRY(operator_drain(input, fill, store, err));
+    TRY(order_chunks(store, err));
+    TRY(number_rows(store, err));
+    for (size_t i = 0; i < store->layout.count; i++)
+        TRY(index_column(store, i, err));
+    *out = TAKE(store);
+    return STATUS_OK;
+}
+
+static void release_chunks(Chunk **chunks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        batch_release(&(*chunks)[i].batch);
+    memory_free(chunks);
+}
+
+void row_store_destroy(RowStore **store) {
+    RowStore *ended = TAKE(*store);
+    if (!ended)
+        return;
+    for (size_t i = 0; i < ended->filler_count; i++) {
+        release_chunks(&ended->fillers[i].chunks, ended->fillers[i].count);
+        row_buffer_release(&ended->fillers[i].buffer);
+    }
+    for (size_t i = 0; ended->columns && i < ended->layout.count; i++) {
+        memory_free(&ended->columns[i].pieces);
+        vector_release(&ended->columns[i].keeper);
+    }
+    release_chunks(&ended->chunks, ended->chunk_count);
+    memory_free(&ended->fillers);
+    memory_free(&ended->columns);
+    memory_free(&ended->first_rows);
+    memory_free(&ended->block_chunks);
+    memory_free(&ended);
+}
+
+uint32_t row_store_count(const RowStore *store) {
+    return store->first_rows[store->chunk_count];
+}
+
+size_t row_store_chunk_count(const RowStore *store) {
+    return store->chunk_count;
+}
+
+const Batch *row_store_chunk(const RowStore *store, size_t chunk, uint32_t *first_row) {
+    *first_row = store->first_rows[chunk];
+    return &store->chunks[chunk].batch;
+}
+
+Status row_store_locate(const RowStore *store, Selection rows, RowPlace **out, Error *err) {
+    TRY(MEMORY_ARRAY(store->budget, *out, rows.count, err));
+    RowPlace *place = *out;
+    FOR_EACH_ROW (row, rows) {
+        uint32_t chunk = store->block_chunks[row >> BLOCK_SHIFT];
+        while (row >= store->first_rows[chunk + 1])
+            chunk++;
+        *place++ = (RowPlace){chunk, row - store->first_rows[chunk]};
+    }
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE void gather_values(const Piece *pieces, const RowPlace *places, uint32_t count,
+                                        size_t width, char *restrict out) {
+    for (uint32_t i = 0; i < count; i++) {
+        RowPlace ahead = places[MIN(i + PREFETCH_DISTANCE, count - 1)];
+        const Piece *piece = &pieces[ahead.chunk];
+        __builtin_prefetch(piece->indices ? (const char *)&piece->indices[ahead.row]
+                                          : (const char *)piece->values +
+                                                (ahead.row & piece->row_mask) * width);
+        piece = &pieces[places[i].chunk];
+        size_t slot =
+            piece->indices ? piece->indices[places[i].row] : places[i].row & piece->row_mask;
+        memcpy(out + i * width, (const char *)piece->values + slot * width, width);
+    }
+}
+
+static Status gather_nested(const RowStore *store, size_t column, const RowPlace *places,
+                            uint32_t count, Vector **out, Error *err) {
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    TRY(builder_create(store->budget, store->layout.items[column].type, &builder, err));
+    for (const RowPlace *place = places; place < places + count; place++)
+        TRY(builder_append(builder, store->chunks[place->chunk].batch.columns[column],
+                           (Selection){&place->row, 1}, err));
+    return builder_finish(builder, out, err);
+}
+
+Status row_store_gather(const RowStore *store, size_t column, const RowPlace *places,
+                        uint32_t count, Vector **out, Error *err) {
+    const Type *type = store->layout.items[column].type;
+    if (type_is_nested(type))
+        return gather_nested(store, column, places, count, out, err);
+    const StoredColumn *stored = &store->columns[column];
+    SCOPED(vector_release) Vector *result = NULL;
+    TRY(vector_create_unset(store->budget, type, count, &result, err));
+    switch (type_width(type)) {
+#define GATHER(physical, name, T)                                                                  \
+    case sizeof(T):                                                                                \
+        gather_values(stored->pieces, places, count, sizeof(T), result->values);                   \
+        break;
+        INTEGER_PHYSICALS(GATHER)
+#undef GATHER
+    }
+    if (stored->has_nulls) {
+        TRY(vector_add_nulls(result, err));
+        for (uint32_t i = 0; i < count; i++)
+            result->nulls[i] =
+                vector_is_null(store->chunks[places[i].chunk].batch.columns[column], places[i].row);
+    }
+    if (stored->keeper)
+        TRY(vector_keep_vector(result, stored->keeper, err));
+    *out = TAKE(result);
+    return STATUS_OK;
+}
+
+Status row_store_fetch(const RowStore *store, Selection rows, const bool *wanted, Vector **out,
+                       Error *err) {
+    SCOPED(memory_free) RowPlace *places = NULL;
+    TRY(row_store_locate(store, rows, &places, err));
+    for (size_t i = 0; i < store->layout.count; i++)
+        if (!wanted || wanted[i])
+            TRY(row_store_gather(store, i, places, rows.count, &out[i], err));
+    return STATUS_OK;
+}
+
+Status operator_collect(Operator *input, Batch *out, Error *err) {
+    SCOPED(row_store_destroy) RowStore *store = NULL;
+    SCOPED(batch_release) Batch all = {0};
+    TRY(row_store_fill(input, &store, err));
+    TRY(batch_init(store->budget, store->layout.count, row_store_count(store), &all, err));
+    TRY(row_store_fetch(store, all.selection, NULL, all.columns, err));
+    *out = batch_move(&all);
+    return STATUS_OK;
+}

@@ -1,0 +1,29 @@
+/* Rows held in memory, for joins, sorts and the source of a MERGE. They stay in the batches that
+ * they came in, dictionaries and all, and are numbered in order. Threads share a store. */
+#pragma once
+
+#include "exec/operator.h"
+
+typedef struct RowStore RowStore;
+
+/* Drains `input`. */
+Status row_store_fill(Operator *input, RowStore **out, Error *err);
+void row_store_destroy(RowStore **store);
+
+uint32_t row_store_count(const RowStore *store);
+size_t row_store_chunk_count(const RowStore *store);
+/* A batch without a selection, whose row 0 is row number `*first_row`. */
+const Batch *row_store_chunk(const RowStore *store, size_t chunk, uint32_t *first_row);
+
+typedef struct RowPlace {
+    uint32_t chunk, row;
+} RowPlace;
+
+/* Finds rows once, for gathering any number of columns. The caller frees `*out`. */
+Status row_store_locate(const RowStore *store, Selection rows, RowPlace **out, Error *err);
+/* A flat vector. */
+Status row_store_gather(const RowStore *store, size_t column, const RowPlace *places,
+                        uint32_t count, Vector **out, Error *err);
+/* Both steps, into out[i] for each column i that is `wanted`, or for all if that is NULL. */
+Status row_store_fetch(const RowStore *store, Selection rows, const bool *wanted, Vector **out,
+                       Error *err);

@@ -1,0 +1,202 @@
+/* Filter, project, union and limit: the operators that hold no rows. */
+#include "exec/streaming.h"
+
+#include "exec/operators.h"
+#include "exec/projection.h"
+
+Status streaming_next_phase(Operator *self, size_t *split_count, Error *err) {
+    Operator *input = ((Streaming *)self)->input;
+    return input->next_phase(input, split_count, err);
+}
+
+/* A filter is a mapping with one expression, its predicate. */
+typedef struct Mapping {
+    Streaming streaming;
+    Exprs expressions;
+    StatusCode (*next)(Cursor *cursor, Batch *out, Error *err);
+} Mapping;
+
+typedef struct MappingCursor {
+    Cursor base;
+    const Runtime *runtime;
+    Cursor *input;
+    Projection projection;
+} MappingCursor;
+
+static Status filter_next(Cursor *base, Batch *out, Error *err) {
+    MappingCursor *cursor = (MappingCursor *)base;
+    while (true) {
+        SCOPED(batch_release) Batch batch = {0};
+        TRY(runtime_check(cursor->runtime, err));
+        TRY(cursor->input->next(cursor->input, &batch, err));
+        if (batch.selection.count == 0)
+            return STATUS_OK;
+        Selection kept;
+        TRY(evaluator_filter(cursor->projection.evaluators[0], &batch, batch.selection, &kept,
+                             err));
+        if (kept.count == 0)
+            continue;
+        if (kept.count < batch.selection.count)
+            TRY(batch_select(cursor->runtime->budget, &batch, kept, err));
+        *out = batch_move(&batch);
+        return STATUS_OK;
+    }
+}
+
+static Status project_next(Cursor *base, Batch *out, Error *err) {
+    MappingCursor *cursor = (MappingCursor *)base;
+    SCOPED(batch_release) Batch batch = {0};
+    TRY(cursor->input->next(cursor->input, &batch, err));
+    if (batch.selection.count == 0)
+        return STATUS_OK;
+    return projection_run(&cursor->projection, &batch, batch.selection, out, err);
+}
+
+static void mapping_release(Cursor *base) {
+    MappingCursor *cursor = (MappingCursor *)base;
+    projection_release(&cursor->projection);
+    cursor_close(&cursor->input);
+}
+
+static Status mapping_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    const Mapping *mapping = (Mapping *)self;
+    Operator *input = mapping->streaming.input;
+    MappingCursor *cursor = NULL;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    *cursor = (MappingCursor){.base = {mapping->next, mapping_release}, .runtime = self->runtime};
+    *out = &cursor->base;
+    TRY(projection_init(self->runtime->budget, mapping->expressions, &input->layout,
+                        &cursor->projection, err));
+    return input->open(input, split, &cursor->input, err);
+}
+
+static Status mapping_create(const ExecContext *context, Mapping wanted, Operator **out,
+                             Error *err) {
+    Mapping *mapping;
+    TRY(ARENA_NEW(context->expressions->arena, mapping, err));
+    *mapping = wanted;
+    *out = &mapping->streaming.base;
+    (*out)->open = mapping_open;
+    return STATUS_OK;
+}
+
+Status exec_filter(const ExecContext *context, Operator *input, Expr *predicate, Operator **out,
+                   Error *err) {
+    Mapping filter = {.streaming = streaming_over(input, input->layout), .next = filter_next};
+    TRY(LIST_PUSH(context->expressions->arena, filter.expressions, predicate, err));
+    return mapping_create(context, filter, out, err);
+}
+
+Status exec_project(const ExecContext *context, Operator *input, Layout layout, Exprs expressions,
+                    Operator **out, Error *err) {
+    Mapping project = {streaming_over(input, layout), expressions, project_next};
+    return mapping_create(context, project, out, err);
+}
+
+typedef struct Union {
+    Operator base;
+    Operators inputs;
+    size_t current;
+} Union;
+
+static Status union_next_phase(Operator *self, size_t *split_count, Error *err) {
+    Union *all = (Union *)self;
+    for (*split_count = 0; all->current < all->inputs.count; all->current++) {
+        Operator *input = all->inputs.items[all->current];
+        TRY(input->next_phase(input, split_count, err));
+        if (*split_count)
+            break;
+    }
+    return STATUS_OK;
+}
+
+static Status union_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    const Union *all = (Union *)self;
+    Operator *input = all->inputs.items[all->current];
+    return input->open(input, split, out, err);
+}
+
+Status exec_union(const ExecContext *context, Operators inputs, Layout layout, Operator **out,
+                  Error *err) {
+    Union *all;
+    TRY(ARENA_NEW(context->expressions->arena, all, err));
+    *all = (Union){{context->runtime, layout, union_next_phase, union_open}, inputs, 0};
+    *out = &all->base;
+    return STATUS_OK;
+}
+
+/* One split, which pulls the whole input in order. */
+typedef struct Limit {
+    Operator base;
+    Operator *input;
+    uint64_t to_skip, to_give;
+    bool started;
+} Limit;
+
+typedef struct LimitCursor {
+    Cursor base;
+    Limit *limit;
+    Puller *puller;
+} LimitCursor;
+
+static Status limit_next(Cursor *base, Batch *out, Error *err) {
+    LimitCursor *cursor = (LimitCursor *)base;
+    Limit *limit = cursor->limit;
+    Budget *budget = limit->base.runtime->budget;
+    while (limit->to_give) {
+        SCOPED(batch_release) Batch batch = {0};
+        TRY(puller_next(cursor->puller, &batch, err));
+        if (batch.selection.count == 0)
+            break;
+        uint32_t skipped = (uint32_t)MIN(limit->to_skip, batch.selection.count);
+        uint32_t given = (uint32_t)MIN(limit->to_give, batch.selection.count - skipped);
+        limit->to_skip -= skipped;
+        limit->to_give -= given;
+        if (given == 0)
+            continue;
+        if (given < batch.selection.count) {
+            SCOPED(memory_free) uint32_t *rows = NULL;
+            TRY(MEMORY_ARRAY(budget, rows, given, err));
+            for (uint32_t i = 0; i < given; i++)
+                rows[i] = selection_row(batch.selection, skipped + i);
+            TRY(batch_select(budget, &batch, (Selection){rows, given}, err));
+        }
+        *out = batch_move(&batch);
+        break;
+    }
+    return STATUS_OK;
+}
+
+static void limit_release(Cursor *base) {
+    puller_destroy(&((LimitCursor *)base)->puller);
+}
+
+static Status limit_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    (void)split;
+    LimitCursor *cursor = NULL;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    *cursor = (LimitCursor){.base = {limit_next, limit_release}, .limit = (Limit *)self};
+    *out = &cursor->base;
+    return puller_create(cursor->limit->input, &cursor->puller, err);
+}
+
+static Status limit_next_phase(Operator *self, size_t *split_count, Error *err) {
+    (void)err;
+    Limit *limit = (Limit *)self;
+    *split_count = !limit->started;
+    limit->started = true;
+    return STATUS_OK;
+}
+
+Status exec_limit(const ExecContext *context, Operator *input, uint64_t offset, uint64_t limit,
+                  Operator **out, Error *err) {
+    Limit *made;
+    TRY(ARENA_NEW(context->expressions->arena, made, err));
+    *made = (Limit){{context->runtime, input->layout, limit_next_phase, limit_open},
+                    input,
+                    offset,
+                    limit,
+                    false};
+    *out = &made->base;
+    return STATUS_OK;
+}

@@ -1,0 +1,16 @@
+/* The frame of an operator that passes its input's phases and splits on. */
+#pragma once
+
+#include "exec/operator.h"
+
+typedef struct Streaming {
+    Operator base;
+    Operator *input;
+} Streaming;
+
+Status streaming_next_phase(Operator *self, size_t *split_count, Error *err);
+
+/* Everything but `open`, which the maker sets. */
+static inline Streaming streaming_over(Operator *input, Layout layout) {
+    return (Streaming){{input->runtime, layout, streaming_next_phase, NULL}, input};
+}
