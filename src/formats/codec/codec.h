@@ -17,6 +17,8 @@ typedef enum Codec {
 /* The libraries' contexts, made on first use, for one thread at a time. Starts zeroed. */
 typedef struct CodecState {
     void *zstd_compressor, *zstd_decompressor, *gzip_decompressor;
+    /* If the owner sets this, decompressing snappy fills it in for a splice: see snappy.h. */
+    struct SnappySegment *snappy_segments;
 } CodecState;
 void codec_state_release(CodecState *state);
 

@@ -210,6 +210,10 @@ Status assembler_end_row_group(Assembler *assembler, int64_t row_count, Error *e
     return STATUS_OK;
 }
 
+Status assembler_add_key_value(Assembler *assembler, KeyValue pair, Error *err) {
+    return LIST_PUSH(&assembler->arena, assembler->footer.key_values, pair, err);
+}
+
 static Status write_indexes(Assembler *assembler, Error *err) {
     int64_t offset_indexes_start = assembler->offset + (int64_t)assembler->column_indexes.size;
     FOR_EACH (group, assembler->footer.row_groups) {

@@ -24,5 +24,7 @@ Status assembler_copy_chunk(Assembler *assembler, const ParquetFile *source, siz
                             size_t leaf, Error *err);
 Status assembler_end_row_group(Assembler *assembler, int64_t row_count, Error *err);
 
+/* For the footer. The strings are borrowed. */
+Status assembler_add_key_value(Assembler *assembler, KeyValue pair, Error *err);
 /* The footer tells readers that dates and times are proleptic. The summary lives in `arena`. */
 Status assembler_finish(Assembler *assembler, Arena *arena, ParquetSummary *out, Error *err);

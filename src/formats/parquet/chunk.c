@@ -19,7 +19,7 @@ void chunk_release(EncodedChunk *chunk) {
     *chunk = (EncodedChunk){0};
 }
 
-static Status check_page_size(size_t size, Error *err) {
+Status chunk_check_page_size(size_t size, Error *err) {
     if (size > INT32_MAX - 1024)
         return error_set(err, ERR_LIMIT_EXCEEDED,
                          "a row needs %zu bytes in one column, more than a Parquet page holds",
@@ -29,13 +29,14 @@ static Status check_page_size(size_t size, Error *err) {
 
 Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32_t row_count,
                       const ValueStatistics *statistics, Error *err) {
-    TRY(check_page_size(body.size, err));
+    TRY(chunk_check_page_size(body.size, err));
     if ((unsigned)header.encoding >= ENCODING_COUNT)
         return error_set(err, ERR_UNSUPPORTED_FEATURE, "Parquet encoding %d is not supported",
                          header.encoding);
     header.compressed_bytes = (int32_t)body.size;
+    if (!header.has_checksum)
+        header.checksum = page_checksum(body);
     header.has_checksum = true;
-    header.checksum = page_checksum(body);
     if (header.definition_encoding != ENCODING_BIT_PACKED)
         header.definition_encoding = ENCODING_RLE;
     if (header.repetition_encoding != ENCODING_BIT_PACKED)
@@ -68,7 +69,7 @@ Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32
 
 Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
                            uint32_t row_count, const ValueStatistics *statistics, Error *err) {
-    TRY(check_page_size(body.size, err));
+    TRY(chunk_check_page_size(body.size, err));
     header.uncompressed_bytes = (int32_t)body.size;
     SCOPED(bytes_release) Bytes compressed = {.budget = chunk->data.budget};
     TRY(codec_compress(codecs, chunk->codec, body, &compressed, err));

@@ -34,9 +34,13 @@ typedef struct EncodedChunk {
 EncodedChunk chunk_init(Budget *budget, ValueFormat format, Codec codec);
 void chunk_release(EncodedChunk *chunk);
 
+/* Refuses a size that a page header cannot state. */
+Status chunk_check_page_size(size_t size, Error *err);
+
 /* Adds a data page, or at any time the dictionary page, from its compressed body. `header` has the
  * type, encoding, value count and uncompressed size, and all that is special to a version 2 page;
- * the rest, the checksum included, is filled in. A dictionary has no rows and NULL `statistics`. */
+ * the rest, and a checksum if it has none, is filled in. A dictionary has no rows and NULL
+ * `statistics`. */
 Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32_t row_count,
                       const ValueStatistics *statistics, Error *err);
 /* The same from a version 1 or dictionary page that is not compressed yet, whose size is filled in

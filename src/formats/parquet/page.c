@@ -118,6 +118,7 @@ Status page_reader_next(PageReader *reader, bool *found, Error *err) {
         if (!*found)
             return STATUS_OK;
         reader->offset = reader->next_offset;
+        reader->is_verified = false;
         TRY(read_header(reader, err));
     } while (header->type == PAGE_INDEX);
     if (header->type > PAGE_DATA_V2)
@@ -141,9 +142,10 @@ Status page_reader_raw(PageReader *reader, Slice *out, Error *err) {
     if (at_hand(reader).size < size)
         TRY(fetch(reader, size, MAX(size + HEADER_GUESS_BYTES, READ_AHEAD_BYTES), err));
     *out = (Slice){at_hand(reader).data, size};
-    if (reader->header.has_checksum &&
+    if (reader->header.has_checksum && !reader->is_verified &&
         page_checksum(slice_from(*out, reader->header_bytes)) != reader->header.checksum)
         return page_damaged(reader, "does not match its checksum", err);
+    reader->is_verified = true;
     return STATUS_OK;
 }
 
@@ -171,8 +173,8 @@ static Status decompress(PageReader *reader, Codec codec, Slice input, size_t si
         return page_damaged(reader, "is larger than the column", err);
     TRY(free_buffer(reader, size, &out->buffer, err));
     out->values = out->decompressed = (Slice){(const char *)out->buffer->data, size};
-    if (!size || codec_decompress(&reader->codecs, codec, input, out->buffer->data, size, err) ==
-                     STATUS_OK)
+    if (!size ||
+        codec_decompress(&reader->codecs, codec, input, out->buffer->data, size, err) == STATUS_OK)
         return STATUS_OK;
     return error_prefix(err, "cannot read the page at byte %" PRIu64 " of column `%s` in %s",
                         reader->offset, reader->leaf->name, input_path(reader->file->input));

@@ -32,6 +32,7 @@ typedef struct PageReader {
     /* Private. */
     uint64_t next_offset, end_offset;
     int64_t values_left;
+    bool is_verified;
     Bytes window; /* the file from window_offset on */
     uint64_t window_offset;
     Buffer *buffers[2];
