@@ -2,6 +2,7 @@
 #pragma once
 
 #include "column/batch.h"
+#include "delta/features.h"
 #include "delta/snapshot.h"
 
 /* The commits that the log still holds, up to the snapshot's version and newest first, in the
@@ -12,6 +13,3 @@ Status snapshot_history(Snapshot *snapshot, int64_t limit, Batch *out, Error *er
 
 /* When the snapshot's version was committed. */
 Status snapshot_commit_time(Snapshot *snapshot, int64_t *time_micros, Error *err);
-
-/* The features that a protocol names or that its legacy versions imply, sorted. */
-Status protocol_feature_names(Arena *arena, const Protocol *protocol, Names *out, Error *err);

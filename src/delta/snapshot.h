@@ -58,8 +58,8 @@ typedef struct DataFile {
 
 typedef struct FileSelection {
     LIST(DataFile) files; /* oldest first */
-    int64_t skipped_files, skipped_bytes;
-    int64_t skipped_rows; /* of the files that state their rows, if the query asked */
+    /* All zero unless the query asked. Rows are those of the files that state theirs. */
+    int64_t skipped_files, skipped_bytes, skipped_rows;
 } FileSelection;
 
 typedef struct FileQuery {

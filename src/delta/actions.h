@@ -1,0 +1,57 @@
+/* The actions of the log. Those on files are many, and have a struct; the others are few, and stay
+ * JSON text until they are needed. */
+#pragma once
+
+#include "column/type.h"
+#include "delta/paths.h"
+
+typedef enum ActionKind {
+    ACTION_TXN,
+    ACTION_ADD,
+    ACTION_REMOVE,
+    ACTION_METADATA,
+    ACTION_PROTOCOL,
+    ACTION_DOMAIN,
+    ACTION_COMMIT_INFO, /* the only one that no checkpoint holds */
+    ACTION_KINDS,
+} ActionKind;
+
+/* The name of each kind, and its type in a checkpoint; for commitInfo, in a table's history. */
+extern const Field ACTION_FIELDS[ACTION_KINDS];
+
+/* The fields of the add action's type. The remove action's type starts with the same layout, up to
+ * the statistics, in whose place it has extendedFileMetadata. */
+typedef enum FileField {
+    FILE_PATH,
+    FILE_PARTITION_VALUES,
+    FILE_SIZE,
+    FILE_TIME,
+    FILE_DATA_CHANGE,
+    FILE_TAGS,
+    FILE_STATISTICS,
+    FILE_FIELDS,
+} FileField;
+
+typedef struct TextEntry {
+    Slice key;
+    Slice value; /* without data if null */
+} TextEntry;
+
+typedef struct TextMap {
+    const TextEntry *entries;
+    size_t count;
+} TextMap;
+
+/* An add or a remove. */
+typedef struct FileAction {
+    Slice statistics;   /* JSON, followed by MEMORY_PADDING; empty if there are none */
+    int64_t size_bytes; /* -1 if a remove leaves it out */
+    Key key;
+    Slice path;
+    int64_t time_millis; /* of the modification or the deletion */
+    TextMap partition_values, tags;
+    bool is_add, data_change;
+} FileAction;
+
+typedef LIST(const FileAction *) FileActions;
+typedef LIST(Slice) ActionTexts;

@@ -1,0 +1,150 @@
+/* PROTOCOL.md, "Delta Log Entries" and "Checkpoints". */
+#include "delta/listing.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "formats/json/json_tree.h"
+#include "store/store.h"
+
+enum { VERSION_DIGITS = 20, PART_DIGITS = 10, UUID_CHARACTERS = 36 };
+
+static LogPath log_path(const char *table, const char *name) {
+    LogPath path;
+    snprintf(path.text, sizeof path.text, "%s/_delta_log%s", table, name);
+    return path;
+}
+
+LogPath log_folder_path(const char *table) {
+    return log_path(table, "");
+}
+
+LogPath log_hint_path(const char *table) {
+    return log_path(table, "/_last_checkpoint");
+}
+
+LogPath log_commit_path(const char *table, int64_t version) {
+    char name[LOG_NAME_BYTES];
+    snprintf(name, sizeof name, "/%020" PRId64 ".json", version);
+    return log_path(table, name);
+}
+
+LogPath log_checkpoint_path(const char *table, CheckpointName checkpoint, size_t part) {
+    char name[LOG_NAME_BYTES];
+    if (checkpoint.part_count)
+        snprintf(name, sizeof name, "/%020" PRId64 ".checkpoint.%010zu.%010" PRId64 ".parquet",
+                 checkpoint.version, part + 1, checkpoint.part_count);
+    else
+        snprintf(name, sizeof name, "/%020" PRId64 ".checkpoint.parquet", checkpoint.version);
+    return log_path(table, name);
+}
+
+/* Passes that many digits and the dot after them. */
+static bool take_number(const char **name, size_t digits, int64_t *out) {
+    if (strspn(*name, "0123456789") != digits || (*name)[digits] != '.')
+        return false;
+    *out = 0;
+    for (size_t i = 0; i < digits; i++) {
+        if (*out >= INT64_MAX / 10)
+            return false;
+        *out = *out * 10 + ((*name)[i] - '0');
+    }
+    *name += digits + 1;
+    return true;
+}
+
+/* Sorted names put the parts of one version together, but mix those of different part counts. */
+typedef struct PartTally {
+    CheckpointName name;
+    int64_t seen;
+} PartTally;
+typedef LIST(PartTally) PartTallies;
+
+static Status count_part(Arena *arena, PartTallies *tallies, CheckpointName name, bool *complete,
+                         Error *err) {
+    if (tallies->count && tallies->items[0].name.version != name.version)
+        tallies->count = 0;
+    FOR_EACH (tally, *tallies) {
+        if (tally->name.part_count == name.part_count) {
+            *complete = ++tally->seen == name.part_count;
+            return STATUS_OK;
+        }
+    }
+    *complete = name.part_count == 1;
+    return LIST_PUSH(arena, *tallies, ((PartTally){name, 1}), err);
+}
+
+static Status note_checkpoint(Arena *arena, Listing *listing, PartTallies *tallies, int64_t version,
+                              const char *rest, Error *err) {
+    CheckpointName name = {.version = version};
+    bool complete = strcmp(rest, "parquet") == 0;
+    int64_t part;
+    if (strspn(rest, "0123456789abcdef-") == UUID_CHARACTERS)
+        listing->has_v2_checkpoint = true;
+    else if (take_number(&rest, PART_DIGITS, &part) &&
+             take_number(&rest, PART_DIGITS, &name.part_count) && strcmp(rest, "parquet") == 0 &&
+             part >= 1 && part <= name.part_count)
+        TRY(count_part(arena, tallies, name, &complete, err));
+    return complete ? LIST_PUSH(arena, listing->checkpoints, name, err) : STATUS_OK;
+}
+
+Status listing_read(Arena *arena, const char *table, int64_t first, Listing *out, Error *err) {
+    const char *const checkpoint = "checkpoint.";
+    char from[LOG_NAME_BYTES];
+    snprintf(from, sizeof from, "%020" PRId64, first);
+    LogPath folder = log_folder_path(table);
+    Names names = {0};
+    PartTallies tallies = {0};
+    TRY(store_list(arena, folder.text, from, &names, err));
+    *out = (Listing){0};
+    FOR_EACH (name, names) {
+        const char *rest = *name;
+        int64_t version;
+        if (!take_number(&rest, VERSION_DIGITS, &version))
+            continue;
+        if (strcmp(rest, "json") == 0)
+            TRY(LIST_PUSH(arena, out->commits, version, err));
+        else if (strncmp(rest, checkpoint, strlen(checkpoint)) == 0)
+            TRY(note_checkpoint(arena, out, &tallies, version, rest + strlen(checkpoint), err));
+    }
+    return STATUS_OK;
+}
+
+int64_t listing_latest(const Listing *listing) {
+    int64_t commit =
+        listing->commits.count ? listing->commits.items[listing->commits.count - 1] : -1;
+    int64_t checkpoint = listing_checkpoint(listing, INT64_MAX).version;
+    return MAX(commit, checkpoint);
+}
+
+int64_t listing_earliest_readable(const Listing *listing) {
+    if (listing->commits.count && listing->commits.items[0] == 0)
+        return 0;
+    return listing->checkpoints.count ? listing->checkpoints.items[0].version : -1;
+}
+
+int64_t listing_find_gap(const Listing *listing, int64_t first, int64_t last) {
+    int64_t next = first;
+    FOR_EACH (version, listing->commits)
+        next += *version == next;
+    return next <= last ? next : -1;
+}
+
+CheckpointName listing_checkpoint(const Listing *listing, int64_t version) {
+    for (size_t i = listing->checkpoints.count; i-- > 0;)
+        if (listing->checkpoints.items[i].version <= version)
+            return listing->checkpoints.items[i];
+    return NO_CHECKPOINT;
+}
+
+int64_t log_read_hint(Budget *budget, const char *table) {
+    SCOPED(buffer_release) Buffer *file = NULL;
+    SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
+    LogPath path = log_hint_path(table);
+    const Json *root;
+    Error ignored;
+    if (store_read_all(budget, path.text, &file, &ignored) != STATUS_OK ||
+        json_parse(&parser, buffer_slice(file), &root, &ignored) != STATUS_OK)
+        return -1;
+    return json_integer(json_member(root, "version"), -1);
+}

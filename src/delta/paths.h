@@ -1,0 +1,37 @@
+/* The paths of data files, which the log spells as URIs, and sets of them. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+/* Text with its hash. */
+typedef struct Key {
+    Slice text;
+    uint64_t hash;
+} Key;
+
+Key key_of(Slice text);
+
+/* What identifies a file, however the log spells it: decoded, and without `file:`. The key borrows
+ * `path` when that needs no decoding. */
+Status path_key(Arena *arena, Slice path, Key *out, Error *err);
+/* Where the store finds the file. */
+Status path_location(Arena *arena, const char *table, Key key, const char **out, Error *err);
+/* Appends a relative path as a URI. */
+Status path_encode(Slice path, Bytes *out, Error *err);
+
+/* Starts as `{.budget = budget}`. It borrows the keys. Threads may share one that is complete. */
+typedef struct KeySet {
+    Budget *budget;
+    const Key **slots;
+    size_t slot_count;
+    size_t count;
+} KeySet;
+
+/* Makes room for this many keys in all. */
+Status key_set_reserve(KeySet *set, size_t count, Error *err);
+Status key_set_add(KeySet *set, const Key *key, bool *is_new, Error *err);
+/* Adds a copy of `text`, kept in `arena`, if it is new. */
+Status key_set_add_text(KeySet *set, Arena *arena, Slice text, bool *is_new, Error *err);
+bool key_set_contains(const KeySet *set, const Key *key);
+void key_set_release(KeySet *set);

@@ -1,0 +1,204 @@
+/* The table of properties. What turns on a table feature is in features.c. */
+#include "delta/properties.h"
+
+#include <stdlib.h>
+
+#include "column/text.h"
+
+typedef enum ValueKind { VALUE_BOOLEAN, VALUE_NUMBER, VALUE_DURATION, VALUE_TEXT } ValueKind;
+
+typedef struct PropertyRule {
+    const char *key;
+    ValueKind kind;
+    int64_t fallback;
+    int64_t least, most; /* of a number */
+    const char *choices; /* of a text, as ",a,b,"; NULL for any */
+} PropertyRule;
+
+#define DAY_MILLIS INT64_C(86400000)
+#define BOOLEAN(name, value)                                                                       \
+    { .key = (name), .kind = VALUE_BOOLEAN, .fallback = (value) }
+#define NUMBER(name, value, low, high)                                                             \
+    { .key = (name), .kind = VALUE_NUMBER, .fallback = (value), .least = (low), .most = (high) }
+#define DURATION(name, value)                                                                      \
+    { .key = (name), .kind = VALUE_DURATION, .fallback = (value) }
+#define TEXT(name, allowed)                                                                        \
+    { .key = (name), .kind = VALUE_TEXT, .choices = (allowed) }
+
+static const PropertyRule RULES[] = {
+    [PROPERTY_APPEND_ONLY] = BOOLEAN("delta.appendOnly", false),
+    [PROPERTY_CHECKPOINT_INTERVAL] = NUMBER("delta.checkpointInterval", 10, 1, INT32_MAX),
+    [PROPERTY_STATISTICS_AS_JSON] = BOOLEAN("delta.checkpoint.writeStatsAsJson", true),
+    [PROPERTY_STATISTICS_AS_STRUCT] = BOOLEAN("delta.checkpoint.writeStatsAsStruct", false),
+    [PROPERTY_INDEXED_COLUMNS] = NUMBER("delta.dataSkippingNumIndexedCols", 32, -1, INT32_MAX),
+    [PROPERTY_STATISTICS_COLUMNS] = TEXT("delta.dataSkippingStatsColumns", NULL),
+    [PROPERTY_STRING_PREFIX] = NUMBER("delta.dataSkippingStringPrefixLength", 32, 0, INT32_MAX),
+    [PROPERTY_TOMBSTONE_RETENTION] = DURATION("delta.deletedFileRetentionDuration", 7 * DAY_MILLIS),
+    [PROPERTY_TXN_RETENTION] = DURATION("delta.setTransactionRetentionDuration", -1),
+    [PROPERTY_IN_COMMIT_TIMESTAMPS] = BOOLEAN("delta.enableInCommitTimestamps", false),
+    [PROPERTY_IN_COMMIT_TIMESTAMPS_FROM] =
+        NUMBER("delta.inCommitTimestampEnablementVersion", 0, 0, INT64_MAX),
+    [PROPERTY_MANIFESTS] = BOOLEAN("delta.compatibility.symlinkFormatManifest.enabled", false),
+    [PROPERTY_READER_VERSION] = NUMBER("delta.minReaderVersion", 0, 1, FEATURES_READER_VERSION),
+    [PROPERTY_WRITER_VERSION] = NUMBER("delta.minWriterVersion", 0, 1, FEATURES_WRITER_VERSION),
+    TEXT("delta.isolationLevel", ",Serializable,"),
+
+    /* These may only be off. */
+    TEXT("delta.checkpointPolicy", ",classic,v2,"),
+    TEXT("delta.columnMapping.mode", ",none,name,id,"),
+    BOOLEAN("delta.enableChangeDataFeed", false),
+    BOOLEAN("delta.enableDeletionVectors", false),
+    BOOLEAN("delta.enableIcebergCompatV1", false),
+    BOOLEAN("delta.enableIcebergCompatV2", false),
+    BOOLEAN("delta.enableRowTracking", false),
+    BOOLEAN("delta.enableTypeWidening", false),
+    BOOLEAN("delta.enableVariantShredding", false),
+
+    /* Upkeep that is optional for every writer: kept for the engines that do it. */
+    BOOLEAN("delta.autoOptimize.autoCompact", false),
+    BOOLEAN("delta.autoOptimize.optimizeWrite", false),
+    DURATION("delta.checkpointRetentionDuration", 2 * DAY_MILLIS),
+    BOOLEAN("delta.enableExpiredLogCleanup", true),
+    DURATION("delta.logRetentionDuration", 30 * DAY_MILLIS),
+    BOOLEAN("delta.randomizeFilePrefixes", false),
+    NUMBER("delta.randomPrefixLength", 2, 1, INT32_MAX),
+};
+
+static Slice take_word(const char **text) {
+    *text += strspn(*text, " \t\n");
+    Slice word = {*text, strcspn(*text, " \t\n")};
+    *text += word.size;
+    return word;
+}
+
+static double unit_millis(Slice unit) {
+    static const struct {
+        const char *name;
+        double millis;
+    } UNITS[] = {{"microsecond", 0.001},  {"millisecond", 1}, {"second", 1000},
+                 {"minute", 60000},       {"hour", 3600000},  {"day", DAY_MILLIS},
+                 {"week", 7 * DAY_MILLIS}};
+    if (unit.size && (unit.data[unit.size - 1] | 0x20) == 's')
+        unit.size--;
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (slice_is_word(unit, UNITS[i].name))
+            return UNITS[i].millis;
+    return 0;
+}
+
+/* "interval 1 week 2 days"; months and years have no fixed length. */
+static bool parse_duration(const char *text, int64_t *out) {
+    Slice word = take_word(&text);
+    if (slice_is_word(word, "interval"))
+        word = take_word(&text);
+    double total = 0;
+    do {
+        Value count;
+        double unit = unit_millis(take_word(&text));
+        if (unit == 0 || !text_parse(type_simple(TYPE_DOUBLE), word, NULL, &count))
+            return false;
+        total += count.real * unit;
+        word = take_word(&text);
+    } while (word.size);
+    bool is_valid = total >= 0 && total < 1e16;
+    *out = is_valid ? (int64_t)total : 0;
+    return is_valid;
+}
+
+static bool is_choice(const char *choices, const char *text) {
+    size_t size = strlen(text);
+    for (const char *comma = choices; comma[1]; comma = strchr(comma + 1, ','))
+        if (strcspn(comma + 1, ",") == size && strncasecmp(comma + 1, text, size) == 0)
+            return true;
+    return false;
+}
+
+static bool parse_value(const PropertyRule *rule, const char *text, int64_t *out) {
+    char *end;
+    *out = 0;
+    switch (rule->kind) {
+    case VALUE_BOOLEAN:
+        *out = strcasecmp(text, "true") == 0;
+        return *out || strcasecmp(text, "false") == 0;
+    case VALUE_NUMBER:
+        *out = strtoll(text, &end, 10);
+        return *text > ' ' && !*end && *out >= rule->least && *out <= rule->most;
+    case VALUE_DURATION:
+        return parse_duration(text, out);
+    default:
+        return !rule->choices || is_choice(rule->choices, text);
+    }
+}
+
+const char *property_text(const Metadata *metadata, TableProperty property) {
+    return properties_get(&metadata->configuration, RULES[property].key);
+}
+
+int64_t property_number(const Metadata *metadata, TableProperty property) {
+    const char *text = property_text(metadata, property);
+    int64_t value;
+    return text && parse_value(&RULES[property], text, &value) ? value : RULES[property].fallback;
+}
+
+static Status refuse_value(const PropertyRule *rule, const char *text, Error *err) {
+    const ErrorClass error_class = ERR_DELTA_INVALID_TABLE_PROPERTY_VALUE;
+    if (rule->kind == VALUE_NUMBER)
+        return error_set(err, error_class, "%s must be a whole number from %lld to %lld, not '%s'",
+                         rule->key, (long long)rule->least, (long long)rule->most, text);
+    if (rule->kind == VALUE_TEXT)
+        return error_set(err, error_class, "%s must be one of (%.*s), not '%s'", rule->key,
+                         (int)strlen(rule->choices) - 2, rule->choices + 1, text);
+    return error_set(err, error_class, "%s must be %s, not '%s'", rule->key,
+                     rule->kind == VALUE_BOOLEAN ? "true or false"
+                                                 : "like 'interval 7 days', in weeks or less",
+                     text);
+}
+
+static bool has_prefix(const char *key, const char *prefix) {
+    return strncasecmp(key, prefix, strlen(prefix)) == 0;
+}
+
+static Status normalise(Arena *arena, Property property, Properties *out, ProtocolRequest *request,
+                        Error *err) {
+    const char *const feature = "delta.feature.";
+    if (has_prefix(property.key, feature)) {
+        const PropertyRule rule = TEXT(property.key, ",supported,enabled,");
+        if (!is_choice(rule.choices, property.value))
+            return refuse_value(&rule, property.value, err);
+        return LIST_PUSH(arena, request->features, property.key + strlen(feature), err);
+    }
+    if (!has_prefix(property.key, "delta.") || has_prefix(property.key, "delta.constraints."))
+        return LIST_PUSH(arena, *out, property, err);
+    const PropertyRule *rule = RULES;
+    while (strcasecmp(rule->key, property.key) != 0)
+        if (++rule == RULES + COUNT_OF(RULES))
+            return error_set(err, ERR_DELTA_UNKNOWN_CONFIGURATION,
+                             "%s is not a table property that Silt knows", property.key);
+    int64_t value;
+    if (!parse_value(rule, property.value, &value))
+        return refuse_value(rule, property.value, err);
+    if (rule == &RULES[PROPERTY_READER_VERSION])
+        request->reader_version = (int32_t)value;
+    else if (rule == &RULES[PROPERTY_WRITER_VERSION])
+        request->writer_version = (int32_t)value;
+    else
+        return properties_set(arena, out, rule->key, property.value, err);
+    return STATUS_OK;
+}
+
+Status properties_normalise(Arena *arena, const Properties *given, Properties *out,
+                            ProtocolRequest *request, Error *err) {
+    *out = (Properties){0};
+    *request = (ProtocolRequest){0};
+    FOR_EACH (property, *given)
+        TRY(normalise(arena, *property, out, request, err));
+    return STATUS_OK;
+}
+
+Status properties_check_writer(const Metadata *metadata, Error *err) {
+    if (property_number(metadata, PROPERTY_MANIFESTS))
+        return error_set(err, ERR_DELTA_UNSUPPORTED_FEATURES_FOR_WRITE,
+                         "the property `%s` asks for manifests, which Silt does not write",
+                         RULES[PROPERTY_MANIFESTS].key);
+    return STATUS_OK;
+}

@@ -1,0 +1,34 @@
+/* The `delta.*` table properties. */
+#pragma once
+
+#include "delta/features.h"
+
+typedef enum TableProperty {
+    PROPERTY_APPEND_ONLY,
+    PROPERTY_CHECKPOINT_INTERVAL,
+    PROPERTY_STATISTICS_AS_JSON,
+    PROPERTY_STATISTICS_AS_STRUCT,
+    PROPERTY_INDEXED_COLUMNS,
+    PROPERTY_STATISTICS_COLUMNS,
+    PROPERTY_STRING_PREFIX,
+    PROPERTY_TOMBSTONE_RETENTION,
+    PROPERTY_TXN_RETENTION,
+    PROPERTY_IN_COMMIT_TIMESTAMPS,
+    PROPERTY_IN_COMMIT_TIMESTAMPS_FROM,
+    PROPERTY_MANIFESTS,
+    PROPERTY_READER_VERSION,
+    PROPERTY_WRITER_VERSION,
+} TableProperty;
+
+/* A number, a boolean as 0 or 1, or a duration in milliseconds. A property that is missing, or
+ * that another writer gave a bad value, has its default. */
+int64_t property_number(const Metadata *metadata, TableProperty property);
+/* NULL when it is not set. */
+const char *property_text(const Metadata *metadata, TableProperty property);
+
+/* Checks what a user gave, and spells the keys as Delta does. Those that ask for a protocol go to
+ * `request` and are not stored. The results borrow from `given`. */
+Status properties_normalise(Arena *arena, const Properties *given, Properties *out,
+                            ProtocolRequest *request, Error *err);
+/* Refuses a table whose properties ask of every writer something that Silt does not do. */
+Status properties_check_writer(const Metadata *metadata, Error *err);

@@ -1,0 +1,148 @@
+/* Commits a transaction. The data files are already synced; their folders are synced next, and
+ * then the commit file is put under the next version's name, unless another writer has that. The
+ * loser of a race checks the winners and tries again at once, while they are still syncing, so no
+ * writer starves. */
+#include <assert.h>
+#include <inttypes.h>
+
+#include "delta/checkpoint_write.h"
+#include "delta/properties.h"
+#include "delta/transaction_state.h"
+
+static Status sync_folder(void *context, size_t task, size_t worker, Error *err) {
+    (void)worker;
+    const Names *folders = context;
+    return store_sync_folder(folders->items[task], err);
+}
+
+static Status print_commit_info(const Transaction *transaction, const Operation *operation,
+                                Bytes *out, Error *err) {
+    bool is_blind = !transaction->footprint.queries.count && !transaction->totals.removed_files;
+    TRY(bytes_printf(out, err, "{\"commitInfo\":{\"timestamp\":%" PRId64,
+                     system_time_micros() / 1000));
+    TRY(print_text_member("operation", operation->name, out, err));
+    TRY(bytes_append_text(out, ",\"operationParameters\":", err));
+    TRY(properties_print(&operation->parameters, out, err));
+    if (transaction->snapshot)
+        TRY(bytes_printf(out, err, ",\"readVersion\":%" PRId64, transaction->snapshot->version));
+    TRY(bytes_printf(
+        out, err, ",\"isolationLevel\":\"Serializable\",\"isBlindAppend\":%s,\"operationMetrics\":",
+        is_blind ? "true" : "false"));
+    TRY(properties_print(&operation->metrics, out, err));
+    TRY(print_text_member("userMetadata", operation->user_metadata, out, err));
+    return bytes_printf(out, err, ",\"engineInfo\":\"Silt/" SILT_VERSION "\",\"txnId\":\"%s\"}}\n",
+                        transaction->id);
+}
+
+static Status print_commit(const Transaction *transaction, const Operation *operation, Bytes *out,
+                           Error *err) {
+    const Definition *definition = transaction->definition;
+    TRY(print_commit_info(transaction, operation, out, err));
+    if (transaction->changes_metadata)
+        TRY(bytes_printf(out, err, "{\"metaData\":%s}\n", definition->metadata_text.data));
+    if (transaction->footprint.changes_protocol)
+        TRY(bytes_printf(out, err, "{\"protocol\":%s}\n", definition->protocol_text.data));
+    return bytes_append_slice(out, bytes_slice(&transaction->actions), err);
+}
+
+/* A store may report a taken name for a write of ours that it repeated. */
+static bool is_own(const Transaction *transaction, const Commit *commit) {
+    FOR_EACH (info, commit->texts[ACTION_COMMIT_INFO])
+        if (strstr(info->data, transaction->id))
+            return true;
+    return false;
+}
+
+/* Moves `*base` past the commits of other writers up to `last`, unless one of them conflicts. */
+static Status pass_winners(Transaction *transaction, int64_t last, Snapshot **base, Error *err) {
+    DeltaLog *log = transaction->log;
+    SCOPED(commit_release) Commit *winners = NULL;
+    SCOPED(snapshot_release) Snapshot *newer = NULL;
+    TRY(commits_read(log->runtime, log->path, *base ? (*base)->version + 1 : 0, last,
+                     *base ? (*base)->commits : NULL, &winners, err));
+    transaction->keeps_files = is_own(transaction, winners);
+    if (transaction->keeps_files)
+        return STATUS_OK;
+    TRY(snapshot_advance(log, *base, winners, &newer, err));
+    TRY(conflicts_check(&transaction->footprint, *base, newer, err));
+    snapshot_release(base);
+    *base = TAKE(newer);
+    return STATUS_OK;
+}
+
+/* Without the version before it, a commit would land in a table that was made anew, or in the part
+ * of a log that was cleaned away. */
+static Status check_intact(const Snapshot *base, Error *err) {
+    bool intact = true;
+    if (base)
+        TRY(snapshot_is_intact(base, &intact, err));
+    if (!intact)
+        return error_set(err, ERR_DELTA_CONCURRENT_WRITE,
+                         "version %" PRId64
+                         " of %s was deleted or replaced while the statement ran",
+                         base->version, base->path);
+    return STATUS_OK;
+}
+
+/* Leaves `*base` at the version before the commit. */
+static Status publish(Transaction *transaction, Slice text, Snapshot **base, Error *err) {
+    DeltaLog *log = transaction->log;
+    while (!transaction->keeps_files) {
+        int64_t version = *base ? (*base)->version + 1 : 0;
+        int64_t last;
+        TRY(runtime_check(log->runtime, err));
+        TRY(check_intact(*base, err));
+        TRY(log_probe(log, version - 1, &last, err));
+        if (last >= version) {
+            TRY(pass_winners(transaction, last, base, err));
+            continue;
+        }
+        LogPath path = log_commit_path(log->path, version);
+        if (store_put_if_absent(path.text, text, &transaction->keeps_files, err) != STATUS_OK) {
+            transaction->keeps_files = err->error_class == ERR_COMMIT_OUTCOME_UNKNOWN;
+            return STATUS_FAILED;
+        }
+        if (!transaction->keeps_files)
+            TRY(pass_winners(transaction, version, base, err));
+    }
+    return STATUS_OK;
+}
+
+/* Gives the session the new version without reading it back, and writes a checkpoint if due. */
+static Status follow_commit(DeltaLog *log, const Snapshot *base, Slice text, Error *err) {
+    SCOPED(json_parser_release) JsonParser parser = {.budget = log->runtime->budget};
+    SCOPED(commit_release) Commit *commit = NULL;
+    SCOPED(snapshot_release) Snapshot *committed = NULL;
+    SCOPED(snapshot_release) Snapshot *shortened = NULL;
+    TRY(commit_parse(&parser, base ? base->version + 1 : 0, text, &commit, err));
+    commit->previous = commit_retain(base ? base->commits : NULL);
+    TRY(snapshot_advance(log, base, commit, &committed, err));
+    log_remember(log, committed);
+    int64_t interval = property_number(snapshot_metadata(committed), PROPERTY_CHECKPOINT_INTERVAL);
+    if (committed->version == 0 || committed->version % interval != 0)
+        return STATUS_OK;
+    TRY(checkpoint_write(committed, err));
+    TRY(snapshot_from_checkpoint(committed, &shortened, err));
+    log_remember(log, shortened);
+    return STATUS_OK;
+}
+
+Status transaction_commit(Transaction *transaction, const Operation *operation, Error *err) {
+    DeltaLog *log = transaction->log;
+    SCOPED(bytes_release) Bytes text = {.budget = log->runtime->budget};
+    SCOPED(snapshot_release) Snapshot *base = snapshot_retain(transaction->snapshot);
+    assert(transaction->definition && !transaction->keeps_files);
+    TRY(print_commit(transaction, operation, &text, err));
+    if (!base) {
+        LogPath folder = log_folder_path(log->path);
+        TRY(store_make_folder(folder.text, err));
+    }
+    TRY(runtime_run(log->runtime, transaction->folders.count, sync_folder, &transaction->folders,
+                    err));
+    TRY(publish(transaction, bytes_slice(&text), &base, err));
+
+    Error ignored; /* the commit stands, and the next statement reads what it lacks */
+    StatusCode status = follow_commit(log, base, bytes_slice(&text), &ignored);
+    (void)status;
+    return STATUS_OK;
+}

@@ -1,0 +1,119 @@
+/* PROTOCOL.md, "Action Reconciliation". Replay goes from the newest action to the oldest. */
+#include "delta/replay.h"
+
+#include "base/system.h"
+#include "delta/properties.h"
+#include "formats/json/json_tree.h"
+
+Status replay_commits(const Snapshot *snapshot, bool keep_removes, Replay *out, Error *err) {
+    Budget *budget = snapshot->runtime->budget;
+    size_t total = 0;
+    for (const Commit *commit = snapshot->commits; commit; commit = commit->previous)
+        total += commit->file_count;
+    *out = (Replay){.touched.budget = budget};
+    TRY(key_set_reserve(&out->touched, total, err));
+    TRY(MEMORY_ARRAY(budget, out->storage, total, err));
+    out->files = out->storage + total;
+    for (const Commit *commit = snapshot->commits; commit; commit = commit->previous) {
+        for (size_t i = commit->file_count; i-- > 0;) {
+            const FileAction *file = &commit->files[i];
+            bool is_newest;
+            TRY(key_set_add(&out->touched, &file->key, &is_newest, err));
+            if (is_newest && (file->is_add || keep_removes)) {
+                *--out->files = file;
+                out->count++;
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+void replay_release(Replay *replay) {
+    key_set_release(&replay->touched);
+    memory_free(&replay->storage);
+    *replay = (Replay){0};
+}
+
+void replay_filter(const Replay *replay, ActionBatch *batch) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (!key_set_contains(&replay->touched, &batch->actions[batch->rows[i]].key))
+            batch->rows[kept++] = batch->rows[i];
+    batch->count = kept;
+}
+
+typedef struct Entries {
+    ActionKind kind;
+    int64_t retention_millis; /* of a txn; -1 for ever */
+    JsonParser parser;
+    KeySet seen;
+    Arena *arena;
+    ActionTexts *live;
+} Entries;
+
+static void entries_release(Entries *entries) {
+    json_parser_release(&entries->parser);
+    key_set_release(&entries->seen);
+}
+
+static bool is_live(const Entries *entries, const Json *action) {
+    if (entries->kind == ACTION_DOMAIN)
+        return !json_boolean(json_member(action, "removed"), false);
+    return entries->retention_millis < 0 ||
+           json_integer(json_member(action, "lastUpdated"), 0) >
+               system_time_micros() / 1000 - entries->retention_millis;
+}
+
+static Status add_entries(Entries *entries, const ActionTexts *texts, Error *err) {
+    const char *key_name = ACTION_FIELDS[entries->kind].type->fields[0].name;
+    for (size_t i = texts->count; i-- > 0;) {
+        const Json *action;
+        bool is_newest = false;
+        TRY(json_parse(&entries->parser, texts->items[i], &action, err));
+        const Json *key = json_member(action, key_name);
+        if (key)
+            TRY(key_set_add_text(&entries->seen, entries->arena, key->text, &is_newest, err));
+        if (is_newest && is_live(entries, action))
+            TRY(LIST_PUSH(entries->arena, *entries->live, texts->items[i], err));
+    }
+    return STATUS_OK;
+}
+
+Status replay_entries(const Snapshot *snapshot, const CheckpointRanges *ranges, ActionKind kind,
+                      Arena *arena, ActionTexts *out, Error *err) {
+    SCOPED(entries_release)
+    Entries entries = {.kind = kind,
+                       .retention_millis =
+                           property_number(snapshot_metadata(snapshot), PROPERTY_TXN_RETENTION),
+                       .parser.budget = arena->budget,
+                       .seen.budget = arena->budget,
+                       .arena = arena,
+                       .live = out};
+    *out = (ActionTexts){0};
+    for (const Commit *commit = snapshot->commits; commit; commit = commit->previous)
+        TRY(add_entries(&entries, &commit->texts[kind], err));
+    ActionTexts older = {0};
+    TRY(checkpoint_read_texts(ranges, kind, SIZE_MAX, arena, &older, err));
+    return add_entries(&entries, &older, err);
+}
+
+Status snapshot_app_version(Snapshot *snapshot, const char *app_id, bool *found, int64_t *version,
+                            Error *err) {
+    Budget *budget = snapshot->runtime->budget;
+    SCOPED(arena_release) Arena arena = {.budget = budget};
+    SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
+    CheckpointRanges ranges;
+    ActionTexts texts;
+    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &arena, &ranges,
+                        err));
+    TRY(replay_entries(snapshot, &ranges, ACTION_TXN, &arena, &texts, err));
+    *found = false;
+    for (size_t i = 0; i < texts.count && !*found; i++) {
+        const Json *txn;
+        TRY(json_parse(&parser, texts.items[i], &txn, err));
+        *found = slice_equals(json_member(txn, "appId")->text, slice_of(app_id));
+        if (*found)
+            *version = json_integer(json_member(txn, "version"), 0);
+    }
+    return STATUS_OK;
+}

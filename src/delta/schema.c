@@ -1,0 +1,210 @@
+/* PROTOCOL.md, "Schema Serialization Format". */
+#include "delta/schema.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/name.h"
+#include "formats/json/json_print.h"
+#include "formats/json/json_tree.h"
+
+static const char *const SIMPLE_NAMES[] = {
+    [TYPE_NULL] = "void",
+    [TYPE_BOOLEAN] = "boolean",
+    [TYPE_BYTE] = "byte",
+    [TYPE_SHORT] = "short",
+    [TYPE_INT] = "integer",
+    [TYPE_LONG] = "long",
+    [TYPE_FLOAT] = "float",
+    [TYPE_DOUBLE] = "double",
+    [TYPE_STRING] = "string",
+    [TYPE_BINARY] = "binary",
+    [TYPE_DATE] = "date",
+    [TYPE_TIMESTAMP] = "timestamp",
+    [TYPE_TIMESTAMP_NTZ] = "timestamp_ntz",
+};
+
+static Status malformed(const char *what, Error *err) {
+    return error_set(err, ERR_DELTA_MALFORMED_LOG, "the table's schema has %s", what);
+}
+
+static const Type *decimal_named(Slice name) {
+    char text[32];
+    char precision_digits[3];
+    char scale_digits[3];
+    char last = 0;
+    snprintf(text, sizeof text, "%.*s", SLICE_ARGS(name));
+    if (strcmp(text, "decimal") == 0)
+        return type_decimal(10, 0);
+    if (sscanf(text, "decimal( %2[0-9] , %2[0-9] %c", precision_digits, scale_digits, &last) != 3)
+        return NULL;
+    int precision = atoi(precision_digits);
+    int scale = atoi(scale_digits);
+    bool valid = last == ')' && precision >= 1 && precision <= DECIMAL_MAX_PRECISION;
+    return valid && scale <= precision ? type_decimal(precision, scale) : NULL;
+}
+
+static Status read_named_type(Slice name, const Type **out, Error *err) {
+    if (slice_starts_with(name, SLICE("varchar(")) || slice_starts_with(name, SLICE("char(")))
+        name = SLICE("string");
+    for (size_t kind = 0; kind < COUNT_OF(SIMPLE_NAMES); kind++) {
+        if (SIMPLE_NAMES[kind] && slice_is_word(name, SIMPLE_NAMES[kind])) {
+            *out = type_simple((TypeKind)kind);
+            return STATUS_OK;
+        }
+    }
+    *out = decimal_named(name);
+    if (!*out)
+        return error_set(err, ERR_UNSUPPORTED_DATATYPE,
+                         "the table has a column of type %.*s, which Silt does not support",
+                         SLICE_ARGS(name));
+    return STATUS_OK;
+}
+
+static Status read_type(Arena *arena, const Json *node, const Type **out, Error *err);
+
+static Status read_field(Arena *arena, const Json *node, Field *out, Error *err) {
+    *out = (Field){.nullable = json_boolean(json_member(node, "nullable"), true)};
+    TRY(json_text(arena, json_member(node, "name"), &out->name, err));
+    if (!out->name)
+        return malformed("a field without a name", err);
+    const Json *metadata = json_member(node, "metadata");
+    if (json_is(metadata, JSON_OBJECT) && metadata->span > 1) {
+        SCOPED(bytes_release) Bytes text = {.budget = arena->budget};
+        TRY(json_print_tree(metadata, &text, err));
+        TRY(arena_text(arena, bytes_slice(&text), &out->metadata, err));
+    }
+    return read_type(arena, json_member(node, "type"), &out->type, err);
+}
+
+static Status read_struct(Arena *arena, const Json *list, const Type **out, Error *err) {
+    if (!json_is(list, JSON_ARRAY))
+        return malformed("a struct without fields", err);
+    Fields fields = {0};
+    FOR_EACH_JSON (node, list) {
+        Field field;
+        TRY(read_field(arena, node, &field, err));
+        TRY(LIST_PUSH(arena, fields, field, err));
+    }
+    return type_struct(arena, fields.items, fields.count, out, err);
+}
+
+static Status read_type(Arena *arena, const Json *node, const Type **out, Error *err) {
+    if (json_is(node, JSON_STRING))
+        return read_named_type(node->text, out, err);
+    const Json *kind = json_member(node, "type");
+    if (!json_is(kind, JSON_STRING))
+        return malformed("a field without a type", err);
+    if (slice_is_word(kind->text, "struct"))
+        return read_struct(arena, json_member(node, "fields"), out, err);
+    if (slice_is_word(kind->text, "udt"))
+        return read_type(arena, json_member(node, "sqlType"), out, err);
+    const Type *key;
+    const Type *value;
+    if (slice_is_word(kind->text, "array")) {
+        TRY(read_type(arena, json_member(node, "elementType"), &value, err));
+        return type_array(arena, value, json_boolean(json_member(node, "containsNull"), true), out,
+                          err);
+    }
+    if (!slice_is_word(kind->text, "map"))
+        return read_named_type(kind->text, out, err);
+    TRY(read_type(arena, json_member(node, "keyType"), &key, err));
+    TRY(read_type(arena, json_member(node, "valueType"), &value, err));
+    return type_map(arena, key, value, json_boolean(json_member(node, "valueContainsNull"), true),
+                    out, err);
+}
+
+Status schema_from_json(Arena *arena, Slice text, const Type **out, Error *err) {
+    SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
+    const Json *root;
+    if (json_parse(&parser, text, &root, err) != STATUS_OK)
+        return error_prefix(err, "the table's schema");
+    return read_struct(arena, json_member(root, "fields"), out, err);
+}
+
+static const char *boolean_text(bool value) {
+    return value ? "true" : "false";
+}
+
+static Status print_type(const Type *type, const char *column, Bytes *out, Error *err);
+
+static Status print_struct(const Type *type, Bytes *out, Error *err) {
+    TRY(bytes_append_text(out, "{\"type\":\"struct\",\"fields\":[", err));
+    for (size_t i = 0; i < type->field_count; i++) {
+        const Field *field = &type->fields[i];
+        TRY(bytes_append_text(out, i ? ",{\"name\":" : "{\"name\":", err));
+        TRY(json_print_string(slice_of(field->name), out, err));
+        TRY(bytes_append_text(out, ",\"type\":", err));
+        TRY(print_type(field->type, field->name, out, err));
+        TRY(bytes_printf(out, err, ",\"nullable\":%s,\"metadata\":%s}",
+                         boolean_text(field->nullable), field->metadata ? field->metadata : "{}"));
+    }
+    return bytes_append_text(out, "]}", err);
+}
+
+static Status print_type(const Type *type, const char *column, Bytes *out, Error *err) {
+    const Field *fields = type->fields;
+    switch (type->kind) {
+    case TYPE_DECIMAL:
+        return bytes_printf(out, err, "\"decimal(%d,%d)\"", type->precision, type->scale);
+    case TYPE_ARRAY:
+        TRY(bytes_append_text(out, "{\"type\":\"array\",\"elementType\":", err));
+        TRY(print_type(fields[0].type, column, out, err));
+        return bytes_printf(out, err, ",\"containsNull\":%s}", boolean_text(fields[0].nullable));
+    case TYPE_MAP:
+        TRY(bytes_append_text(out, "{\"type\":\"map\",\"keyType\":", err));
+        TRY(print_type(fields[0].type, column, out, err));
+        TRY(bytes_append_text(out, ",\"valueType\":", err));
+        TRY(print_type(fields[1].type, column, out, err));
+        return bytes_printf(out, err, ",\"valueContainsNull\":%s}",
+                            boolean_text(fields[1].nullable));
+    case TYPE_STRUCT:
+        if (type->field_count)
+            return print_struct(type, out, err);
+        break;
+    case TYPE_NULL:
+    case TYPE_YEAR_MONTH:
+    case TYPE_DAY_TIME:
+        break;
+    default:
+        return bytes_printf(out, err, "\"%s\"", SIMPLE_NAMES[type->kind]);
+    }
+    return error_set(err, ERR_DELTA_UNSUPPORTED_DATA_TYPES,
+                     "a Delta table cannot store the type %s of `%s`; cast it to another",
+                     type_name(type).text, column);
+}
+
+Status schema_to_json(const Type *schema, Bytes *out, Error *err) {
+    return print_struct(schema, out, err);
+}
+
+Status schema_check_names(Budget *budget, const Type *schema, Error *err) {
+    SCOPED(arena_release) Arena arena = {.budget = budget};
+    NameIndex seen = {0};
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const Field *field = &schema->fields[i];
+        size_t earlier;
+        if (name_index_find(&seen, field->name, &earlier))
+            return error_set(err, ERR_DELTA_DUPLICATE_COLUMNS_FOUND,
+                             "the schema has the name `%s` twice", field->name);
+        if (strpbrk(field->name, " ,;{}()\n\t="))
+            return error_set(err, ERR_DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES,
+                             "the column name `%s` has one of the characters ' ,;{}()\\n\\t='; "
+                             "give it another name",
+                             field->name);
+        TRY(name_index_add(&arena, &seen, field->name, i, err));
+        TRY(schema_check_names(budget, field->type, err));
+    }
+    return STATUS_OK;
+}
+
+const Field *schema_find(const Type *schema, FieldTest test, const void *context) {
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const Field *field = &schema->fields[i];
+        const Field *found =
+            test(schema, field, context) ? field : schema_find(field->type, test, context);
+        if (found)
+            return found;
+    }
+    return NULL;
+}

@@ -1,0 +1,29 @@
+/* What a transaction has gathered: transaction.c fills it, and publish.c commits it. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/system.h"
+#include "delta/conflicts.h"
+#include "delta/state.h"
+#include "delta/statistics.h"
+#include "delta/transaction.h"
+
+struct Transaction {
+    DeltaLog *log;
+    Snapshot *snapshot;     /* that it read; NULL for a new table */
+    Definition *definition; /* that it writes under */
+    bool changes_metadata;
+    IndexedFields indexed_fields;
+    char id[UUID_TEXT_BYTES];
+    bool keeps_files; /* it has committed, or may have */
+
+    pthread_mutex_t lock; /* over the rest */
+    Footprint footprint;
+    Bytes actions; /* the lines of the commit, but for commitInfo, protocol and metaData */
+    ChangeTotals totals;
+    Names files;   /* the locations of new files */
+    Names folders; /* those that hold them, up to the table's */
+    KeySet known_folders;
+    Arena arena;
+};
