@@ -2,10 +2,8 @@
 #include "column/calendar.h"
 
 enum {
-    DAYS_PER_ERA = 146097,        /* 400 Gregorian years */
-    DAYS_PER_JULIAN_CYCLE = 1461, /* 4 Julian years */
-    GREGORIAN_EPOCH = 719468,     /* days from 0000-03-01 to 1970-01-01 */
-    JULIAN_EPOCH = 719470,
+    DAYS_PER_JULIAN_CYCLE = 1461,  /* 4 Julian years */
+    JULIAN_EPOCH = 719470,         /* as GREGORIAN_EPOCH */
     FIRST_GREGORIAN_DAY = -141427, /* 1582-10-15 */
 };
 
@@ -22,15 +20,6 @@ CivilDate calendar_from_days(int32_t days) {
     uint32_t day = since_start - era * DAYS_PER_ERA;
     uint32_t year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
     return date_in_march_year(era * 400 + year, day - (365 * year + year / 4 - year / 100));
-}
-
-int64_t calendar_to_days(CivilDate date) {
-    int64_t march_year = (int64_t)date.year - (date.month <= 2);
-    int64_t era = floor_divide(march_year, 400);
-    uint32_t year = march_year - era * 400;
-    uint32_t month = date.month > 2 ? date.month - 3 : date.month + 9;
-    uint32_t day = 365 * year + year / 4 - year / 100 + (153 * month + 2) / 5;
-    return era * DAYS_PER_ERA + day + date.day - 1 - GREGORIAN_EPOCH;
 }
 
 int32_t calendar_days_in_month(int32_t year, int32_t month) {

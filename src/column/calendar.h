@@ -18,8 +18,21 @@ typedef struct CivilDate {
 } CivilDate;
 
 CivilDate calendar_from_days(int32_t days);
-int64_t calendar_to_days(CivilDate date);
 int32_t calendar_days_in_month(int32_t year, int32_t month);
+
+enum {
+    DAYS_PER_ERA = 146097,    /* 400 years */
+    GREGORIAN_EPOCH = 719468, /* days from 0000-03-01 to 1970-01-01 */
+};
+
+static inline int64_t calendar_to_days(CivilDate date) {
+    const int64_t eras = 1 << 23; /* added so that no year is negative */
+    uint32_t is_early = date.month <= 2;
+    uint64_t year = date.year + eras * 400 - is_early;
+    uint32_t month = date.month + 12 * is_early - 3;
+    uint64_t days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5;
+    return (int64_t)days + date.day - 1 - eras * DAYS_PER_ERA - GREGORIAN_EPOCH;
+}
 
 /* Immutable, shared between threads, and never freed. NULL stands for UTC. */
 typedef struct TimeZone TimeZone;

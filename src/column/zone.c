@@ -8,7 +8,7 @@
 #include "column/calendar.h"
 #include "column/zone_shim.h"
 
-#define SECONDS_PER_ERA (INT64_C(146097) * 86400)
+#define SECONDS_PER_ERA (INT64_C(86400) * DAYS_PER_ERA)
 #define START_OF_1900 INT64_C(-2208988800)
 #define START_OF_2300 INT64_C(10413792000)
 

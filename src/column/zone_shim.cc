@@ -23,8 +23,9 @@ std::mutex zones_mutex;
 Zone *intern(const char *name) {
     // Never destroyed: a host's threads may outlive static destructors.
     static auto *zones = new std::map<std::string, Zone>;
-    auto [place, is_new] = zones->try_emplace(name);
-    if (is_new) {
+    auto place = zones->find(name);
+    if (place == zones->end()) {
+        place = zones->emplace(name, Zone{}).first;
         place->second.name = place->first.c_str();
         place->second.offsets = &place->second.fixed_offset;
     }
