@@ -44,8 +44,8 @@ static Status read_file_action(Arena *arena, const Json *node, bool is_add, File
     };
     TRY(arena_copy(arena, path->text, &out->path, err));
     TRY(path_key(arena, out->path, &out->key, err));
-    const Json *statistics = is_add ? json_member(node, "stats") : NULL;
-    if (json_is(statistics, JSON_STRING))
+    const Json *statistics = json_member(node, "stats");
+    if (is_add && statistics && statistics->kind == JSON_STRING)
         TRY(arena_copy(arena, statistics->text, &out->statistics, err));
     TRY(read_map(arena, json_member(node, "partitionValues"), &out->partition_values, err));
     return read_map(arena, json_member(node, "tags"), &out->tags, err);

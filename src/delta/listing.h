@@ -23,7 +23,7 @@ LogPath log_folder_path(const char *table);
 LogPath log_hint_path(const char *table);
 LogPath log_commit_path(const char *table, int64_t version);
 /* Parts count from 0. */
-LogPath log_checkpoint_path(const char *table, CheckpointName name, size_t part);
+LogPath log_checkpoint_path(const char *table, CheckpointName checkpoint, size_t part);
 
 typedef struct Listing {
     LIST(int64_t) commits;            /* ascending */

@@ -83,7 +83,7 @@ class TreeBuilder {
         SIMDJSON_TRY(array.error());
         for (auto element : array) {
             ondemand::value value;
-            SIMDJSON_TRY(std::move(element).get(value));
+            SIMDJSON_TRY(element.get(value));
             SIMDJSON_TRY(add(value, Slice{"", 0}, depth));
         }
         return simdjson::SUCCESS;
