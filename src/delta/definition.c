@@ -52,11 +52,11 @@ static Status read_partitioning(Definition *definition, const Json *list, Error 
             return error_set(err, ERR_DELTA_PARTITION_COLUMN_NOT_FOUND,
                              "the partition column `%s` is not in the table's schema", *name);
         if (is_partition[position])
-            return error_set(err, ERR_DELTA_DUPLICATE_COLUMNS_FOUND,
+            return error_set(err, ERR_COLUMN_ALREADY_EXISTS,
                              "the partition column `%s` is named twice", *name);
         const Type *type = metadata->schema->fields[position].type;
         if (type_is_nested(type))
-            return error_set(err, ERR_DELTA_INVALID_PARTITION_COLUMN_TYPE,
+            return error_set(err, ERR_INVALID_PARTITION_COLUMN_DATA_TYPE,
                              "the column `%s` of type %s cannot be a partition column", *name,
                              type_name(type).text);
         is_partition[position] = true;

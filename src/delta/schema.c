@@ -185,8 +185,8 @@ Status schema_check_names(Budget *budget, const Type *schema, Error *err) {
         const Field *field = &schema->fields[i];
         size_t earlier;
         if (name_index_find(&seen, field->name, &earlier))
-            return error_set(err, ERR_DELTA_DUPLICATE_COLUMNS_FOUND,
-                             "the schema has the name `%s` twice", field->name);
+            return error_set(err, ERR_COLUMN_ALREADY_EXISTS, "the schema has the name `%s` twice",
+                             field->name);
         if (strpbrk(field->name, " ,;{}()\n\t="))
             return error_set(err, ERR_DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES,
                              "the column name `%s` has one of the characters ' ,;{}()\\n\\t='; "

@@ -73,7 +73,7 @@ static Status define(Transaction *transaction, const Protocol *protocol, const M
     TRY(definition_parse(budget, bytes_slice(&protocol_text), bytes_slice(&metadata_text), out,
                          err));
     if (!(*out)->data_columns.count)
-        return error_set(err, ERR_DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION,
+        return error_set(err, ERR_ALL_PARTITION_COLUMNS_NOT_ALLOWED,
                          "a table needs a column that is not a partition column");
     return check_writable(*out, err);
 }

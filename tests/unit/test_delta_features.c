@@ -138,12 +138,12 @@ static void schemas_that_delta_cannot_store_are_refused(void **state) {
         size_t partition_count;
         ErrorClass error_class;
     } cases[] = {
-        {column("A", integer), 0, ERR_DELTA_DUPLICATE_COLUMNS_FOUND},
+        {column("A", integer), 0, ERR_COLUMN_ALREADY_EXISTS},
         {column("b c", integer), 0, ERR_DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES},
         {column("b", type_simple(TYPE_NULL)), 0, ERR_DELTA_UNSUPPORTED_DATA_TYPES},
         {column("b", type_simple(TYPE_DAY_TIME)), 0, ERR_DELTA_UNSUPPORTED_DATA_TYPES},
-        {column("b", list), 1, ERR_DELTA_INVALID_PARTITION_COLUMN_TYPE},
-        {column("b", integer), 2, ERR_DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION},
+        {column("b", list), 1, ERR_INVALID_PARTITION_COLUMN_DATA_TYPE},
+        {column("b", integer), 2, ERR_ALL_PARTITION_COLUMNS_NOT_ALLOWED},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         Metadata metadata = metadata_of(f, (Field[]){column("a", integer), cases[i].second}, 2);
