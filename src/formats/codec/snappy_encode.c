@@ -12,13 +12,15 @@
 
 enum {
     STREAMS = 4,
-    HASH_BITS = 13,
+    HASH_BITS = 14,
     HASHED_BYTES = 5,
     COMPARED_BYTES = 16,
     ROUND_STEPS = 128,
-    /* A round with fewer matches than this makes the next one skip more positions. */
-    FEW_MATCHES = ROUND_STEPS / 16,
-    LONGEST_STRIDE = 255,
+    /* A step enters two positions in the table, so it can skip the second and miss little. */
+    SHORTEST_STRIDE = 2,
+    /* A round that saves less than this makes the next one skip more. */
+    WORTHWHILE_BYTES = ROUND_STEPS / 6,
+    LONGEST_STRIDE = 107,
     /* A match may grow backwards by this much, so none starts nearer to the input's start. */
     LOOK_BEHIND_BYTES = 8,
     /* Cutting a smaller input would lose more in size than it gains in time. */
@@ -79,6 +81,7 @@ static ALWAYS_INLINE void search_step(Stream *stream, const uint8_t **next, Matc
     uint16_t *slot = &stream->table[hash_at(here)];
     size_t offset = (uint16_t)((uintptr_t)here - *slot);
     *slot = (uint16_t)(uintptr_t)here;
+    stream->table[hash_at(here + 1)] = (uint16_t)(uintptr_t)(here + 1);
     size_t length = shared_prefix(here, here - offset);
     if (UNLIKELY(length == COMPARED_BYTES))
         length = offset ? long_match_length(here, offset, stream->end) : 0;
@@ -127,13 +130,13 @@ static ALWAYS_INLINE void write_matches(Stream *stream, const Match *matches_end
 }
 
 static ALWAYS_INLINE void finish_round(Stream *stream, const uint8_t *next, const Match *match) {
-    size_t count = match - stream->matches;
+    const uint8_t *written = stream->written, *out = stream->out;
     write_matches(stream, match);
     stream->next = next;
-    if (count >= 2 * FEW_MATCHES)
-        stream->stride = 1;
-    else if (count < FEW_MATCHES)
-        stream->stride = MIN(stream->stride * (count ? 1 : 3) + 1, LONGEST_STRIDE);
+    if ((stream->written - written) - (stream->out - out) >= WORTHWHILE_BYTES)
+        stream->stride = SHORTEST_STRIDE;
+    else
+        stream->stride = MIN(stream->stride * 3 + 1, LONGEST_STRIDE);
 }
 
 /* Until one of the streams ends. */
@@ -176,7 +179,7 @@ static void stream_start(Stream *stream, const uint8_t *start, size_t size, uint
     stream->end = start + (size > margin ? size - margin : 0);
     stream->written = start;
     stream->out_start = stream->out = out;
-    stream->stride = 1;
+    stream->stride = SHORTEST_STRIDE;
     for (size_t i = 0; i < COUNT_OF(stream->table); i++)
         stream->table[i] = (uint16_t)(uintptr_t)first;
 }
