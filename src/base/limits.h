@@ -9,4 +9,5 @@ enum {
     LIMIT_VALUE_BYTES = 1 << 30,        /* one string or binary value */
     LIMIT_CSV_RECORD_BYTES = 256 << 20, /* one record, over all its lines */
     LIMIT_THREADS = 1024,
+    LIMIT_TABLE_NAME_BYTES = 128,
 };

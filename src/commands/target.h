@@ -10,16 +10,19 @@ typedef struct Target {
     /* The session's txnAppId has already written its txnVersion or a later one. The command then
      * writes and commits nothing, and returns counts of zero. */
     bool already_applied;
+    bool has_app_version;
+    bool must_commit; /* though no file changes */
     Operation operation;
 } Target;
 
 /* Opens the table that the statement names, begins its transaction, applies txnAppId and
  * txnVersion, and binds the WITH clause before the statement. Call it before binding anything. */
 Status target_open(Command *command, Target *out, Error *err);
-/* The same without the WITH clause, for a table that is loaded and need not exist yet. */
+/* Two of its steps, for a table that is loaded and need not exist yet. */
 Status target_begin(Command *command, const Table *table, Target *out, Error *err);
+Status target_claim_app_version(Target *target, Error *err);
 
-/* What DESCRIBE HISTORY will show. Both copy their arguments. */
+/* What DESCRIBE HISTORY will show. Both copy the value; a parameter's may be NULL. */
 Status target_parameter(Target *target, const char *name, const char *value, Error *err);
 Status target_metric(Target *target, const char *name, int64_t value, Error *err);
 /* A parameter that is a JSON array of strings, as "predicate" and "partitionBy" are. */

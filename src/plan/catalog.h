@@ -1,5 +1,5 @@
 /* The names of tables, kept in the warehouse folder and safe between processes. A name is a table
- * of the database `default`, and ignores case. Only catalog_add makes files or folders. */
+ * of the database `default`, and ignores case. Finding and listing make no file or folder. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,4 +14,19 @@ typedef struct CatalogEntry {
 } CatalogEntry;
 
 Status catalog_find(const Catalog *catalog, Arena *arena, const char *name, CatalogEntry *out,
+                    Error *err);
+/* Appends the names, sorted and in lower case. */
+Status catalog_list(const Catalog *catalog, Arena *arena, Names *out, Error *err);
+
+/* Refuses what cannot be the name of a new table. */
+Status catalog_check_name(const char *name, Error *err);
+/* Makes an empty folder for a managed table, which nobody else gets: WAREHOUSE/name if that is
+ * free. The caller writes the table and then adds it, or else removes the folder. */
+Status catalog_claim_folder(const Catalog *catalog, Arena *arena, const char *name,
+                            const char **out, Error *err);
+/* `*added` is false if the name is taken. */
+Status catalog_add(const Catalog *catalog, Arena *arena, const char *name, CatalogEntry entry,
+                   bool *added, Error *err);
+/* Removes the name, and then a managed table's folder. `*dropped` is false if there was none. */
+Status catalog_drop(const Catalog *catalog, Arena *arena, const char *name, bool *dropped,
                     Error *err);

@@ -3,6 +3,8 @@
 
 #include "table/write.h"
 
+#define SETTING_APP_VERSION "spark.databricks.delta.write.txnVersion"
+
 typedef struct Settings {
     const TimeZone *zone; /* spark.sql.session.timeZone */
     WriteOptions write;
@@ -11,6 +13,7 @@ typedef struct Settings {
     /* spark.databricks.delta.write.txnAppId (or NULL) and txnVersion (or -1) */
     const char *app_id;
     int64_t app_version;
+    bool app_version_resets;   /* after each write */
     const char *user_metadata; /* spark.databricks.delta.commitInfo.userMetadata, or NULL */
 
     Arena arena;
@@ -23,3 +26,8 @@ void settings_release(Settings *settings);
 Status settings_set(Settings *settings, const char *key, const char *value, Error *err);
 /* A NULL key resets every setting. */
 Status settings_reset(Settings *settings, const char *key, Error *err);
+/* What was assigned, else the default, else NULL. Valid until the next change. */
+const char *settings_get(const Settings *settings, const char *key);
+/* Adds those of spark.databricks.delta.properties.defaults.* that a new table does not set. */
+Status settings_add_table_defaults(const Settings *settings, Arena *arena, Properties *properties,
+                                   Error *err);

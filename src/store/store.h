@@ -66,3 +66,8 @@ Status store_sync_folder(const char *path, Error *err);
 /* Publishes a whole file, durably, unless the name is taken; `*created` tells which. The folder
  * must exist. A failure after the file may have appeared is COMMIT_OUTCOME_UNKNOWN. */
 Status store_put_if_absent(const char *path, Slice contents, bool *created, Error *err);
+
+/* Makes a folder, durably, unless the name is taken. The folder above it must exist. */
+Status store_claim_folder(const char *path, bool *claimed, Error *err);
+/* Deletes a file, or a folder and everything in it. A link is deleted, never followed. */
+Status store_remove(const char *path, bool *existed, Error *err);

@@ -1,0 +1,29 @@
+/* What the public header's opaque types hold. */
+#pragma once
+
+#include "commands/command.h"
+#include "silt.h"
+
+struct silt_session {
+    Session *session;
+    atomic_size_t references; /* the caller's, and one for each result */
+};
+
+struct silt_result {
+    silt_session *owner;
+    Statement statement;
+    const Type *schema;
+    Operator *rows;
+    bool is_query; /* else its work is done, and a cancellation comes too late */
+};
+
+void result_release(silt_result **result);
+/* puller_next, so that the counts of a write that committed are never reported as cancelled. */
+Status result_next(silt_result *result, Puller *puller, Batch *out, Error *err);
+
+/* Copies `err` to the caller if `status` is a failure. */
+silt_status api_return(StatusCode status, const Error *err, silt_error *error);
+/* Refuses a NULL that the caller passed as `name`. */
+static inline Status api_require(const void *argument, const char *name, Error *err) {
+    return argument ? STATUS_OK : error_set(err, ERR_INVALID_ARGUMENT, "the %s is NULL", name);
+}

@@ -1,0 +1,181 @@
+/* Sessions, and running their statements. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "api/handles.h"
+#include "base/limits.h"
+#include "base/system.h"
+#include "syntax/parser.h"
+
+const char *silt_version(void) {
+    return SILT_VERSION;
+}
+
+silt_status api_return(StatusCode status, const Error *err, silt_error *error) {
+    _Static_assert(sizeof error->message == sizeof err->message, "messages are never cut again");
+    if (status == STATUS_OK)
+        return SILT_OK;
+    if (error) {
+        snprintf(error->error_class, sizeof error->error_class, "%s",
+                 error_class_name(err->error_class));
+        snprintf(error->message, sizeof error->message, "%s", err->message);
+    }
+    return SILT_ERROR;
+}
+
+static const char *default_warehouse(void) {
+    const char *variable = getenv("SILT_WAREHOUSE");
+    return variable && *variable ? variable : "silt-warehouse";
+}
+
+static Status open_session(silt_options options, silt_session **out, Error *err) {
+    TRY(api_require(out, "place for the session", err));
+    *out = NULL;
+    if (options.threads > LIMIT_THREADS)
+        return error_set(err, ERR_LIMIT_EXCEEDED, "%zu threads are more than the limit of %d",
+                         options.threads, LIMIT_THREADS);
+    if (!options.warehouse)
+        options.warehouse = default_warehouse();
+    if (!options.threads)
+        options.threads = system_cores();
+    /* The rest is for the host, the allocator's slack and the page cache. */
+    if (!options.memory_limit_bytes)
+        options.memory_limit_bytes = system_memory_bytes() / 5 * 4;
+
+    SCOPED(session_destroy) Session *session = NULL;
+    TRY(session_create(options.warehouse, options.threads, options.memory_limit_bytes, &session,
+                       err));
+    TRY(MEMORY_NEW(session->runtime.budget, *out, err));
+    (*out)->session = TAKE(session);
+    atomic_init(&(*out)->references, 1);
+    return STATUS_OK;
+}
+
+silt_status silt_open(const silt_options *options, silt_session **session, silt_error *error) {
+    Error err;
+    return api_return(open_session(options ? *options : (silt_options){0}, session, &err), &err,
+                      error);
+}
+
+static void drop_reference(silt_session *handle) {
+    if (atomic_fetch_sub(&handle->references, 1) > 1)
+        return;
+    session_destroy(&handle->session);
+    memory_free(&handle);
+}
+
+void silt_close(silt_session *session) {
+    if (!session)
+        return;
+    /* A view may hold a stream of this session's own, and through it the session. */
+    while (session->session->views)
+        session_drop_view(session->session, session->session->views->name);
+    drop_reference(session);
+}
+
+void silt_cancel(silt_session *session) {
+    if (session)
+        atomic_store(&session->session->runtime.cancelled, true);
+}
+
+void result_release(silt_result **result) {
+    if (!*result)
+        return;
+    silt_session *owner = (*result)->owner;
+    statement_release(&(*result)->statement);
+    memory_free(result);
+    drop_reference(owner);
+}
+
+Status result_next(silt_result *result, Puller *puller, Batch *out, Error *err) {
+    Runtime *runtime = &result->owner->session->runtime;
+    if (!result->is_query)
+        atomic_store(&runtime->cancelled, false);
+    TRY(runtime_check(runtime, err));
+    return puller_next(puller, out, err);
+}
+
+void silt_result_close(silt_result *result) {
+    result_release(&result);
+}
+
+/* `*out` stays NULL for a statement without rows, and at the script's end, when `*ran` is false. */
+static Status run_statement(silt_session *handle, Script *script, bool *ran, silt_result **out,
+                            Error *err) {
+    SCOPED(result_release) silt_result *result = NULL;
+    TRY(MEMORY_NEW(handle->session->runtime.budget, result, err));
+    result->owner = handle;
+    atomic_fetch_add(&handle->references, 1);
+    statement_begin(&result->statement, handle->session);
+
+    AstStatement *ast = NULL;
+    TRY(parse_statement(&result->statement.arena, script, &ast, err));
+    script_skip_empty(script);
+    *ran = ast != NULL;
+    if (!ast)
+        return STATUS_OK;
+    Command command = {.statement = &result->statement, .ast = ast};
+    TRY(command_run(&command, err));
+    result->schema = command.schema;
+    result->rows = command.rows;
+    result->is_query = ast->kind == AST_QUERY;
+    if (result->rows)
+        *out = TAKE(result);
+    return STATUS_OK;
+}
+
+/* Forgets a cancellation that was meant for earlier work. */
+static Status begin_call(silt_session *handle, const void *script, Error *err) {
+    TRY(api_require(handle, "session", err));
+    TRY(api_require(script, "script", err));
+    atomic_store(&handle->session->runtime.cancelled, false);
+    return STATUS_OK;
+}
+
+static Status step(silt_session *handle, silt_script *text, bool *ran, silt_result **out,
+                   Error *err) {
+    TRY(api_require(out, "place for the result", err));
+    *out = NULL;
+    TRY(begin_call(handle, text ? text->text : NULL, err));
+    Script script = {{text->text, text->size}, {text->line + 1, text->column}};
+    TRY(run_statement(handle, &script, ran, out, err));
+    *text = (silt_script){script.rest.data, script.rest.size, script.position.line - 1,
+                          script.position.column};
+    return STATUS_OK;
+}
+
+silt_status silt_step(silt_session *session, silt_script *script, silt_result **result,
+                      silt_error *error) {
+    Error err;
+    bool ran = true;
+    silt_status status = api_return(step(session, script, &ran, result, &err), &err, error);
+    return ran ? status : SILT_DONE;
+}
+
+static StatusCode discard(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    (void)state, (void)worker, (void)split, (void)batch, (void)err;
+    return STATUS_OK;
+}
+
+static Status run_script(silt_session *handle, const char *text, silt_result **out, Error *err) {
+    if (out)
+        *out = NULL;
+    TRY(begin_call(handle, text, err));
+    for (Script script = script_of(slice_of(text)); script.rest.size;) {
+        SCOPED(result_release) silt_result *result = NULL;
+        bool ran;
+        TRY(runtime_check(&handle->session->runtime, err));
+        TRY(run_statement(handle, &script, &ran, &result, err));
+        if (out && !script.rest.size)
+            *out = TAKE(result);
+        else if (result && result->is_query)
+            TRY(operator_drain(result->rows, discard, NULL, err));
+    }
+    return STATUS_OK;
+}
+
+silt_status silt_run(silt_session *session, const char *script, silt_result **result,
+                     silt_error *error) {
+    Error err;
+    return api_return(run_script(session, script, result, &err), &err, error);
+}

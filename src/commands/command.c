@@ -1,0 +1,36 @@
+/* The table of statements. */
+#include "commands/command.h"
+
+static const struct {
+    StatusCode (*run)(Command *command, Error *err);
+    bool explains;
+} COMMANDS[] = {
+    [AST_QUERY] = {command_query, true},
+    [AST_CREATE_TABLE] = {command_create_table, true},
+    [AST_CREATE_VIEW] = {command_create_view, false},
+    [AST_DROP_TABLE] = {command_drop_table, false},
+    [AST_DROP_VIEW] = {command_drop_view, false},
+    [AST_INSERT] = {command_insert, true},
+    [AST_UPDATE] = {command_update, true},
+    [AST_DELETE] = {command_delete, true},
+    [AST_MERGE] = {command_merge, true},
+    [AST_TRUNCATE] = {command_truncate, false},
+    [AST_SHOW_TABLES] = {command_show_tables, false},
+    [AST_DESCRIBE_TABLE] = {command_describe_table, false},
+    [AST_DESCRIBE_QUERY] = {command_describe_query, false},
+    [AST_DESCRIBE_HISTORY] = {command_describe_history, false},
+    [AST_DESCRIBE_DETAIL] = {command_describe_detail, false},
+    [AST_EXPLAIN] = {command_explain, false},
+    [AST_SET] = {command_set, false},
+    [AST_RESET] = {command_reset, false},
+};
+
+Status command_run(Command *command, Error *err) {
+    AstStatementKind kind = command->ast->kind;
+    if (command->explanation && !COMMANDS[kind].explains)
+        return error_at(command->ast->position, err, ERR_UNSUPPORTED_FEATURE,
+                        "EXPLAIN takes a query, CREATE TABLE, INSERT, UPDATE, DELETE or MERGE");
+    StatusCode status = COMMANDS[kind].run(command, err);
+    transaction_destroy(&command->statement->transaction);
+    return status;
+}

@@ -1,0 +1,107 @@
+/* A query's rows into a table's files. */
+#include "commands/load.h"
+
+#include "column/text.h"
+#include "expr/evaluate.h"
+
+typedef struct Load {
+    const Statement *statement;
+    Expr *required;
+    Evaluator **checks; /* one for each worker, if something is required */
+    size_t check_count;
+    TableWriter *writer;
+} Load;
+
+static void load_release(Load *load) {
+    for (size_t i = 0; i < load->check_count; i++)
+        evaluator_destroy(&load->checks[i]);
+    table_writer_destroy(&load->writer);
+}
+
+static Status refuse_row(const Load *load, const Batch *batch, uint32_t row, Error *err) {
+    SCOPED(bytes_release) Bytes condition = {.budget = load->statement->arena.budget};
+    SCOPED(bytes_release) Bytes values = {.budget = condition.budget};
+    TRY(expr_print(load->required, &condition, err));
+    for (size_t i = 0; i < batch->column_count; i++) {
+        TRY(bytes_append_text(&values, i ? ", " : "", err));
+        TRY(text_print_row(batch->columns[i], row, load->statement->expressions.zone, &values,
+                           err));
+    }
+    return error_set(
+        err, ERR_DELTA_REPLACE_WHERE_MISMATCH,
+        "the written data does not conform to the condition %.*s: it has the row (%.*s)",
+        SLICE_ARGS(bytes_slice(&condition)), SLICE_ARGS(bytes_slice(&values)));
+}
+
+static Status check_batch(const Load *load, Evaluator *check, const Batch *batch, Error *err) {
+    Selection passed;
+    TRY(evaluator_filter(check, batch, batch->selection, &passed, err));
+    if (passed.count == batch->selection.count)
+        return STATUS_OK;
+    uint32_t first = 0;
+    while (first < passed.count &&
+           selection_row(passed, first) == selection_row(batch->selection, first))
+        first++;
+    return refuse_row(load, batch, selection_row(batch->selection, first), err);
+}
+
+static StatusCode append_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    const Load *load = state;
+    if (load->required)
+        TRY(check_batch(load, load->checks[worker], batch, err));
+    return table_writer_append(load->writer, worker, split, batch, err);
+}
+
+Status load_rows(Target *target, Operator *rows, const Layout *layout, Expr *required,
+                 int64_t *row_count, Error *err) {
+    Statement *statement = target->statement;
+    const Runtime *runtime = &statement->session->runtime;
+    SCOPED(load_release) Load load = {.statement = statement, .required = required};
+    if (required) {
+        TRY(ARENA_ARRAY(&statement->arena, load.checks, runtime_threads(runtime), err));
+        load.check_count = runtime_threads(runtime);
+    }
+    for (size_t i = 0; i < load.check_count; i++)
+        TRY(evaluator_create(runtime->budget, required, layout, &load.checks[i], err));
+
+    int64_t rows_before = transaction_totals(target->transaction).added_rows;
+    TRY(table_writer_create(runtime, target->transaction, &statement->session->settings.write,
+                            &load.writer, err));
+    TRY(operator_drain(rows, append_batch, &load, err));
+    TRY(table_writer_finish(load.writer, err));
+    *row_count = transaction_totals(target->transaction).added_rows - rows_before;
+    return STATUS_OK;
+}
+
+Status load_remove_all(Target *target, Error *err) {
+    Statement *statement = target->statement;
+    Layout *layout;
+    FileSelection selection = {0};
+    TRY(ARENA_NEW(&statement->arena, layout, err));
+    TRY(statement_new_layout(statement, snapshot_metadata(target->table.snapshot)->schema, layout,
+                             err));
+    FileQuery query = {.layout = layout, .zone = statement->expressions.zone};
+    TRY(transaction_read_files(target->transaction, &query, &statement->arena, &selection, err));
+    FOR_EACH (file, selection.files)
+        TRY(transaction_remove_file(target->transaction, file, err));
+    return STATUS_OK;
+}
+
+Status load_metrics(Target *target, bool overwrites, Error *err) {
+    ChangeTotals totals = transaction_totals(target->transaction);
+    TRY(target_metric(target, "numFiles", totals.added_files, err));
+    if (overwrites) {
+        TRY(target_metric(target, "numRemovedFiles", totals.removed_files, err));
+        TRY(target_metric(target, "numRemovedBytes", totals.removed_bytes, err));
+    }
+    TRY(target_metric(target, "numOutputRows", totals.added_rows, err));
+    return target_metric(target, "numOutputBytes", totals.added_bytes, err);
+}
+
+Status load_explain(Command *command, const char *action, Plan *plan, Exprs outputs, Error *err) {
+    TRY(bytes_printf(command->explanation, err, "%s %s\n", action,
+                     name_quoted(command->ast->name.parts).text));
+    if (!plan)
+        return STATUS_OK;
+    return plan_explain(command->statement, plan, outputs, 1, command->explanation, err);
+}

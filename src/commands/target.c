@@ -1,0 +1,86 @@
+/* What every write does around its own work. */
+#include "commands/target.h"
+
+#include "formats/json/json_print.h"
+
+Status target_begin(Command *command, const Table *table, Target *out, Error *err) {
+    Statement *statement = command->statement;
+    TRY(transaction_begin(table->log, table->snapshot, &statement->transaction, err));
+    *out = (Target){.statement = statement, .table = *table, .transaction = statement->transaction};
+    return STATUS_OK;
+}
+
+static Status reset_app_version(Settings *settings, Error *err) {
+    return settings->app_version_resets ? settings_reset(settings, SETTING_APP_VERSION, err)
+                                        : STATUS_OK;
+}
+
+Status target_claim_app_version(Target *target, Error *err) {
+    Settings *settings = &target->statement->session->settings;
+    if (!settings->app_id && settings->app_version < 0)
+        return STATUS_OK;
+    if (!settings->app_id || settings->app_version < 0)
+        return error_set(err, ERR_DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS,
+                         "both spark.databricks.delta.write.txnAppId and " SETTING_APP_VERSION
+                         " must be specified for idempotent writes");
+    bool found = false;
+    int64_t last_version = -1;
+    if (target->table.snapshot)
+        TRY(snapshot_app_version(target->table.snapshot, settings->app_id, &found, &last_version,
+                                 err));
+    target->already_applied = found && last_version >= settings->app_version;
+    if (target->already_applied)
+        return reset_app_version(settings, err);
+    target->must_commit = target->has_app_version = true;
+    return transaction_set_app_version(target->transaction, settings->app_id, settings->app_version,
+                                       err);
+}
+
+Status target_open(Command *command, Target *out, Error *err) {
+    Table table;
+    TRY(statement_open_table(command->statement, &command->ast->name, &table, err));
+    TRY(target_begin(command, &table, out, err));
+    if (!command->explanation)
+        TRY(target_claim_app_version(out, err));
+    return bind_with(command->statement, command->ast->with, err);
+}
+
+Status target_parameter(Target *target, const char *name, const char *value, Error *err) {
+    Arena *arena = &target->statement->arena;
+    if (!value)
+        return LIST_PUSH(arena, target->operation.parameters, ((Property){name, NULL}), err);
+    return properties_set(arena, &target->operation.parameters, name, value, err);
+}
+
+Status target_metric(Target *target, const char *name, int64_t value, Error *err) {
+    return properties_set_number(&target->statement->arena, &target->operation.metrics, name, value,
+                                 err);
+}
+
+Status target_list_parameter(Target *target, const char *name, Names values, Error *err) {
+    SCOPED(bytes_release) Bytes text = {.budget = target->statement->arena.budget};
+    TRY(bytes_append_byte(&text, '[', err));
+    FOR_EACH (value, values) {
+        if (value != values.items)
+            TRY(bytes_append_byte(&text, ',', err));
+        TRY(json_print_string(slice_of(*value), &text, err));
+    }
+    TRY(bytes_append_byte(&text, ']', err));
+    return target_parameter(target, name, bytes_text(&text), err);
+}
+
+Status target_commit(Target *target, const char *operation_name, Error *err) {
+    Session *session = target->statement->session;
+    ChangeTotals totals = transaction_totals(target->transaction);
+    if (!totals.added_files && !totals.removed_files && !target->must_commit)
+        return STATUS_OK;
+    target->operation.name = operation_name;
+    if (session->settings.user_metadata)
+        TRY(arena_text(&target->statement->arena, slice_of(session->settings.user_metadata),
+                       &target->operation.user_metadata, err));
+    /* Whatever can fail comes first: after the commit, the statement has succeeded. */
+    TRY(runtime_check(&session->runtime, err));
+    if (target->has_app_version)
+        TRY(reset_app_version(&session->settings, err));
+    return transaction_commit(target->transaction, &target->operation, err);
+}

@@ -1,0 +1,263 @@
+/* The table of settings. What the user assigned is the truth: each change checks the new value,
+ * and then derives the typed fields anew from the defaults and all the assignments. */
+#include "plan/settings.h"
+
+#include "column/text.h"
+
+#define DELTA_PREFIX "spark.databricks.delta."
+#define TABLE_DEFAULTS_PREFIX DELTA_PREFIX "properties.defaults."
+#define ZONE_KEY "spark.sql.session.timeZone"
+
+typedef StatusCode (*Apply)(Settings *settings, Property setting, Error *err);
+
+typedef struct Setting {
+    const char *key;
+    const char *default_value; /* NULL where there is none, or a lower layer chooses it */
+    Apply apply;               /* NULL if only the default is supported */
+} Setting;
+
+static Status parse_value(Property setting, TypeKind kind, Value *out, Error *err) {
+    const Type *type = type_simple(kind);
+    if (text_parse(type, slice_of(setting.value), NULL, out))
+        return STATUS_OK;
+    return error_set(err, ERR_INVALID_CONF_VALUE__TYPE_MISMATCH,
+                     "the value '%s' of the setting %s is not a %s", setting.value, setting.key,
+                     type_name(type).text);
+}
+
+static Status parse_flag(Property setting, bool *out, Error *err) {
+    Value value;
+    TRY(parse_value(setting, TYPE_BOOLEAN, &value, err));
+    *out = value.integer != 0;
+    return STATUS_OK;
+}
+
+static Status parse_number(Property setting, int64_t least, int64_t most, int64_t *out,
+                           Error *err) {
+    Value value;
+    TRY(parse_value(setting, TYPE_LONG, &value, err));
+    if (value.integer < least || value.integer > most)
+        return error_set(err, ERR_INVALID_CONF_VALUE__REQUIREMENT,
+                         "the value '%s' of the setting %s is not between %lld and %lld",
+                         setting.value, setting.key, (long long)least, (long long)most);
+    *out = (int64_t)value.integer;
+    return STATUS_OK;
+}
+
+static Status parse_rows(Property setting, int64_t most, uint32_t *out, Error *err) {
+    int64_t rows;
+    TRY(parse_number(setting, 1, most, &rows, err));
+    *out = (uint32_t)rows;
+    return STATUS_OK;
+}
+
+static StatusCode apply_zone(Settings *settings, Property setting, Error *err) {
+    if (zone_find(slice_of(setting.value), &settings->zone))
+        return STATUS_OK;
+    return error_set(err, ERR_INVALID_CONF_VALUE__TIME_ZONE,
+                     "'%s' is not a time zone: give a region such as 'Europe/Oslo', or an offset "
+                     "such as '+01:00'",
+                     setting.value);
+}
+
+static StatusCode apply_codec(Settings *settings, Property setting, Error *err) {
+    if (codec_find_writable(setting.value, &settings->write.parquet.codec))
+        return STATUS_OK;
+    return error_set(err, ERR_INVALID_CONF_VALUE__OUT_OF_RANGE_OF_OPTIONS,
+                     "the value '%s' of the setting %s is not one of snappy, zstd, uncompressed",
+                     setting.value, setting.key);
+}
+
+static StatusCode apply_app_id(Settings *settings, Property setting, Error *err) {
+    (void)err;
+    settings->app_id = setting.value;
+    return STATUS_OK;
+}
+
+static StatusCode apply_app_version(Settings *settings, Property setting, Error *err) {
+    return parse_number(setting, 0, INT64_MAX, &settings->app_version, err);
+}
+
+static StatusCode apply_app_version_reset(Settings *settings, Property setting, Error *err) {
+    return parse_flag(setting, &settings->app_version_resets, err);
+}
+
+static StatusCode apply_user_metadata(Settings *settings, Property setting, Error *err) {
+    (void)err;
+    settings->user_metadata = setting.value;
+    return STATUS_OK;
+}
+
+static StatusCode apply_batch_rows(Settings *settings, Property setting, Error *err) {
+    return parse_rows(setting, 1 << 16, &settings->batch_rows, err);
+}
+
+static StatusCode apply_edit_copy(Settings *settings, Property setting, Error *err) {
+    return parse_flag(setting, &settings->edit_copy, err);
+}
+
+static StatusCode apply_page_rows(Settings *settings, Property setting, Error *err) {
+    return parse_rows(setting, INT32_MAX, &settings->write.parquet.page_rows, err);
+}
+
+static StatusCode apply_row_group_rows(Settings *settings, Property setting, Error *err) {
+    return parse_rows(setting, INT32_MAX, &settings->write.parquet.row_group_rows, err);
+}
+
+static StatusCode apply_file_bytes(Settings *settings, Property setting, Error *err) {
+    int64_t bytes;
+    TRY(parse_number(setting, 1, INT64_MAX, &bytes, err));
+    settings->write.file_bytes = (uint64_t)bytes;
+    return STATUS_OK;
+}
+
+static const Setting SETTINGS[] = {
+    {"silt.batchRows", "2048", apply_batch_rows},
+    {"silt.edit.copy", "true", apply_edit_copy},
+    {"silt.parquet.pageRows", NULL, apply_page_rows},
+    {"silt.parquet.rowGroupRows", NULL, apply_row_group_rows},
+    {"silt.targetFileBytes", NULL, apply_file_bytes},
+    {DELTA_PREFIX "commitInfo.userMetadata", NULL, apply_user_metadata},
+    {DELTA_PREFIX "write.txnAppId", NULL, apply_app_id},
+    {SETTING_APP_VERSION, NULL, apply_app_version},
+    {SETTING_APP_VERSION ".autoReset.enabled", "false", apply_app_version_reset},
+    {"spark.sql.parquet.compression.codec", "snappy", apply_codec},
+    {ZONE_KEY, NULL, apply_zone},
+
+    /* Another value would change what a statement means. */
+    {DELTA_PREFIX "replaceWhere.constraintCheck.enabled", "true", NULL},
+    {DELTA_PREFIX "replaceWhere.dataColumns.enabled", "true", NULL},
+    {DELTA_PREFIX "resolveMergeUpdateStructsByName.enabled", "true", NULL},
+    {DELTA_PREFIX "schema.autoMerge.enabled", "false", NULL},
+    {"spark.sql.ansi.doubleQuotedIdentifiers", "false", NULL},
+    {"spark.sql.ansi.enabled", "true", NULL},
+    {"spark.sql.ansi.enforceReservedKeywords", "false", NULL},
+    {"spark.sql.ansi.relationPrecedence", "false", NULL},
+    {"spark.sql.caseSensitive", "false", NULL},
+    {"spark.sql.charAsVarchar", "false", NULL},
+    {"spark.sql.decimalOperations.allowPrecisionLoss", "true", NULL},
+    {"spark.sql.files.ignoreCorruptFiles", "false", NULL},
+    {"spark.sql.files.ignoreMissingFiles", "false", NULL},
+    {"spark.sql.files.maxRecordsPerFile", "0", NULL},
+    {"spark.sql.function.concatBinaryAsString", "false", NULL},
+    {"spark.sql.groupByAliases", "true", NULL},
+    {"spark.sql.groupByOrdinal", "true", NULL},
+    {"spark.sql.mapKeyDedupPolicy", "EXCEPTION", NULL},
+    {"spark.sql.orderByOrdinal", "true", NULL},
+    {"spark.sql.parquet.binaryAsString", "false", NULL},
+    {"spark.sql.parquet.inferTimestampNTZ.enabled", "true", NULL},
+    {"spark.sql.parquet.int96TimestampConversion", "false", NULL},
+    {"spark.sql.parquet.mergeSchema", "false", NULL},
+    {"spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS", NULL},
+    {"spark.sql.parquet.writeLegacyFormat", "false", NULL},
+    {"spark.sql.parser.escapedStringLiterals", "false", NULL},
+    {"spark.sql.parser.quotedRegexColumnNames", "false", NULL},
+    {"spark.sql.sources.default", "delta", NULL},
+    {"spark.sql.sources.partitionOverwriteMode", "STATIC", NULL},
+    {"spark.sql.storeAssignmentPolicy", "ANSI", NULL},
+    {"spark.sql.timestampType", "TIMESTAMP_LTZ", NULL},
+};
+
+static const Setting *find_setting(const char *key) {
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
+        if (strcasecmp(SETTINGS[i].key, key) == 0)
+            return &SETTINGS[i];
+    return NULL;
+}
+
+static bool has_prefix(const char *key, const char *prefix) {
+    return strncasecmp(key, prefix, strlen(prefix)) == 0;
+}
+
+static bool asks_for_legacy(Property setting) {
+    if (strcasestr(setting.key, "RebaseMode"))
+        return strcasecmp(setting.value, "LEGACY") == 0;
+    return has_prefix(setting.key, "spark.sql.legacy.") &&
+           strcasecmp(setting.value, "false") != 0 && strcasecmp(setting.value, "CORRECTED") != 0;
+}
+
+/* A key that the table lacks tunes a cluster or is the user's own, and is only kept. */
+static Status apply(Settings *settings, Property setting, Error *err) {
+    const Setting *known = find_setting(setting.key);
+    if (known && known->apply)
+        return known->apply(settings, setting, err);
+    if (known && strcasecmp(setting.value, known->default_value) != 0)
+        return error_set(err, ERR_UNSUPPORTED_FEATURE, "the setting %s can only be %s, not %s",
+                         known->key, known->default_value, setting.value);
+    if (asks_for_legacy(setting))
+        return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                         "Spark's legacy behaviour is not supported: %s = %s", setting.key,
+                         setting.value);
+    if (!known && has_prefix(setting.key, "silt."))
+        return error_set(err, ERR_SQL_CONF_NOT_FOUND, "Silt has no setting %s", setting.key);
+    return STATUS_OK;
+}
+
+void settings_init(Settings *settings, Budget *budget) {
+    *settings = (Settings){.zone = zone_local(),
+                           .write.parquet.codec = CODEC_SNAPPY,
+                           .edit_copy = true,
+                           .batch_rows = BATCH_ROWS,
+                           .app_version = -1,
+                           .arena.budget = budget};
+}
+
+void settings_release(Settings *settings) {
+    arena_release(&settings->arena);
+    *settings = (Settings){0};
+}
+
+static Status assign(Settings *settings, Property setting, Error *err) {
+    Property kept;
+    TRY(arena_text(&settings->arena, slice_of(setting.key), &kept.key, err));
+    TRY(arena_text(&settings->arena, slice_of(setting.value), &kept.value, err));
+    TRY(apply(settings, kept, err));
+    return LIST_PUSH(&settings->arena, settings->assigned, kept, err);
+}
+
+/* A NULL key stands for every key, and a NULL value for the default. */
+static Status change(Settings *settings, Property setting, Error *err) {
+    SCOPED(settings_release) Settings changed;
+    settings_init(&changed, settings->arena.budget);
+    FOR_EACH (old, settings->assigned)
+        if (setting.key && strcasecmp(old->key, setting.key) != 0)
+            TRY(assign(&changed, *old, err));
+    if (setting.key && setting.value)
+        TRY(assign(&changed, setting, err));
+    Settings replaced = *settings;
+    *settings = changed;
+    changed = replaced;
+    return STATUS_OK;
+}
+
+Status settings_set(Settings *settings, const char *key, const char *value, Error *err) {
+    return change(settings, (Property){key, value}, err);
+}
+
+Status settings_reset(Settings *settings, const char *key, Error *err) {
+    return change(settings, (Property){key, NULL}, err);
+}
+
+const char *settings_get(const Settings *settings, const char *key) {
+    const char *assigned = properties_get(&settings->assigned, key);
+    if (assigned)
+        return assigned;
+    if (strcasecmp(key, ZONE_KEY) == 0)
+        return zone_name(settings->zone);
+    const Setting *known = find_setting(key);
+    return known ? known->default_value : NULL;
+}
+
+Status settings_add_table_defaults(const Settings *settings, Arena *arena, Properties *properties,
+                                   Error *err) {
+    FOR_EACH (setting, settings->assigned) {
+        if (!has_prefix(setting->key, TABLE_DEFAULTS_PREFIX))
+            continue;
+        const char *key;
+        TRY(arena_printf(arena, &key, err, "delta.%s",
+                         setting->key + strlen(TABLE_DEFAULTS_PREFIX)));
+        if (!properties_get(properties, key))
+            TRY(properties_set(arena, properties, key, setting->value, err));
+    }
+    return STATUS_OK;
+}
