@@ -13,7 +13,7 @@ typedef struct Splicer {
     uint32_t kept_from;               /* where the last written edit's removed bytes end */
     int32_t shift;                    /* how far the bytes after that edit have moved */
     uint8_t *out;
-    SnappyLookahead *ahead; /* NULL if only portable code runs */
+    SnappyMover *mover; /* NULL if only portable code runs */
 } Splicer;
 
 static int32_t edit_growth(const ByteEdit *edit) {
@@ -93,9 +93,9 @@ static void splice_segment(Splicer *splicer, uint32_t end) {
     SnappyCursor *cursor = &splicer->cursor;
     while (cursor->position < end) {
 #if CPU_X86
-        if (splicer->ahead && cursor->position >= splicer->kept_from) {
+        if (splicer->mover && cursor->position >= splicer->kept_from) {
             const uint8_t *before = cursor->in;
-            snappy_vector_move(cursor, splicer->ahead, MIN(end, splicer->edit_start), splicer->map,
+            snappy_vector_move(cursor, splicer->mover, MIN(end, splicer->edit_start),
                                splicer->shift, splicer->out);
             splicer->out += cursor->in - before;
             if (cursor->position == end)
@@ -136,17 +136,18 @@ Status snappy_splice(const SnappySplice *splice, Bytes *scratch, Bytes *out, Err
              (int32_t *)scratch->data);
 
     const uint8_t *in = (const uint8_t *)splice->compressed.data;
-    SnappyLookahead lookahead;
-    lookahead.next = lookahead.count = 0;
+    SnappyMover mover;
+    mover.map = (const int32_t *)scratch->data;
+    mover.ahead.next = mover.ahead.count = 0;
     Splicer splicer = {
         .cursor = {in, in + splice->compressed.size, 0},
         .plain = (const uint8_t *)splice->plain.data,
-        .map = (const int32_t *)scratch->data,
+        .map = mover.map,
         .edit = splice->edits,
         .edits_end = splice->edits + splice->edit_count,
         .edit_start = splice->edit_count ? splice->edits[0].start : UINT32_MAX,
         .out = snappy_put_size(out->data + out->size, (uint32_t)size),
-        .ahead = !splice->portable && cpu_has_avx512() ? &lookahead : NULL,
+        .mover = !splice->portable && cpu_has_avx512() ? &mover : NULL,
     };
     while (*splicer.cursor.in++ & 0x80)
         continue;

@@ -75,8 +75,9 @@ VECTOR_INLINE void note_elements(SnappyLookahead *ahead, uint32_t count, const u
                                                  _mm512_loadu_si512(window + WINDOW_BYTES)));
 }
 
-/* Ends before an unusual element, and early enough that every element lies within the input. */
-TARGET_AVX512 static void look_ahead(SnappyLookahead *ahead, const SnappyCursor *cursor) {
+/* Ends before an unusual element, and early enough that every element lies within the input.
+ * False if it found none. */
+TARGET_AVX512 static bool look_ahead(SnappyLookahead *ahead, const SnappyCursor *cursor) {
     const uint8_t *base = cursor->in;
     ptrdiff_t room = MIN(cursor->in_end - base - WINDOW_BYTES, LOOKAHEAD_BYTES);
     uint32_t count = 0, start = 0, first_tag = 0;
@@ -98,15 +99,14 @@ TARGET_AVX512 static void look_ahead(SnappyLookahead *ahead, const SnappyCursor 
     ahead->base = base;
     ahead->next = 0;
     ahead->count = count;
+    return count;
 }
 
-/* Makes `next` the element at the cursor. False if that is not an ordinary one. */
-VECTOR_INLINE bool catch_up(SnappyLookahead *ahead, const SnappyCursor *cursor) {
+/* Makes `next` the element at the cursor. False if that is past those that were looked ahead. */
+static inline bool catch_up(SnappyLookahead *ahead, const SnappyCursor *cursor) {
     while (ahead->next < ahead->count && ahead->base + ahead->starts[ahead->next] < cursor->in)
         ahead->next++;
-    if (ahead->next == ahead->count)
-        look_ahead(ahead, cursor);
-    return ahead->count;
+    return ahead->next < ahead->count;
 }
 
 /* ---- Groups of elements ---- */
@@ -114,9 +114,9 @@ VECTOR_INLINE bool catch_up(SnappyLookahead *ahead, const SnappyCursor *cursor) 
 /* An element in each lane. Spare lanes have length 0. */
 typedef struct Group {
     uint32_t count;
-    __mmask16 copies, short_copies;
-    __m512i starts, words, lengths, offsets;
-    __m512i positions, ends; /* in the plain data */
+    __mmask16 used, copies, short_copies;
+    __m512i starts, words, offsets;
+    __m512i positions, lengths, ends; /* in the plain data */
 } Group;
 
 VECTOR_INLINE __m512i running_sums(__m512i values) {
@@ -127,38 +127,39 @@ VECTOR_INLINE __m512i running_sums(__m512i values) {
     return _mm512_add_epi32(values, _mm512_alignr_epi32(values, zero, LANES - 8));
 }
 
-/* `*position`, in every lane, moves from the group's start to its end. */
-VECTOR_INLINE Group group_load(const SnappyLookahead *ahead, uint32_t next, __m512i *position) {
+/* Leaves out the places in the plain data. */
+VECTOR_INLINE Group group_load(const SnappyLookahead *ahead, uint32_t next) {
     Group group = {.count = MIN(ahead->count - next, LANES)};
-    __mmask16 used = _bzhi_u32(UINT16_MAX, group.count);
-    __m512i words = group.words = _mm512_maskz_loadu_epi32(used, ahead->words + next);
-    group.starts =
-        _mm512_mask_loadu_epi32(WORDS(ahead->starts[ahead->count]), used, ahead->starts + next);
+    group.used = _bzhi_u32(UINT16_MAX, group.count);
+    __m512i words = group.words = _mm512_maskz_loadu_epi32(group.used, ahead->words + next);
+    group.starts = _mm512_mask_loadu_epi32(WORDS(ahead->starts[ahead->count]), group.used,
+                                           ahead->starts + next);
     group.copies = _mm512_test_epi32_mask(words, WORDS(3));
     group.short_copies = _mm512_test_epi32_mask(words, WORDS(TAG_COPY_1));
-
-    __m512i sizes = _mm512_and_si512(_mm512_srli_epi32(words, 2), WORDS(63));
-    group.lengths =
-        _mm512_mask_add_epi32(_mm512_maskz_add_epi32(used, sizes, WORDS(1)), group.short_copies,
-                              _mm512_and_si512(sizes, WORDS(7)), WORDS(4));
     __m512i offsets = _mm512_and_si512(_mm512_srli_epi32(words, 8), WORDS(0xffff));
     group.offsets =
         _mm512_mask_or_epi32(offsets, group.short_copies, _mm512_and_si512(offsets, WORDS(0xff)),
                              _mm512_and_si512(_mm512_slli_epi32(words, 3), WORDS(0x700)));
-
-    __m512i sums = running_sums(group.lengths);
-    group.ends = _mm512_add_epi32(sums, *position);
-    group.positions = _mm512_sub_epi32(group.ends, group.lengths);
-    *position = _mm512_add_epi32(*position, _mm512_permutexvar_epi32(WORDS(LANES - 1), sums));
     return group;
 }
 
-/* The element `next` starts at the position in `lane` of `positions`. */
-VECTOR_INLINE void stop_at(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t next,
-                           __m512i positions, uint32_t lane) {
+/* `*position`, in every lane, moves from the group's start to its end. */
+VECTOR_INLINE void group_place(Group *group, __m512i *position) {
+    __m512i sizes = _mm512_and_si512(_mm512_srli_epi32(group->words, 2), WORDS(63));
+    group->lengths =
+        _mm512_mask_add_epi32(_mm512_maskz_add_epi32(group->used, sizes, WORDS(1)),
+                              group->short_copies, _mm512_and_si512(sizes, WORDS(7)), WORDS(4));
+    __m512i sums = running_sums(group->lengths);
+    group->ends = _mm512_add_epi32(sums, *position);
+    group->positions = _mm512_sub_epi32(group->ends, group->lengths);
+    *position = _mm512_add_epi32(*position, _mm512_permutexvar_epi32(WORDS(LANES - 1), sums));
+}
+
+static inline void stop_at(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t next,
+                           uint32_t position) {
     ahead->next = next;
     cursor->in = ahead->base + ahead->starts[next];
-    cursor->position = _mm512_cvtsi512_si32(_mm512_permutexvar_epi32(WORDS(lane), positions));
+    cursor->position = position;
 }
 
 /* ---- Decoding ---- */
@@ -206,7 +207,8 @@ VECTOR_INLINE bool decode_groups(SnappyCursor *cursor, SnappyLookahead *ahead, u
                                  uint8_t *plain, __m512i *lowest) {
     __m512i position = WORDS(cursor->position);
     for (uint32_t next = ahead->next; next < ahead->count; next += LANES) {
-        Group group = group_load(ahead, next, &position);
+        Group group = group_load(ahead, next);
+        group_place(&group, &position);
         __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
         uint32_t stops =
             _mm512_cmpgt_epu32_mask(group.ends, WORDS(limit)) |
@@ -220,7 +222,7 @@ VECTOR_INLINE bool decode_groups(SnappyCursor *cursor, SnappyLookahead *ahead, u
         if (UNLIKELY(stops)) {
             uint32_t lane = __builtin_ctz(stops);
             move_lanes(&addresses, &positions, lane, true, plain);
-            stop_at(cursor, ahead, next + lane, group.positions, lane);
+            stop_at(cursor, ahead, next + lane, positions.words[lane]);
             return false;
         }
         if (_mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i))))
@@ -228,14 +230,15 @@ VECTOR_INLINE bool decode_groups(SnappyCursor *cursor, SnappyLookahead *ahead, u
         else
             move_lanes(&addresses, &positions, LANES, false, plain);
     }
-    stop_at(cursor, ahead, ahead->count, position, 0);
+    stop_at(cursor, ahead, ahead->count, _mm512_cvtsi512_si32(position));
     return true;
 }
 
 TARGET_AVX512 void snappy_vector_decode(SnappyCursor *cursor, SnappyLookahead *ahead,
                                         uint32_t limit, uint8_t *plain, uint32_t *reach) {
     __m512i lowest = WORDS(*reach);
-    while (catch_up(ahead, cursor) && decode_groups(cursor, ahead, limit, plain, &lowest))
+    while ((catch_up(ahead, cursor) || look_ahead(ahead, cursor)) &&
+           decode_groups(cursor, ahead, limit, plain, &lowest))
         continue;
     *reach = _mm512_reduce_min_epu32(lowest);
 }
@@ -268,41 +271,67 @@ VECTOR_INLINE void group_store(const Group *group, const SnappyLookahead *ahead,
     }
 }
 
-VECTOR_INLINE bool move_groups(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
-                               const int32_t *map, int32_t shift, uint8_t *out) {
+/* Looks ahead, and finds each element's position and the map's entry for its source. */
+TARGET_AVX512 static bool look_ahead_in_map(SnappyMover *mover, const SnappyCursor *cursor) {
+    SnappyLookahead *ahead = &mover->ahead;
+    if (!look_ahead(ahead, cursor))
+        return false;
     __m512i position = WORDS(cursor->position);
+    for (uint32_t next = 0; next < ahead->count; next += LANES) {
+        Group group = group_load(ahead, next);
+        group_place(&group, &position);
+        __m512i sources = _mm512_maskz_sub_epi32(group.copies, group.positions, group.offsets);
+        _mm512_storeu_si512(mover->positions + next, group.positions);
+        _mm512_storeu_si512(mover->entries + next, _mm512_srli_epi32(sources, GRANULE_BITS));
+    }
+    mover->positions[ahead->count] = _mm512_cvtsi512_si32(position);
+    /* Plain loads beat a gather instruction. */
+    const int32_t *map = mover->map;
+    for (volatile int32_t *entries = mover->entries, *end = entries + ahead->count; entries < end;
+         entries += LANES) {
+#pragma GCC unroll 16
+        for (uint32_t lane = 0; lane < LANES; lane++)
+            entries[lane] = map[entries[lane]];
+    }
+    return true;
+}
+
+VECTOR_INLINE bool move_groups(SnappyCursor *cursor, SnappyMover *mover, uint32_t limit,
+                               int32_t shift, uint8_t *out) {
+    SnappyLookahead *ahead = &mover->ahead;
     uint32_t origin = ahead->starts[ahead->next];
     for (uint32_t next = ahead->next; next < ahead->count; next += LANES) {
-        Group group = group_load(ahead, next, &position);
-        __m512i sources = _mm512_maskz_sub_epi32(group.copies, group.positions, group.offsets);
-        __m512i entries =
-            _mm512_i32gather_epi32(_mm512_srli_epi32(sources, GRANULE_BITS), map, sizeof *map);
-        __m512i needed =
-            _mm512_add_epi32(_mm512_and_si512(sources, WORDS(GRANULE_BYTES - 1)), group.lengths);
+        Group group = group_load(ahead, next);
+        __m512i positions = _mm512_loadu_si512(mover->positions + next);
+        __m512i ends = _mm512_loadu_si512(mover->positions + next + 1);
+        __m512i entries = _mm512_loadu_si512(mover->entries + next);
+        __m512i skipped =
+            _mm512_and_si512(_mm512_sub_epi32(positions, group.offsets), WORDS(GRANULE_BYTES - 1));
+        __m512i needed = _mm512_add_epi32(skipped, _mm512_sub_epi32(ends, positions));
         __m512i clean = _mm512_and_si512(entries, WORDS(CLEAN_MAX));
         __m512i offsets = _mm512_sub_epi32(_mm512_add_epi32(group.offsets, WORDS(shift)),
                                            _mm512_srai_epi32(entries, CLEAN_BITS));
         __m512i largest =
             _mm512_mask_mov_epi32(WORDS(COPY_2_OFFSET), group.short_copies, WORDS(COPY_1_OFFSET));
-        uint32_t stops = _mm512_cmpgt_epu32_mask(group.ends, WORDS(limit)) |
+        uint32_t stops = _mm512_mask_cmpgt_epu32_mask(group.used, ends, WORDS(limit)) |
                          _mm512_mask_cmpgt_epu32_mask(group.copies, offsets, largest) |
                          _mm512_mask_cmpgt_epu32_mask(group.copies, needed, clean);
         group_store(&group, ahead, next, offsets, origin, out);
         if (UNLIKELY(stops)) {
-            uint32_t lane = __builtin_ctz(stops);
-            stop_at(cursor, ahead, next + lane, group.positions, lane);
+            next += __builtin_ctz(stops);
+            stop_at(cursor, ahead, next, mover->positions[next]);
             return false;
         }
     }
-    stop_at(cursor, ahead, ahead->count, position, 0);
+    stop_at(cursor, ahead, ahead->count, mover->positions[ahead->count]);
     return true;
 }
 
-TARGET_AVX512 void snappy_vector_move(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
-                                      const int32_t *map, int32_t shift, uint8_t *out) {
+TARGET_AVX512 void snappy_vector_move(SnappyCursor *cursor, SnappyMover *mover, uint32_t limit,
+                                      int32_t shift, uint8_t *out) {
     const uint8_t *first = cursor->in;
-    while (catch_up(ahead, cursor) &&
-           move_groups(cursor, ahead, limit, map, shift, out + (cursor->in - first)))
+    while ((catch_up(&mover->ahead, cursor) || look_ahead_in_map(mover, cursor)) &&
+           move_groups(cursor, mover, limit, shift, out + (cursor->in - first)))
         continue;
 }
 #endif

@@ -20,12 +20,20 @@ typedef struct SnappyLookahead {
     uint32_t words[LOOKAHEAD_ELEMENTS];  /* the four bytes from each tag on */
 } SnappyLookahead;
 
+/* The same for a splice, with more about each element. */
+typedef struct SnappyMover {
+    SnappyLookahead ahead;
+    const int32_t *map;
+    uint32_t positions[LOOKAHEAD_ELEMENTS];
+    int32_t entries[LOOKAHEAD_ELEMENTS]; /* the map's, for the sources */
+} SnappyMover;
+
 #if CPU_X86
 /* Lowers `*reach` to the lowest position copied from. */
 void snappy_vector_decode(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
                           uint8_t *plain, uint32_t *reach);
 /* Writes the elements to `out` at their old size, with offsets corrected for having moved by
  * `shift`. It may overwrite SNAPPY_VECTOR_SLACK bytes past them. */
-void snappy_vector_move(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
-                        const int32_t *map, int32_t shift, uint8_t *out);
+void snappy_vector_move(SnappyCursor *cursor, SnappyMover *mover, uint32_t limit, int32_t shift,
+                        uint8_t *out);
 #endif
