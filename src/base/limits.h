@@ -5,6 +5,7 @@ enum {
     LIMIT_TYPE_DEPTH = 100,             /* nested arrays, maps and structs */
     LIMIT_EXPRESSION_DEPTH = 1000,      /* nested expressions and queries */
     LIMIT_JSON_DEPTH = 500,             /* nested JSON arrays and objects */
+    LIMIT_PLAN_DEPTH = 4000,            /* steps of a plan, through views and WITH queries */
     LIMIT_COLUMNS = 100000,             /* leaf columns of a table or file */
     LIMIT_VALUE_BYTES = 1 << 30,        /* one string or binary value */
     LIMIT_CSV_RECORD_BYTES = 256 << 20, /* one record, over all its lines */

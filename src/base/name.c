@@ -41,6 +41,27 @@ Status name_lower(Arena *arena, const char *name, const char **out, Error *err) 
     return STATUS_OK;
 }
 
+size_t name_distance(const char *a, const char *b) {
+    enum { COMPARED_CHARACTERS = 64 };
+    int32_t letters[COMPARED_CHARACTERS];
+    size_t costs[COMPARED_CHARACTERS + 1] = {0};
+    size_t length = 0;
+    for (; *b && length < COMPARED_CHARACTERS; length++) {
+        letters[length] = next_lower(&b);
+        costs[length + 1] = length + 1;
+    }
+    for (size_t i = 0; *a && i < COMPARED_CHARACTERS; i++) {
+        int32_t letter = next_lower(&a);
+        size_t diagonal = costs[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replace = diagonal + (letter != letters[j - 1]);
+            diagonal = costs[j];
+            costs[j] = MIN(replace, MIN(costs[j], costs[j - 1]) + 1);
+        }
+    }
+    return costs[length];
+}
+
 static NameSlot *slot_for(const NameIndex *index, const char *name) {
     uint64_t hash = 0;
     for (const char *cursor = name; *cursor;)

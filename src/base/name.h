@@ -5,6 +5,8 @@
 
 bool name_equals(const char *a, const char *b);
 Status name_lower(Arena *arena, const char *name, const char **out, Error *err);
+/* Levenshtein's distance between the starts of two names, for suggesting one that was meant. */
+size_t name_distance(const char *a, const char *b);
 
 /* Finds names among many in constant time. Zeroed, it is empty. */
 typedef struct NameIndex {

@@ -10,8 +10,8 @@
 /* Makes the WITH clause before a statement known to all that is bound after it. */
 Status bind_with(Statement *statement, AstRelations definitions, Error *err);
 Status bind_query(Statement *statement, const AstRelation *query, Plan *out, Error *err);
-/* INSERT's query. Where it is just VALUES, each cell is first assigned to its field among
- * `targets` (by position), so that the cells of a column need no common type. */
+/* INSERT's query. Where it is just VALUES and a column's cells have no common type, each is
+ * assigned to its field among `targets` (by position). */
 Status bind_inserted_query(Statement *statement, const AstRelation *query, Fields targets,
                            Plan *out, Error *err);
 /* Checks a new view's query and column names, that it does not read itself, and notes the views
@@ -38,7 +38,9 @@ Status bind_condition(Statement *statement, const Scope *scope, const AstExpr *a
 Status bind_assignment_target(Statement *statement, const Scope *scope, const AstName *name,
                               FieldPath *out, Error *err);
 
-/* CHAR and VARCHAR become STRING. In a struct's fields their lengths, like comments, are kept in
- * the metadata as Spark keeps them. Repeated names are left for the caller to refuse. */
+#define CHAR_TYPE_KEY "__CHAR_VARCHAR_TYPE_STRING"
+
+/* CHAR and VARCHAR become STRING. bind_field keeps their lengths in the field's metadata, as Spark
+ * does; comments go there too. Repeated names are left for the caller to refuse. */
 Status bind_type(Arena *arena, const AstType *ast, const Type **out, Error *err);
 Status bind_field(Arena *arena, const AstField *ast, Field *out, Error *err);

@@ -10,9 +10,11 @@ typedef struct PlanColumn {
 } PlanColumn;
 typedef LIST(PlanColumn) PlanColumns;
 
+typedef struct PlanNode PlanNode;
+
 /* It lives in the statement's arena. */
 typedef struct Plan {
-    struct PlanNode *root;
+    PlanNode *root;
     PlanColumns columns;
     struct Scope *scope; /* the names that the columns answer to */
 } Plan;
@@ -22,7 +24,7 @@ Status plan_schema(Statement *statement, const Plan *plan, const Type **out, Err
 /* An expression that reads each column. */
 Status plan_outputs(Statement *statement, const Plan *plan, Exprs *out, Error *err);
 
-/* These optimise a plan, which is then spent, and choose the files that it reads. The operator has
+/* These optimise a plan and choose the files that it reads. The operator has
  * one column for each of `outputs`, which are over the plan's columns, and reads nothing that they
  * do not need. An output that is just a column keeps its id, unless an earlier one has it. */
 Status plan_lower(Statement *statement, Plan *plan, Exprs outputs, Operator **out, Error *err);

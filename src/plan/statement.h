@@ -44,9 +44,16 @@ Status statement_new_layout(Statement *statement, const Type *schema, Layout *ou
 /* Looks up a name or delta.`path`, leaving temporary views aside; that there is no table is no
  * error. The statement holds the log and the snapshot, and gives the same ones each time. */
 Status statement_find_table(Statement *statement, const AstName *name, Table *out, Error *err);
+/* The same without `log` and `snapshot`, so it reads nothing of the table. */
+Status statement_locate_table(Statement *statement, const AstName *name, Table *out, Error *err);
 /* Fills in `log` and `snapshot`, likewise, for a table whose `location` the caller has set. */
 Status statement_load_table(Statement *statement, Table *table, Error *err);
-/* A table that must exist, for a command to work on. The name of a temporary view is refused. */
+/* statement_find_table for a table that must exist. */
+Status statement_open_stored_table(Statement *statement, const AstName *name, Table *out,
+                                   Error *err);
+/* The same for a command to work on: the name of a temporary view is refused. */
 Status statement_open_table(Statement *statement, const AstName *name, Table *out, Error *err);
+/* Releases the snapshot with the statement; or at once, on failure. */
+Status statement_take_snapshot(Statement *statement, Snapshot *snapshot, Error *err);
 /* The temporary view that a name means, or NULL. */
 View *statement_find_view(const Statement *statement, const AstName *name);

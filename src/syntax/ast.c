@@ -4,6 +4,9 @@
 #include <stdio.h>
 
 void error_format_position(Error *err, SourcePosition position) {
+    const char *last = strrchr(err->message, ';');
+    if (last && slice_starts_with(slice_of(last), SLICE("; line ")))
+        return;
     char place[48];
     size_t size =
         (size_t)snprintf(place, sizeof place, "; line %u pos %u", position.line, position.column);

@@ -10,7 +10,7 @@ typedef struct SourcePosition {
     uint32_t line, column;
 } SourcePosition;
 
-/* Ends the message that is set with the place that it is about. */
+/* Ends the message that is set with the place that it is about, unless it has one. */
 void error_format_position(Error *err, SourcePosition position) __attribute__((cold));
 /* These yield STATUS_FAILED. error_at takes error_set's arguments after the position. */
 #define error_locate(err, position) (error_format_position(err, position), status_failed())

@@ -1,0 +1,133 @@
+/* A session: its runtime, its temporary views and its cache of table logs. */
+#include "plan/session.h"
+
+#include "base/name.h"
+
+enum { IDLE_LOGS = 8 };
+
+/* A chain, the most recently used first. */
+typedef struct CachedLog {
+    DeltaLog *log;
+    size_t users;
+    struct CachedLog *next;
+} CachedLog;
+
+Status view_create(Budget *budget, const char *name, View **out, Error *err) {
+    SCOPED(view_release) View *view = NULL;
+    TRY(MEMORY_NEW(budget, view, err));
+    view->references = 1;
+    view->arena.budget = budget;
+    TRY(arena_text(&view->arena, slice_of(name), &view->name, err));
+    *out = TAKE(view);
+    return STATUS_OK;
+}
+
+void view_release(View **view) {
+    View *released = TAKE(*view);
+    if (!released || --released->references)
+        return;
+    arena_release(&released->arena);
+    memory_free(&released);
+}
+
+Status session_create(const char *warehouse, size_t threads, size_t memory_limit_bytes,
+                      Session **out, Error *err) {
+    SCOPED(budget_release) Budget *budget = NULL;
+    SCOPED(session_destroy) Session *session = NULL;
+    TRY(budget_create(memory_limit_bytes, &budget, err));
+    TRY(MEMORY_NEW(budget, session, err));
+    session->arena.budget = budget;
+    settings_init(&session->settings, budget);
+    session->runtime.batch_rows = session->settings.batch_rows;
+    session->runtime.budget = TAKE(budget);
+    TRY(pool_create(session->runtime.budget, threads, &session->runtime.pool, err));
+    TRY(store_resolve(&session->arena, warehouse, &session->catalog.warehouse, err));
+    *out = TAKE(session);
+    return STATUS_OK;
+}
+
+/* Closes all but the first `kept` of the logs that no statement uses. */
+static void close_idle_logs(Session *session, size_t kept) {
+    size_t idle = 0;
+    for (CachedLog **link = &session->logs; *link;) {
+        CachedLog *cached = *link;
+        if (cached->users || ++idle <= kept) {
+            link = &cached->next;
+            continue;
+        }
+        *link = cached->next;
+        delta_log_close(&cached->log);
+        memory_free(&cached);
+    }
+}
+
+void session_destroy(Session **session) {
+    Session *ended = TAKE(*session);
+    if (!ended)
+        return;
+    while (ended->views)
+        session_drop_view(ended, ended->views->name);
+    close_idle_logs(ended, 0);
+    settings_release(&ended->settings);
+    arena_release(&ended->arena);
+    pool_destroy(&ended->runtime.pool);
+    budget_release(&ended->runtime.budget);
+    memory_free(&ended);
+}
+
+View *session_find_view(const Session *session, const char *name) {
+    View *view = session->views;
+    while (view && !name_equals(view->name, name))
+        view = view->next;
+    return view;
+}
+
+void session_take_view(Session *session, View **view) {
+    session_drop_view(session, (*view)->name);
+    (*view)->next = session->views;
+    session->views = TAKE(*view);
+}
+
+bool session_drop_view(Session *session, const char *name) {
+    for (View **link = &session->views; *link; link = &(*link)->next) {
+        View *view = *link;
+        if (name_equals(view->name, name)) {
+            *link = view->next;
+            view_release(&view);
+            return true;
+        }
+    }
+    return false;
+}
+
+static CachedLog *unlink_log(Session *session, const char *location) {
+    for (CachedLog **link = &session->logs; *link; link = &(*link)->next) {
+        CachedLog *cached = *link;
+        if (strcmp(delta_log_path(cached->log), location) == 0) {
+            *link = cached->next;
+            return cached;
+        }
+    }
+    return NULL;
+}
+
+static void stop_using(void *cached) {
+    ((CachedLog *)cached)->users--;
+}
+
+Status session_open_log(Session *session, const char *location, Arena *holder, DeltaLog **out,
+                        Error *err) {
+    CachedLog *cached = unlink_log(session, location);
+    if (!cached) {
+        close_idle_logs(session, IDLE_LOGS - 1);
+        SCOPED(memory_free) CachedLog *made = NULL;
+        TRY(MEMORY_NEW(session->runtime.budget, made, err));
+        TRY(delta_log_open(&session->runtime, location, &made->log, err));
+        cached = TAKE(made);
+    }
+    cached->next = session->logs;
+    session->logs = cached;
+    cached->users++;
+    *out = cached->log;
+    return arena_defer(holder, stop_using, cached, err);
+}
