@@ -10,6 +10,7 @@
 struct JoinTable {
     ExecContext context;
     Operator *held;
+    const Expr *condition;
     Layout probe_layout;
     Layout pair_layout; /* the probing side's columns, then the held side's */
     Exprs probe_keys, held_keys;
@@ -63,6 +64,7 @@ Status join_table_create(const ExecContext *context, Layout probe_layout, Operat
     TRY(ARENA_NEW(arena, table, err));
     *table = (JoinTable){.context = *context,
                          .held = held,
+                         .condition = condition,
                          .probe_layout = probe_layout,
                          .tracks_matches = tracks_matches};
     TRY(arena_defer(arena, join_table_release, table, err));
@@ -151,6 +153,10 @@ Status join_table_build(JoinTable *table, Error *err) {
     if (table->tracks_matches)
         TRY(MEMORY_ZEROED(budget, table->matched, row_count, err));
     return link_chains(table, err);
+}
+
+const Expr *join_table_condition(const JoinTable *table) {
+    return table->condition;
 }
 
 const RowStore *join_table_rows(const JoinTable *table) {

@@ -14,6 +14,7 @@ Status join_table_create(const ExecContext *context, Layout probe_layout, Operat
 /* Drains the held side. Threads then share the table. */
 Status join_table_build(JoinTable *table, Error *err);
 
+const Expr *join_table_condition(const JoinTable *table);
 const RowStore *join_table_rows(const JoinTable *table);
 /* A predicate on the probing side that holds for every row whose keys are in the table. */
 Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err);

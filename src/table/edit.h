@@ -1,0 +1,43 @@
+/* The one applier behind MERGE, UPDATE and DELETE. It reads only the columns that decide a row's
+ * fate, and writes each touched file anew through the Parquet editor, so the other values are
+ * never decoded. Files are edited in parallel, and so are the columns of one file. */
+#pragma once
+
+#include "exec/join_table.h"
+#include "table/write.h"
+
+/* A row takes the first clause of its kind whose condition holds. */
+typedef struct EditClause {
+    bool matched;    /* for rows that a source row matches; else for the others */
+    Expr *condition; /* or NULL */
+    /* The new value of each column, already checked for it, or NULL to keep the old one.
+     * A clause without this array deletes. */
+    Expr **values;
+    int64_t row_count; /* set by edit_apply */
+} EditClause;
+typedef LIST(EditClause) EditClauses;
+
+/* Expressions are over `layout` and, in a matched clause, the source's columns. */
+typedef struct Edit {
+    const ExecContext *context;
+    Transaction *transaction;
+    const WriteOptions *options;
+    bool copy;     /* see parquet_editor_create */
+    Layout layout; /* a column for each field of the table's schema */
+
+    Expr *filter; /* only rows that pass it are looked at; may be NULL */
+    Expr *skip;   /* true of every row that matters, and used only to prune; may be NULL */
+    EditClauses clauses;
+
+    /* Built. Without a source, no row is matched. */
+    const JoinTable *source;
+    Layout source_layout;
+    bool allows_double_matches; /* else two source rows for one row are an error */
+
+    TableWriter *writer; /* takes the rows that change partition; the caller finishes it */
+} Edit;
+
+/* The files that the edit must look at, which the transaction then counts as read. */
+Status edit_select_files(const Edit *edit, bool count_skipped_rows, FileSelection *out, Error *err);
+/* Gives the number of rows that were carried over unchanged into new files. */
+Status edit_apply(Edit *edit, const FileSelection *files, int64_t *copied_rows, Error *err);

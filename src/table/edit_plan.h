@@ -1,0 +1,41 @@
+/* An edit, turned into what to read and compute for each row. Threads share it. */
+#pragma once
+
+#include "table/edit.h"
+#include "table/file_scan.h"
+
+/* Where a column's new values come from. */
+typedef enum ValueOrigin {
+    ORIGIN_UNCHANGED,
+    ORIGIN_LITERAL,
+    ORIGIN_SOURCE,    /* a column of the source, gathered once for a whole row group */
+    ORIGIN_COMPUTED,  /* batch by batch */
+    ORIGIN_PARTITION, /* computed too, but a different value moves the row to another file */
+} ValueOrigin;
+
+typedef struct ColumnPlan {
+    ValueOrigin origin;
+    size_t source_column;
+} ColumnPlan;
+
+typedef struct EditPlan {
+    const Edit *edit;
+    ScanSpec scan;
+    const Type *data_schema;
+    Positions data_columns;
+
+    /* Expressions run over the table's columns, then the source's, then the row's clause. */
+    Layout layout;
+    /* For each column, its value after an update by whichever clause. */
+    Exprs values;
+    ColumnPlan *columns;
+    bool has_matched_clauses, has_unmatched_clauses, moves_rows;
+
+    /* The columns of `layout` that each step reads. */
+    bool *match_reads, *condition_reads, *value_reads, *row_reads;
+} EditPlan;
+
+/* The plan lives in the context's arena. */
+Status edit_plan_create(const Edit *edit, EditPlan *out, Error *err);
+/* What the edit's rows must satisfy: its filter and its skip together. */
+Status edit_pruning_predicate(const Edit *edit, Expr **out, Error *err);

@@ -1,0 +1,446 @@
+/* Each batch narrows step by step, and a step decodes its columns only for the rows that are left:
+ *
+ *   match      probe the source with the ON condition's columns
+ *   choose     find each row's clause by the clauses' conditions
+ *   compute    the new values that need evaluating; rows whose partition changes go to the writer
+ *
+ * What remains for a row group is a list of deleted rows, a list of updated rows with their source
+ * rows, and the computed values. */
+#include "table/edit_rows.h"
+
+#include "column/builder.h"
+#include "column/compare.h"
+#include "exec/projection.h"
+
+#define NO_CLAUSE UINT32_MAX
+
+typedef struct RowList {
+    uint32_t *items;
+    size_t capacity;
+    uint32_t count;
+} RowList;
+
+/* The rows of the present batch that are still of interest. */
+typedef struct Candidates {
+    uint32_t *rows, *source_rows, *clauses;
+    uint32_t *scratch;
+    uint32_t count;
+} Candidates;
+
+struct RowEditor {
+    const EditPlan *plan;
+    Budget *budget;
+    size_t worker, split;
+    Prober *prober;
+    Evaluator **conditions; /* by clause */
+    Evaluator **values;     /* by column; made when first needed */
+    int64_t *clause_counts;
+
+    FileScan *scan;
+    Batch batch;
+    uint32_t first_row;
+    RowList storage; /* of `candidates` */
+    Candidates candidates;
+
+    RowList deleted, updated, updated_sources;
+    VectorBuilder **computed; /* by data column */
+    ColumnPatch *patches;     /* likewise */
+    RowPlace *source_places;
+};
+
+static Selection list_selection(const RowList *list) {
+    return (Selection){list->items, list->count};
+}
+
+static Status list_make_room(Budget *budget, RowList *list, size_t extra, Error *err) {
+    return MEMORY_RESERVE(budget, list->items, list->capacity, list->count + extra, err);
+}
+
+Status row_editor_create(const EditPlan *plan, size_t worker, RowEditor **out, Error *err) {
+    const Edit *edit = plan->edit;
+    Budget *budget = edit->context->runtime->budget;
+    SCOPED(row_editor_destroy) RowEditor *editor = NULL;
+    TRY(MEMORY_NEW(budget, editor, err));
+    *editor = (RowEditor){.plan = plan, .budget = budget, .worker = worker};
+    TRY(MEMORY_ZEROED(budget, editor->conditions, edit->clauses.count, err));
+    TRY(MEMORY_ZEROED(budget, editor->clause_counts, edit->clauses.count, err));
+    TRY(MEMORY_ZEROED(budget, editor->values, plan->values.count, err));
+    TRY(MEMORY_ZEROED(budget, editor->computed, plan->data_columns.count, err));
+    TRY(MEMORY_ZEROED(budget, editor->patches, plan->data_columns.count, err));
+    if (edit->source)
+        TRY(prober_create(edit->source, edit->allows_double_matches, &editor->prober, err));
+    for (size_t i = 0; i < edit->clauses.count; i++)
+        if (edit->clauses.items[i].condition)
+            TRY(evaluator_create(budget, edit->clauses.items[i].condition, &plan->layout,
+                                 &editor->conditions[i], err));
+    for (size_t i = 0; i < plan->data_columns.count; i++)
+        if (plan->columns[plan->data_columns.items[i]].origin == ORIGIN_COMPUTED)
+            TRY(builder_create(budget, plan->data_schema->fields[i].type, &editor->computed[i],
+                               err));
+    *out = TAKE(editor);
+    return STATUS_OK;
+}
+
+static void release_patches(RowEditor *editor) {
+    for (size_t i = 0; editor->patches && i < editor->plan->data_columns.count; i++)
+        vector_release((Vector **)&editor->patches[i].values);
+    memory_free(&editor->source_places);
+}
+
+static void release_evaluators(Evaluator ***evaluators, size_t count) {
+    for (size_t i = 0; *evaluators && i < count; i++)
+        evaluator_destroy(&(*evaluators)[i]);
+    memory_free(evaluators);
+}
+
+void row_editor_destroy(RowEditor **editor) {
+    RowEditor *ended = TAKE(*editor);
+    if (!ended)
+        return;
+    release_patches(ended);
+    for (size_t i = 0; ended->computed && i < ended->plan->data_columns.count; i++)
+        builder_destroy(&ended->computed[i]);
+    release_evaluators(&ended->conditions, ended->plan->edit->clauses.count);
+    release_evaluators(&ended->values, ended->plan->values.count);
+    prober_destroy(&ended->prober);
+    batch_release(&ended->batch);
+    memory_free(&ended->clause_counts);
+    memory_free(&ended->computed);
+    memory_free(&ended->patches);
+    memory_free(&ended->storage.items);
+    memory_free(&ended->deleted.items);
+    memory_free(&ended->updated.items);
+    memory_free(&ended->updated_sources.items);
+    memory_free(&ended);
+}
+
+int64_t row_editor_count(const RowEditor *editor, size_t clause) {
+    return editor->clause_counts[clause];
+}
+
+/* ---- Match ---- */
+
+static Status reset_candidates(RowEditor *editor, Error *err) {
+    size_t most = editor->batch.selection.count;
+    TRY(list_make_room(editor->budget, &editor->storage, 4 * most, err));
+    uint32_t *items = editor->storage.items;
+    editor->candidates = (Candidates){items, items + most, items + 2 * most, items + 3 * most, 0};
+    return STATUS_OK;
+}
+
+static Status load_columns(RowEditor *editor, const bool *reads, Selection rows, Error *err) {
+    for (size_t i = 0; i < editor->batch.column_count; i++)
+        if (reads[i])
+            TRY(file_scan_load(editor->scan, &editor->batch, i, rows, err));
+    return STATUS_OK;
+}
+
+static Status find_matches(RowEditor *editor, Error *err) {
+    Candidates *found = &editor->candidates;
+    TRY(load_columns(editor, editor->plan->match_reads, editor->batch.selection, err));
+    TRY(prober_start(editor->prober, &editor->batch, err));
+    Pairs pairs;
+    do {
+        TRY(prober_next(editor->prober, &pairs, err));
+        for (uint32_t i = 0; i < pairs.count; i++) {
+            if (found->count == 0 || found->rows[found->count - 1] != pairs.probe_rows[i]) {
+                found->rows[found->count] = pairs.probe_rows[i];
+                found->source_rows[found->count++] = pairs.held_rows[i];
+            } else if (!editor->plan->edit->allows_double_matches) {
+                return error_set(err, ERR_DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE,
+                                 "multiple source rows match the same target row, so its change "
+                                 "is ambiguous; leave one source row for each key");
+            }
+        }
+    } while (pairs.count);
+    return STATUS_OK;
+}
+
+/* Makes every selected row a candidate. Works from the back, so that the matches move in place. */
+static void add_unmatched(Candidates *candidates, Selection selection) {
+    uint32_t matches = candidates->count;
+    for (uint32_t i = selection.count; i-- > 0;) {
+        uint32_t row = selection_row(selection, i);
+        bool is_matched = matches && candidates->rows[matches - 1] == row;
+        candidates->source_rows[i] = is_matched ? candidates->source_rows[--matches] : ROW_NONE;
+        candidates->rows[i] = row;
+    }
+    candidates->count = selection.count;
+}
+
+/* ---- Choose ---- */
+
+static Status fetch_source(const RowEditor *editor, const bool *reads, Vector **out, Error *err) {
+    const Edit *edit = editor->plan->edit;
+    const Candidates *candidates = &editor->candidates;
+    if (!memchr(reads, true, edit->source_layout.count))
+        return STATUS_OK;
+    const RowStore *source = join_table_rows(edit->source);
+    /* No expression reads the source for an unmatched row, so any value will do there. */
+    for (uint32_t i = 0; i < candidates->count; i++)
+        candidates->scratch[i] =
+            candidates->source_rows[i] == ROW_NONE ? 0 : candidates->source_rows[i];
+    if (row_store_count(source))
+        return row_store_fetch(source, (Selection){candidates->scratch, candidates->count}, reads,
+                               out, err);
+    for (size_t i = 0; i < edit->source_layout.count; i++)
+        TRY(vector_constant(editor->budget, edit->source_layout.items[i].type, VALUE_NULL,
+                            candidates->count, &out[i], err));
+    return STATUS_OK;
+}
+
+/* A batch in the plan's layout with a row for each candidate, and only the columns in `reads`. */
+static Status assemble(RowEditor *editor, const bool *reads, Batch *out, Error *err) {
+    const Candidates *candidates = &editor->candidates;
+    Selection rows = {candidates->rows, candidates->count};
+    size_t table_columns = editor->batch.column_count;
+    size_t clause_column = editor->plan->layout.count - 1;
+    TRY(load_columns(editor, reads, rows, err));
+    TRY(batch_init(editor->budget, clause_column + 1, rows.count, out, err));
+    for (size_t i = 0; i < table_columns; i++) {
+        if (reads[i] && rows.count == editor->batch.row_count)
+            out->columns[i] = vector_retain(editor->batch.columns[i]);
+        else if (reads[i])
+            TRY(vector_gather(editor->budget, editor->batch.columns[i], rows, &out->columns[i],
+                              err));
+    }
+    if (reads[clause_column]) {
+        Vector **clauses = &out->columns[clause_column];
+        TRY(vector_create_unset(editor->budget, type_simple(TYPE_INT), rows.count, clauses, err));
+        memcpy((*clauses)->values, candidates->clauses, rows.count * sizeof(uint32_t));
+    }
+    return fetch_source(editor, reads + table_columns, out->columns + table_columns, err);
+}
+
+static Status choose_clauses(RowEditor *editor, Error *err) {
+    const EditClauses *clauses = &editor->plan->edit->clauses;
+    const Candidates candidates = editor->candidates;
+    SCOPED(batch_release) Batch rows = {0};
+    TRY(assemble(editor, editor->plan->condition_reads, &rows, err));
+    memset(candidates.clauses, 0xff, candidates.count * sizeof *candidates.clauses);
+    for (uint32_t clause = 0; clause < clauses->count; clause++) {
+        Selection taken = {candidates.scratch, 0};
+        bool matched = clauses->items[clause].matched;
+        for (uint32_t i = 0; i < candidates.count; i++) {
+            candidates.scratch[taken.count] = i;
+            taken.count += (candidates.clauses[i] == NO_CLAUSE) &
+                           ((candidates.source_rows[i] != ROW_NONE) == matched);
+        }
+        if (editor->conditions[clause] && taken.count)
+            TRY(evaluator_filter(editor->conditions[clause], &rows, taken, &taken, err));
+        FOR_EACH_ROW (i, taken)
+            candidates.clauses[i] = clause;
+        editor->clause_counts[clause] += taken.count;
+    }
+    return STATUS_OK;
+}
+
+static void keep_candidates(Candidates *candidates, Selection kept) {
+    candidates->count = 0;
+    FOR_EACH_ROW (i, kept) {
+        candidates->rows[candidates->count] = candidates->rows[i];
+        candidates->source_rows[candidates->count] = candidates->source_rows[i];
+        candidates->clauses[candidates->count++] = candidates->clauses[i];
+    }
+}
+
+/* Notes the deleted rows, and leaves the updated ones as candidates. */
+static Status take_deletions(RowEditor *editor, Error *err) {
+    Candidates *candidates = &editor->candidates;
+    const EditClause *clauses = editor->plan->edit->clauses.items;
+    TRY(list_make_room(editor->budget, &editor->deleted, candidates->count, err));
+    Selection updated = {candidates->scratch, 0};
+    for (uint32_t i = 0; i < candidates->count; i++) {
+        if (candidates->clauses[i] == NO_CLAUSE)
+            continue;
+        if (clauses[candidates->clauses[i]].values)
+            candidates->scratch[updated.count++] = i;
+        else
+            editor->deleted.items[editor->deleted.count++] =
+                editor->first_row + candidates->rows[i];
+    }
+    if (updated.count < candidates->count)
+        keep_candidates(candidates, updated);
+    return STATUS_OK;
+}
+
+/* ---- Compute ---- */
+
+static Status evaluate(RowEditor *editor, size_t column, const Batch *rows, Selection selection,
+                       Vector **out, Error *err) {
+    const EditPlan *plan = editor->plan;
+    if (!editor->values[column])
+        TRY(evaluator_create(editor->budget, plan->values.items[column], &plan->layout,
+                             &editor->values[column], err));
+    return evaluator_run(editor->values[column], rows, selection, out, err);
+}
+
+/* Notes the updates of those candidates that stay in their file. */
+static Status note_updates(RowEditor *editor, const Batch *rows, Selection staying, Error *err) {
+    const EditPlan *plan = editor->plan;
+    TRY(list_make_room(editor->budget, &editor->updated, staying.count, err));
+    TRY(list_make_room(editor->budget, &editor->updated_sources, staying.count, err));
+    uint32_t *updated = editor->updated.items + editor->updated.count;
+    uint32_t *sources = editor->updated_sources.items + editor->updated.count;
+    FOR_EACH_ROW (i, staying) {
+        *updated++ = editor->first_row + editor->candidates.rows[i];
+        *sources++ = editor->candidates.source_rows[i];
+    }
+    editor->updated_sources.count = editor->updated.count += staying.count;
+    for (size_t i = 0; i < plan->data_columns.count && staying.count; i++) {
+        if (!editor->computed[i])
+            continue;
+        SCOPED(vector_release) Vector *values = NULL;
+        TRY(evaluate(editor, plan->data_columns.items[i], rows, staying, &values, err));
+        TRY(builder_append(editor->computed[i], values, staying, err));
+    }
+    return STATUS_OK;
+}
+
+/* Merges the candidates into the deleted rows, of which the last may lie among them. */
+static Status delete_candidates(RowEditor *editor, Error *err) {
+    const Candidates *candidates = &editor->candidates;
+    RowList *deleted = &editor->deleted;
+    TRY(list_make_room(editor->budget, deleted, candidates->count, err));
+    uint32_t old = deleted->count;
+    deleted->count += candidates->count;
+    for (uint32_t left = candidates->count; left > 0;) {
+        uint32_t row = editor->first_row + candidates->rows[left - 1];
+        uint32_t *place = &deleted->items[old + left - 1];
+        if (old && deleted->items[old - 1] > row) {
+            *place = deleted->items[--old];
+        } else {
+            *place = row;
+            left--;
+        }
+    }
+    return STATUS_OK;
+}
+
+/* `partitions` holds the new partition values, which are not evaluated a second time. */
+static Status move_rows(RowEditor *editor, const Batch *partitions, Selection moving, Error *err) {
+    SCOPED(batch_release) Batch rows = {0};
+    SCOPED(batch_release) Batch moved = {0};
+    keep_candidates(&editor->candidates, moving);
+    TRY(delete_candidates(editor, err));
+    TRY(assemble(editor, editor->plan->row_reads, &rows, err));
+    TRY(batch_init(editor->budget, partitions->column_count, moving.count, &moved, err));
+    for (size_t i = 0; i < moved.column_count; i++)
+        TRY(partitions->columns[i]
+                ? vector_take(editor->budget, partitions->columns[i], moving, &moved.columns[i],
+                              err)
+                : evaluate(editor, i, &rows, rows.selection, &moved.columns[i], err));
+    return table_writer_append(editor->plan->edit->writer, editor->worker, editor->split, &moved,
+                               err);
+}
+
+static Status update_or_move(RowEditor *editor, const Batch *rows, Error *err) {
+    const EditPlan *plan = editor->plan;
+    uint32_t count = rows->row_count;
+    SCOPED(batch_release) Batch partitions = {0};
+    SCOPED(memory_free) uint8_t *stays = NULL;
+    SCOPED(memory_free) uint32_t *moving = NULL;
+    TRY(batch_init(editor->budget, plan->values.count, count, &partitions, err));
+    TRY(MEMORY_ARRAY(editor->budget, stays, count, err));
+    TRY(MEMORY_ARRAY(editor->budget, moving, count, err));
+    uint32_t *all = editor->candidates.scratch;
+    for (uint32_t i = 0; i < count; i++) {
+        all[i] = i;
+        stays[i] = 1;
+    }
+    FOR_EACH (column, plan->scan.partition_columns) {
+        if (plan->columns[*column].origin != ORIGIN_PARTITION)
+            continue;
+        TRY(evaluate(editor, *column, rows, rows->selection, &partitions.columns[*column], err));
+        vector_match(partitions.columns[*column], all, rows->columns[*column], all, count, stays);
+    }
+    uint32_t stay_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (stays[i])
+            all[stay_count++] = i;
+        else
+            moving[i - stay_count] = i;
+    }
+    TRY(note_updates(editor, rows, (Selection){all, stay_count}, err));
+    if (stay_count == count)
+        return STATUS_OK;
+    return move_rows(editor, &partitions, (Selection){moving, count - stay_count}, err);
+}
+
+static Status edit_batch(RowEditor *editor, Error *err) {
+    const EditPlan *plan = editor->plan;
+    TRY(reset_candidates(editor, err));
+    if (editor->prober)
+        TRY(find_matches(editor, err));
+    if (plan->has_unmatched_clauses)
+        add_unmatched(&editor->candidates, editor->batch.selection);
+    if (editor->candidates.count == 0 || plan->edit->clauses.count == 0)
+        return STATUS_OK;
+    TRY(choose_clauses(editor, err));
+    TRY(take_deletions(editor, err));
+    if (editor->candidates.count == 0)
+        return STATUS_OK;
+    SCOPED(batch_release) Batch rows = {0};
+    TRY(assemble(editor, plan->value_reads, &rows, err));
+    return plan->moves_rows ? update_or_move(editor, &rows, err)
+                            : note_updates(editor, &rows, rows.selection, err);
+}
+
+/* ---- The row group's patches ---- */
+
+static Status make_patch(void *context, size_t data_column, size_t worker, Error *err) {
+    (void)worker;
+    RowEditor *editor = context;
+    const EditPlan *plan = editor->plan;
+    size_t column = plan->data_columns.items[data_column];
+    const Expr *value = plan->values.items[column];
+    ColumnPatch *patch = &editor->patches[data_column];
+    Vector **values = (Vector **)&patch->values;
+    patch->rows = list_selection(&editor->updated);
+    switch (plan->columns[column].origin) {
+    case ORIGIN_LITERAL:
+        return vector_constant(editor->budget, value->type, value->literal, patch->rows.count,
+                               values, err);
+    case ORIGIN_SOURCE:
+        return row_store_gather(join_table_rows(plan->edit->source),
+                                plan->columns[column].source_column, editor->source_places,
+                                patch->rows.count, values, err);
+    case ORIGIN_COMPUTED:
+        return builder_finish(editor->computed[data_column], values, err);
+    default:
+        return STATUS_OK;
+    }
+}
+
+static Status make_patches(RowEditor *editor, Error *err) {
+    const EditPlan *plan = editor->plan;
+    for (size_t i = 0; i < plan->values.count && !editor->source_places; i++)
+        if (plan->columns[i].origin == ORIGIN_SOURCE)
+            TRY(row_store_locate(join_table_rows(plan->edit->source),
+                                 list_selection(&editor->updated_sources), &editor->source_places,
+                                 err));
+    return runtime_run(plan->scan.runtime, plan->data_columns.count, make_patch, editor, err);
+}
+
+Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group, size_t split,
+                      RowChanges *out, Error *err) {
+    release_patches(editor);
+    editor->scan = scan;
+    editor->split = split;
+    editor->deleted.count = editor->updated.count = editor->updated_sources.count = 0;
+    TRY(file_scan_start(scan, row_group, err));
+    while (true) {
+        batch_release(&editor->batch);
+        TRY(runtime_check(editor->plan->scan.runtime, err));
+        TRY(file_scan_next(scan, &editor->batch, &editor->first_row, err));
+        if (editor->batch.selection.count == 0)
+            break;
+        TRY(edit_batch(editor, err));
+    }
+    if (editor->updated.count)
+        TRY(make_patches(editor, err));
+    *out = (RowChanges){
+        {list_selection(&editor->deleted), editor->updated.count ? editor->patches : NULL},
+        editor->updated.count};
+    return STATUS_OK;
+}
