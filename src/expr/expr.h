@@ -55,10 +55,16 @@ struct Expr {
     ExprKind kind;
     const Type *type;
     bool nullable;
-    bool deterministic; /* this and all below it */
-    bool can_fail;      /* this or anything below it may raise on some row */
-    uint16_t depth;     /* at most LIMIT_EXPRESSION_DEPTH */
+    bool deterministic;     /* this and all below it */
+    bool can_fail;          /* this or anything below it may raise on some row */
+    bool constant;          /* has one value, which is known before the statement runs */
+    uint16_t depth;         /* at most LIMIT_EXPRESSION_DEPTH */
+    atomic_uint evaluators; /* that have drawn random numbers for it; all that ever changes */
     Exprs arguments;
+    /* If set, the value is the one nested argument with these in place of its fields, elements or
+     * entries. They read the argument's children as columns 1, 2... */
+    Expr **members;
+    const Expr *written; /* as it was before coercing and folding, if it differs; only to print */
     const TimeZone *zone;
     const char *name; /* of a column or a field, for messages */
     union {

@@ -4,9 +4,10 @@
 
 #include "expr/expr.h"
 
-/* Empty, and released with the arena. */
+/* Empty, and released with the arena. A set of structs holds rows, as in `(a, b) IN (SELECT ...)`:
+ * a NULL field makes a comparison unknown. */
 Status value_set_create(Arena *arena, const Type *type, ValueSet **out, Error *err);
-/* The values may repeat, and may be NULL. */
+/* The values may repeat, and may be NULL. The set may keep a reference to the vector. */
 Status value_set_add(ValueSet *set, const Vector *values, Selection rows, Error *err);
 /* Ends the adding. */
 Status value_set_finish(ValueSet *set, Error *err);

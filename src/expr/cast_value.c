@@ -1,0 +1,245 @@
+/* Computes casts to types that are not nested, as Spark does in ANSI mode. */
+#include <math.h>
+
+#include "base/cpu.h"
+#include "column/decimal.h"
+#include "column/text.h"
+#include "expr/function.h"
+
+enum { MICROS_DIGITS = 6 };
+
+static const Type *source_type(const Call *call) {
+    return argument_type(call->expr, 0);
+}
+
+static Status fail_malformed(Call *call) {
+    if (call->expr->cast_mode == CAST_TRY)
+        return give_null(call);
+    return error_set(call->err, ERR_CAST_INVALID_INPUT,
+                     "the value %s of the type %s cannot be cast to %s because it is malformed; "
+                     "try_cast gives NULL instead",
+                     call_argument_text(call, 0).text, type_name(source_type(call)).text,
+                     type_name(call->expr->type).text);
+}
+
+static Status fail_range(Call *call) {
+    const Expr *cast = call->expr;
+    if (cast->cast_mode == CAST_TRY)
+        return give_null(call);
+    if (cast->cast_mode == CAST_ASSIGN)
+        return error_set(call->err, ERR_CAST_OVERFLOW_IN_TABLE_INSERT,
+                         "cannot assign the value %s of the type %s to the %s column `%s` due to "
+                         "an overflow",
+                         call_argument_text(call, 0).text, type_name(source_type(call)).text,
+                         type_name(cast->type).text, cast->name ? cast->name : "?");
+    return error_set(call->err,
+                     cast->type->kind == TYPE_DECIMAL
+                         ? ERR_NUMERIC_VALUE_OUT_OF_RANGE__WITH_SUGGESTION
+                         : ERR_CAST_OVERFLOW,
+                     "the value %s of the type %s cannot be cast to %s due to an overflow; "
+                     "try_cast gives NULL instead",
+                     call_argument_text(call, 0).text, type_name(source_type(call)).text,
+                     type_name(cast->type).text);
+}
+
+static Status give_fitting(Call *call, Int128 integer) {
+    return integer_fits(call->expr->type, integer) ? give_integer(call, integer) : fail_range(call);
+}
+
+/* In the months or microseconds that an interval counts. */
+static int64_t last_unit_size(const Type *interval) {
+    static const int64_t SIZES[] = {
+        12, 1, MICROS_PER_DAY, 3600 * MICROS_PER_SECOND, 60 * MICROS_PER_SECOND, MICROS_PER_SECOND};
+    return SIZES[interval->last_unit];
+}
+
+static bool counts_seconds(const Type *type) {
+    return type->kind == TYPE_TIMESTAMP ||
+           (type->kind == TYPE_DAY_TIME && type->last_unit == UNIT_SECOND);
+}
+
+static Status exact_to_time(Call *call, Int128 unscaled, int scale) {
+    const Type *to = call->expr->type;
+    Int128 result;
+    if (to->kind == TYPE_TIMESTAMP) {
+        if (scale > MICROS_DIGITS)
+            result = unscaled / DECIMAL_POWERS[scale - MICROS_DIGITS];
+        else if (__builtin_mul_overflow(unscaled, DECIMAL_POWERS[MICROS_DIGITS - scale], &result))
+            return fail_range(call);
+        /* Whole seconds saturate, as Java's TimeUnit does. */
+        return type_is_integer(source_type(call))
+                   ? give_integer(call, MIN(MAX(result, INT64_MIN), INT64_MAX))
+                   : give_fitting(call, result);
+    }
+    if (__builtin_mul_overflow(unscaled, (Int128)last_unit_size(to), &result) ||
+        !decimal_rescale(result, scale, DECIMAL_MAX_PRECISION, 0, &result))
+        return fail_range(call);
+    return give_fitting(call, result);
+}
+
+static Status from_exact(Call *call, Int128 unscaled, int scale) {
+    const Type *to = call->expr->type;
+    switch (to->kind) {
+    case TYPE_BOOLEAN:
+        return give_integer(call, unscaled != 0);
+    case TYPE_FLOAT:
+        return give_real(call, scale ? (float)decimal_to_double(unscaled, scale) : (float)unscaled);
+    case TYPE_DOUBLE:
+        return give_real(call, decimal_to_double(unscaled, scale));
+    case TYPE_DECIMAL:
+        return decimal_rescale(unscaled, scale, to->precision, to->scale, &call->out.integer)
+                   ? STATUS_OK
+                   : fail_range(call);
+    default:
+        return type_is_integer(to) ? give_fitting(call, unscaled / DECIMAL_POWERS[scale])
+                                   : exact_to_time(call, unscaled, scale);
+    }
+}
+
+static Status from_real(Call *call, double real) {
+    const Type *to = call->expr->type;
+    if (to->kind == TYPE_BOOLEAN)
+        return give_integer(call, real != 0);
+    if (type_is_float(to))
+        return give_real(call, to->kind == TYPE_FLOAT ? (float)real : real);
+    if (to->kind == TYPE_DECIMAL) {
+        if (!isfinite(real))
+            return give_null(call);
+        return decimal_from_double(real, to->precision, to->scale, &call->out.integer)
+                   ? STATUS_OK
+                   : fail_range(call);
+    }
+    if (to->kind == TYPE_TIMESTAMP) {
+        if (!isfinite(real))
+            return fail_malformed(call);
+        real *= MICROS_PER_SECOND;
+    }
+    /* Spark compares as doubles, in which the largest BIGINT is 2^63. */
+    if (!(fabs(real) <= 0x1p63))
+        return fail_range(call);
+    return give_fitting(call, real == 0x1p63 ? INT64_MAX : (int64_t)real);
+}
+
+static Status from_string(Call *call) {
+    const Expr *cast = call->expr;
+    Slice text = call->in[0].bytes;
+    if (text_parse(cast->type, text, cast->zone, &call->out))
+        return STATUS_OK;
+    Value number;
+    if (cast->type->kind == TYPE_DECIMAL &&
+        text_parse(type_simple(TYPE_DOUBLE), text, NULL, &number) && isfinite(number.real) &&
+        fabs(number.real) * 2 >= (double)DECIMAL_POWERS[cast->type->precision - cast->type->scale])
+        return fail_range(call);
+    return fail_malformed(call);
+}
+
+static Status between_datetimes(Call *call) {
+    TypeKind from = source_type(call)->kind, to = call->expr->type->kind;
+    Int128 local = call->in[0].integer;
+    if (from == TYPE_DATE)
+        local *= MICROS_PER_DAY;
+    else if (from == TYPE_TIMESTAMP)
+        local = zone_to_local(call->expr->zone, (int64_t)local);
+    if (local != (int64_t)local)
+        return fail_range(call);
+    if (to == TYPE_DATE)
+        return give_integer(call, floor_divide((int64_t)local, MICROS_PER_DAY));
+    return give_integer(call, to == TYPE_TIMESTAMP ? zone_to_utc(call->expr->zone, (int64_t)local)
+                                                   : local);
+}
+
+static Status from_time(Call *call) {
+    const Type *from = source_type(call), *to = call->expr->type;
+    int64_t value = (int64_t)call->in[0].integer;
+    if (type_is_interval(to))
+        return give_integer(call, counts_seconds(to) ? value : value - value % last_unit_size(to));
+    if (counts_seconds(from) && !type_is_integer(to))
+        return from_exact(call, value, MICROS_DIGITS);
+    return from_exact(call,
+                      from->kind == TYPE_TIMESTAMP ? floor_divide(value, MICROS_PER_SECOND)
+                                                   : value / last_unit_size(from),
+                      0);
+}
+
+static Status cast_row(Call *call) {
+    const Type *from = source_type(call), *to = call->expr->type;
+    if (to->kind == TYPE_STRING) {
+        TRY(text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
+                           call->err));
+        return give_text(call);
+    }
+    if (from->kind == TYPE_STRING)
+        return from_string(call);
+    if (type_is_float(from))
+        return from_real(call, call->in[0].real);
+    if (type_is_datetime(from) && type_is_datetime(to))
+        return between_datetimes(call);
+    if (from->kind == TYPE_TIMESTAMP || type_is_interval(from))
+        return from_time(call);
+    return from_exact(call, call->in[0].integer, from->scale);
+}
+
+/* ---- Kernels between numbers. A source below 2^63 and a factor below 10^19 cannot overflow. ----
+ */
+
+#define DEFINE_EXACT(from, From, to, To)                                                           \
+    VECTORISED static bool cast_##from##_##to(const Dense *dense) {                                \
+        DENSE_UNARY(From, To);                                                                     \
+        const Type *type = dense->expr->type;                                                      \
+        int64_t factor =                                                                           \
+            (int64_t)DECIMAL_POWERS[type->scale - argument_type(dense->expr, 0)->scale];           \
+        Int128 largest = type->kind == TYPE_DECIMAL                                                \
+                             ? (DECIMAL_POWERS[type->precision] - 1) / factor                      \
+                             : (Int128)(((UInt128)1 << (8 * sizeof(To) - 1)) - 1);                 \
+        int64_t limit = (int64_t)MIN(largest, INT64_MAX);                                          \
+        uint64_t outside = 0;                                                                      \
+        for (size_t i = 0; i < count; i++)                                                         \
+            outside |= (a[i] > limit) | (a[i] < -limit);                                           \
+        for (size_t i = 0; i < count && !outside; i++)                                             \
+            out[i] = factor == 1 ? (To)a[i] : (To)((To)(int64_t)a[i] * factor);                    \
+        return !outside;                                                                           \
+    }
+
+/* Exact while both the integer and the power of ten are exact as doubles. */
+#define DEFINE_FROM(physical, from, From)                                                          \
+    DEFINE_EXACT(from, From, i32, int32_t)                                                         \
+    DEFINE_EXACT(from, From, i64, int64_t)                                                         \
+    DEFINE_EXACT(from, From, i128, Int128)                                                         \
+    VECTORISED static bool cast_##from##_f64(const Dense *dense) {                                 \
+        DENSE_UNARY(From, double);                                                                 \
+        int scale = argument_type(dense->expr, 0)->scale;                                          \
+        double divisor = (double)DECIMAL_POWERS[scale];                                            \
+        int64_t limit = scale ? INT64_C(1) << 53 : INT64_MAX;                                      \
+        uint64_t outside = 0;                                                                      \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            outside |= (a[i] > limit) | (a[i] < -limit);                                           \
+            out[i] = (double)(int64_t)a[i] / divisor;                                              \
+        }                                                                                          \
+        return !outside;                                                                           \
+    }
+INTEGER_PHYSICALS(DEFINE_FROM)
+
+VECTORISED static bool cast_f32_f64(const Dense *dense) {
+    DENSE_UNARY(float, double);
+    for (size_t i = 0; i < count; i++)
+        out[i] = a[i];
+    return true;
+}
+
+static DenseKernel choose_cast(const Expr *cast) {
+#define ENTRY(physical, from, From)                                                                \
+    [physical] = {[PHYSICAL_I32] = cast_##from##_i32,                                              \
+                  [PHYSICAL_I64] = cast_##from##_i64,                                              \
+                  [PHYSICAL_I128] = cast_##from##_i128,                                            \
+                  [PHYSICAL_F64] = cast_##from##_f64},
+    static const DenseKernel KERNELS[PHYSICAL_F64 + 1][PHYSICAL_F64 + 1] = {
+        [PHYSICAL_F32] = {[PHYSICAL_F64] = cast_f32_f64}, INTEGER_PHYSICALS(ENTRY)};
+    const Type *from = argument_type(cast, 0), *to = cast->type;
+    if (!type_is_numeric(from) || !type_is_numeric(to))
+        return NULL;
+    int digits = type_is_float(to) ? from->scale : to->scale - from->scale;
+    return digits >= 0 && digits <= DECIMAL_I64_PRECISION ? KERNELS[from->physical][to->physical]
+                                                          : NULL;
+}
+
+const Function CAST_FUNCTION = {.name = "cast", .row = cast_row, .choose_kernel = choose_cast};

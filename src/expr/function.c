@@ -1,0 +1,109 @@
+/* Finds a function by name, and binds a call of it. */
+#include "expr/function.h"
+
+#include <ctype.h>
+
+#include "expr/accumulator.h"
+
+const Function *const FUNCTION_FAMILIES[] = {
+    OPERATOR_FUNCTIONS,   CONDITIONAL_FUNCTIONS,
+    CONVERSION_FUNCTIONS, NESTED_FUNCTIONS,
+    MATH_FUNCTIONS,       STRING_FUNCTIONS,
+    ENCODING_FUNCTIONS,   PATTERN_FUNCTIONS,
+    DATETIME_FUNCTIONS,   NULL,
+};
+
+static const Function *find_function(const char *name) {
+    int initial = tolower((unsigned char)name[0]);
+    for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
+        for (const Function *function = *family; function->name; function++)
+            if (function->name[0] == initial && strcasecmp(function->name, name) == 0)
+                return function;
+    return NULL;
+}
+
+enum { LONGEST_SUGGESTED_NAME = 40 };
+
+/* Levenshtein's distance; `known` is one of our names. */
+static size_t edit_distance(const char *typed, const char *known) {
+    size_t length = strnlen(known, LONGEST_SUGGESTED_NAME);
+    size_t costs[LONGEST_SUGGESTED_NAME + 1];
+    for (size_t j = 0; j <= length; j++)
+        costs[j] = j;
+    for (size_t i = 0; typed[i] && i < LONGEST_SUGGESTED_NAME; i++) {
+        size_t diagonal = costs[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replace = diagonal + (tolower((unsigned char)typed[i]) != known[j - 1]);
+            diagonal = costs[j];
+            costs[j] = MIN(replace, MIN(costs[j], costs[j - 1]) + 1);
+        }
+    }
+    return costs[length];
+}
+
+static void consider(const char *typed, const char *known, const char **best, size_t *distance) {
+    size_t found = edit_distance(typed, known);
+    if (found < *distance && isalpha((unsigned char)known[0])) {
+        *best = known;
+        *distance = found;
+    }
+}
+
+static Status fail_unknown(const char *name, Error *err) {
+    const char *best = NULL;
+    size_t distance = strlen(name) < 5 ? 2 : 3;
+    for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
+        for (const Function *function = *family; function->name; function++)
+            consider(name, function->name, &best, &distance);
+    for (const AggregateFunction *function = AGGREGATE_FUNCTIONS; function->name; function++)
+        consider(name, function->name, &best, &distance);
+    if (!best)
+        return error_set(err, ERR_UNRESOLVED_ROUTINE, "cannot resolve the function `%s`", name);
+    return error_set(err, ERR_UNRESOLVED_ROUTINE,
+                     "cannot resolve the function `%s`; did you mean `%s`?", name, best);
+}
+
+Status function_call(const ExprContext *context, const Function *function, Exprs arguments,
+                     Expr **out, Error *err) {
+    Expr *call;
+    TRY(expr_new(context, EXPR_CALL, NULL, arguments, &call, err));
+    call->function = function;
+    call->nullable |= (function->flags & (FUNCTION_GIVES_NULL | FUNCTION_TRY)) != 0;
+    call->nullable &= !(function->flags & FUNCTION_NEVER_NULL);
+    call->can_fail = function->flags & FUNCTION_CAN_FAIL;
+    call->deterministic = !(function->flags & FUNCTION_VOLATILE);
+    TRY(signature_apply(context, function->name, function->signature, call->arguments, &call->type,
+                        err));
+    Binding binding = {.context = context,
+                       .err = err,
+                       .name = function->name,
+                       .variant = function->variant,
+                       .arguments = call->arguments.items,
+                       .count = arguments.count,
+                       .call = call};
+    if (function->bind)
+        TRY(function->bind(&binding));
+    if (!binding.replacement) {
+        *out = call;
+        return expr_seal(context, out, err);
+    }
+    *out = binding.replacement;
+    return expr_print_as(context, call, out, err);
+}
+
+Status expr_call(const ExprContext *context, const char *name, Exprs arguments, Expr **out,
+                 Error *err) {
+    const Function *function = find_function(name);
+    return function ? function_call(context, function, arguments, out, err)
+                    : fail_unknown(name, err);
+}
+
+Status bind_literal(Binding *binding, size_t index, Value *out) {
+    const Expr *argument = binding->arguments[index];
+    if (argument->kind != EXPR_LITERAL)
+        return error_set(binding->err, ERR_DATATYPE_MISMATCH__NON_FOLDABLE_INPUT,
+                         "argument %zu of %s must be a constant, but is %s", index + 1,
+                         binding->name, expr_text(binding->context->arena->budget, argument).text);
+    *out = argument->literal;
+    return STATUS_OK;
+}

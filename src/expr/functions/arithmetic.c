@@ -1,0 +1,245 @@
+/* + - * / % div and pmod on numbers, with Spark's rules for the precision of decimals. */
+#include "expr/functions/arithmetic.h"
+
+#include <math.h>
+
+#include "base/cpu.h"
+#include "column/decimal.h"
+#include "expr/decimal_math.h"
+
+/* Past 38 digits the fraction gives way, but keeps at least six. */
+static const Type *adjusted_decimal(int precision, int scale) {
+    if (precision <= DECIMAL_MAX_PRECISION)
+        return type_decimal(MAX(precision, 1), scale);
+    return type_decimal(DECIMAL_MAX_PRECISION,
+                        MAX(DECIMAL_MAX_PRECISION - (precision - scale), MIN(scale, 6)));
+}
+
+static const Type *decimal_result(Operation operation, const Type *a, const Type *b) {
+    int a_whole = a->precision - a->scale, b_whole = b->precision - b->scale;
+    int scale = MAX(a->scale, b->scale);
+    switch (operation) {
+    case OPERATION_ADD:
+    case OPERATION_SUBTRACT:
+        return adjusted_decimal(MAX(a_whole, b_whole) + scale + 1, scale);
+    case OPERATION_MULTIPLY:
+        return adjusted_decimal(a->precision + b->precision + 1, a->scale + b->scale);
+    case OPERATION_DIVIDE:
+        scale = MAX(6, a->scale + b->precision + 1);
+        return adjusted_decimal(a_whole + b->scale + scale, scale);
+    case OPERATION_WHOLE_DIVIDE:
+        return type_simple(TYPE_LONG);
+    default:
+        return adjusted_decimal(MIN(a_whole, b_whole) + scale, scale);
+    }
+}
+
+static Status bind_decimals(Binding *binding, const Type *common) {
+    for (size_t i = 0; i < 2; i++) {
+        const Type *type = binding->arguments[i]->type;
+        TRY(bind_coerce(binding, i, type->kind == TYPE_NULL ? common : type_as_decimal(type)));
+    }
+    Expr *call = binding->call;
+    const Type *result =
+        decimal_result(binding->variant, argument_type(call, 0), argument_type(call, 1));
+    call->type = result;
+    if (binding->variant <= OPERATION_MULTIPLY)
+        call->can_fail &= result->precision == DECIMAL_MAX_PRECISION;
+    /* A sum is then one of plain integers. */
+    for (size_t i = 0; i < 2 && binding->variant <= OPERATION_SUBTRACT; i++)
+        if (cast_is_lossless(argument_type(call, 0), result) &&
+            cast_is_lossless(argument_type(call, 1), result))
+            TRY(bind_coerce(binding, i, result));
+    return STATUS_OK;
+}
+
+Status bind_number_operands(Binding *binding) {
+    const ExprContext *context = binding->context;
+    Expr **operands = binding->arguments;
+    const Type *common;
+    TRY(literals_to_decimal(context, &operands[0], &operands[1], binding->err));
+    TRY(expr_common_type(context, operands[0]->type, operands[1]->type, &common, binding->err));
+    bool whole = binding->variant == OPERATION_WHOLE_DIVIDE;
+    if (common && common->kind == TYPE_NULL)
+        common = type_simple(whole ? TYPE_LONG : TYPE_DOUBLE);
+    if (!common || !type_is_numeric(common) || (whole && type_is_float(common)))
+        return fail_operands(context, binding->name, operands[0], operands[1], binding->err);
+    if (common->kind == TYPE_DECIMAL)
+        return bind_decimals(binding, common);
+    if (whole || binding->variant == OPERATION_DIVIDE)
+        common = type_simple(whole ? TYPE_LONG : TYPE_DOUBLE);
+    binding->call->type = common;
+    if (type_is_float(common) && binding->variant <= OPERATION_MULTIPLY)
+        binding->call->can_fail = false;
+    TRY(bind_coerce(binding, 0, common));
+    return bind_coerce(binding, 1, common);
+}
+
+Status fail_divide_by_zero(Call *call) {
+    bool remainder =
+        call->variant == OPERATION_REMAINDER || call->variant == OPERATION_POSITIVE_REMAINDER;
+    ErrorClass error_class = remainder ? ERR_REMAINDER_BY_ZERO : ERR_DIVIDE_BY_ZERO;
+    if (type_is_interval(argument_type(call->expr, 0)) && call->variant == OPERATION_DIVIDE)
+        error_class = ERR_INTERVAL_DIVIDED_BY_ZERO;
+    return error_set(call->err, error_class, "division by zero in %s; %s gives NULL instead",
+                     expr_text(call->budget, call->expr).text,
+                     remainder ? "try_mod" : "try_divide");
+}
+
+static Status real_row(Call *call, double a, double b) {
+    bool is_float = call->expr->type->kind == TYPE_FLOAT;
+    switch (call->variant) {
+    case OPERATION_ADD:
+        return give_real(call, a + b);
+    case OPERATION_SUBTRACT:
+        return give_real(call, a - b);
+    case OPERATION_MULTIPLY:
+        return give_real(call, a * b);
+    case OPERATION_DIVIDE:
+        return give_real(call, a / b);
+    default: {
+        double rest = fmod(a, b);
+        if (call->variant == OPERATION_POSITIVE_REMAINDER && rest < 0)
+            rest = fmod(is_float ? (float)(rest + b) : rest + b, b);
+        return give_real(call, rest);
+    }
+    }
+}
+
+static Status integer_row(Call *call, Int128 a, Int128 b) {
+    switch (call->variant) {
+    case OPERATION_ADD:
+        return give_checked(call, a + b);
+    case OPERATION_SUBTRACT:
+        return give_checked(call, a - b);
+    case OPERATION_MULTIPLY:
+        return give_checked(call, a * b);
+    case OPERATION_WHOLE_DIVIDE:
+        return give_checked(call, a / b);
+    default:
+        a %= b;
+        return give_integer(
+            call, call->variant == OPERATION_POSITIVE_REMAINDER && a < 0 ? (a + b) % b : a);
+    }
+}
+
+static bool decimal_positive_remainder(Decimal a, Decimal b, const Type *type, Int128 *out) {
+    if (!decimal_remainder(a, b, type, out))
+        return false;
+    return *out >= 0 || b.unscaled < 0 || decimal_add((Decimal){*out, type->scale}, b, type, out);
+}
+
+static Status decimal_row(Call *call, Decimal a, Decimal b) {
+    static bool (*const OPERATIONS[])(Decimal, Decimal, const Type *, Int128 *) = {
+        decimal_add,    decimal_add,       decimal_multiply,
+        decimal_divide, decimal_remainder, decimal_positive_remainder};
+    Int128 result;
+    if (call->variant == OPERATION_WHOLE_DIVIDE)
+        return decimal_divide_whole(a, b, &result) ? give_checked(call, result)
+                                                   : fail_overflow(call);
+    if (call->variant == OPERATION_SUBTRACT)
+        b.unscaled = -b.unscaled;
+    return OPERATIONS[call->variant](a, b, call->expr->type, &result) ? give_integer(call, result)
+                                                                      : fail_decimal_range(call);
+}
+
+static bool is_plain(const Expr *call) {
+    const Type *a = argument_type(call, 0), *b = argument_type(call, 1);
+    return type_is_numeric(a) || (type_is_interval(a) && a->kind == b->kind &&
+                                  call->function->variant != OPERATION_DIVIDE);
+}
+
+Status arithmetic_row(Call *call) {
+    const Type *type = argument_type(call->expr, 0);
+    Value a = call->in[0], b = call->in[1];
+    if (!is_plain(call->expr))
+        return time_arithmetic_row(call);
+    if (call->variant >= OPERATION_DIVIDE && (type_is_float(type) ? b.real == 0 : b.integer == 0))
+        return fail_divide_by_zero(call);
+    if (type_is_float(type))
+        return real_row(call, a.real, b.real);
+    if (type->kind == TYPE_DECIMAL)
+        return decimal_row(call, (Decimal){a.integer, type->scale},
+                           (Decimal){b.integer, argument_type(call->expr, 1)->scale});
+    return integer_row(call, a.integer, b.integer);
+}
+
+/* ---- Kernels. ---- */
+
+/* `step` sets out[i] from `x` and `y`, and may set the sign of `failed`. */
+#define DEFINE_KERNEL(name, A, B, Out, Flag, step)                                                 \
+    VECTORISED static bool name(const Dense *dense) {                                              \
+        DENSE_BINARY(A, B, Out);                                                                   \
+        Flag failed = 0;                                                                           \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            A x = a[i];                                                                            \
+            B y = b[i];                                                                            \
+            step;                                                                                  \
+        }                                                                                          \
+        return failed >= 0;                                                                        \
+    }
+
+/* A sum overflows when its sign differs from that of both terms, a form that vectorises. */
+#define DEFINE_INTEGER(name, T, Unsigned)                                                          \
+    DEFINE_KERNEL(add_##name, T, T, T, T, out[i] = (T)((Unsigned)x + (Unsigned)y);                 \
+                  failed |= (x ^ out[i]) & (y ^ out[i]))                                           \
+    DEFINE_KERNEL(subtract_##name, T, T, T, T, out[i] = (T)((Unsigned)x - (Unsigned)y);            \
+                  failed |= (x ^ y) & (x ^ out[i]))                                                \
+    DEFINE_KERNEL(multiply_##name, T, T, T, T, failed |= -__builtin_mul_overflow(x, y, &out[i]))   \
+    DEFINE_KERNEL(divide_##name, T, T, T, T, failed |= -(y <= 0); out[i] = x / (y > 0 ? y : 1))    \
+    DEFINE_KERNEL(remainder_##name, T, T, T, T, failed |= -(y <= 0); out[i] = x % (y > 0 ? y : 1))
+DEFINE_INTEGER(i32, int32_t, uint32_t)
+DEFINE_INTEGER(i64, int64_t, uint64_t)
+
+#define DEFINE_FLOAT(physical, name, T)                                                            \
+    DEFINE_KERNEL(add_##name, T, T, T, int, out[i] = x + y)                                        \
+    DEFINE_KERNEL(subtract_##name, T, T, T, int, out[i] = x - y)                                   \
+    DEFINE_KERNEL(multiply_##name, T, T, T, int, out[i] = x * y)
+FLOAT_PHYSICALS(DEFINE_FLOAT)
+DEFINE_KERNEL(divide_f64, double, double, double, int64_t, failed |= -(int64_t)(y == 0);
+              out[i] = x / y)
+
+/* Wide decimals nearly always hold small numbers. Sums of terms below 2^125, and products of
+ * factors below 2^63, stay under 10^38; anything larger goes to the row function. */
+#define IS_HUGE(x) -(int64_t)((uint64_t)((x) >> 64) + (UINT64_C(1) << 61) >= UINT64_C(1) << 62)
+#define IS_WIDE(x) -(int64_t)((x) != (int64_t)(x))
+DEFINE_KERNEL(add_i128, Int128, Int128, Int128, int64_t, failed |= IS_HUGE(x) | IS_HUGE(y);
+              out[i] = (Int128)((UInt128)x + (UInt128)y))
+DEFINE_KERNEL(subtract_i128, Int128, Int128, Int128, int64_t, failed |= IS_HUGE(x) | IS_HUGE(y);
+              out[i] = (Int128)((UInt128)x - (UInt128)y))
+#define DEFINE_WIDENING(name, A, B)                                                                \
+    DEFINE_KERNEL(multiply_##name, A, B, Int128, int64_t, failed |= IS_WIDE(x) | IS_WIDE(y);       \
+                  out[i] = (Int128)(int64_t)x * (int64_t)y)
+DEFINE_WIDENING(i64_i64, int64_t, int64_t)
+DEFINE_WIDENING(i64_i128, int64_t, Int128)
+DEFINE_WIDENING(i128_i64, Int128, int64_t)
+DEFINE_WIDENING(i128_i128, Int128, Int128)
+
+static DenseKernel decimal_product_kernel(const Type *a, const Type *b, const Type *result) {
+    static const DenseKernel KERNELS[2][2] = {{multiply_i64_i64, multiply_i64_i128},
+                                              {multiply_i128_i64, multiply_i128_i128}};
+    if (result->scale != a->scale + b->scale)
+        return NULL;
+    return result->physical == PHYSICAL_I64
+               ? multiply_i64
+               : KERNELS[a->physical == PHYSICAL_I128][b->physical == PHYSICAL_I128];
+}
+
+DenseKernel arithmetic_kernel(const Expr *call) {
+    static const DenseKernel KERNELS[PHYSICAL_F64 + 1][OPERATION_WHOLE_DIVIDE + 1] = {
+        [PHYSICAL_I32] = {add_i32, subtract_i32, multiply_i32, NULL, remainder_i32, NULL,
+                          divide_i32},
+        [PHYSICAL_I64] = {add_i64, subtract_i64, multiply_i64, NULL, remainder_i64, NULL,
+                          divide_i64},
+        [PHYSICAL_I128] = {add_i128, subtract_i128},
+        [PHYSICAL_F32] = {add_f32, subtract_f32, multiply_f32},
+        [PHYSICAL_F64] = {add_f64, subtract_f64, multiply_f64, divide_f64},
+    };
+    const Type *a = argument_type(call, 0), *b = argument_type(call, 1), *result = call->type;
+    Operation operation = call->function->variant;
+    if (a->kind == TYPE_DATE && b->kind == TYPE_INT)
+        return KERNELS[PHYSICAL_I32][operation];
+    if (a->kind == TYPE_DECIMAL && operation == OPERATION_MULTIPLY)
+        return decimal_product_kernel(a, b, result);
+    return type_is_numeric(a) && a == b && a == result ? KERNELS[a->physical][operation] : NULL;
+}

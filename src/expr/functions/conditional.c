@@ -1,0 +1,152 @@
+/* Functions that choose between values, test them or raise. */
+#include <math.h>
+
+#include "column/compare.h"
+#include "expr/function.h"
+
+static Status bind_coalesce(Binding *binding) {
+    for (size_t i = 0; i < binding->count; i++)
+        binding->call->nullable &= binding->arguments[i]->nullable;
+    return bind_common(binding);
+}
+
+static Status bind_case(Binding *binding) {
+    return expr_case(binding->context, binding->call->arguments, &binding->replacement,
+                     binding->err);
+}
+
+static Status bind_nvl2(Binding *binding) {
+    Expr **arguments = binding->arguments, *present;
+    TRY(expr_call(binding->context, "isnotnull", EXPRS(arguments[0]), &present, binding->err));
+    return expr_case(binding->context, EXPRS(present, arguments[1], arguments[2]),
+                     &binding->replacement, binding->err);
+}
+
+static Status null_if_equal(Call *call) {
+    bool equal = value_compare(call->expr->type, call->in[0], call->in[1]) == 0;
+    call->out = equal ? VALUE_NULL : call->in[0];
+    return STATUS_OK;
+}
+
+static Status bind_nullif(Binding *binding) {
+    const ExprContext *context = binding->context;
+    Expr *value = binding->arguments[0], *equal, *null;
+    TRY(expr_compare(context, COMPARE_EQUAL, value, binding->arguments[1], &equal, binding->err));
+    /* Unless the value must be widened to be compared, it need be computed only once. */
+    if (equal->kind == EXPR_COMPARE && equal->arguments.items[0]->type == value->type &&
+        !type_is_nested(value->type)) {
+        binding->arguments[1] = equal->arguments.items[1];
+        return STATUS_OK;
+    }
+    TRY(expr_literal(context, value->type, VALUE_NULL, &null, binding->err));
+    return expr_case(context, EXPRS(equal, null, value), &binding->replacement, binding->err);
+}
+
+static Status bind_equal_null(Binding *binding) {
+    return expr_compare(binding->context, COMPARE_NULL_SAFE_EQUAL, binding->arguments[0],
+                        binding->arguments[1], &binding->replacement, binding->err);
+}
+
+static Status bind_extreme(Binding *binding) {
+    TRY(bind_coalesce(binding));
+    return check_orderable(binding->name, binding->call->type, binding->err);
+}
+
+/* The variant is the sign of the comparison by which a value wins. */
+static Status extreme(Call *call, Vector **out) {
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    TRY(builder_create(call->budget, call->expr->type, &builder, call->err));
+    FOR_EACH_ROW (row, call->rows) {
+        const Vector *best = call->arguments[0];
+        for (size_t i = 1; i < call->argument_count; i++) {
+            const Vector *other = call->arguments[i];
+            if (!vector_is_null(other, row) &&
+                (vector_is_null(best, row) ||
+                 (int64_t)vector_compare(other, row, best, row) * call->variant > 0))
+                best = other;
+        }
+        TRY(builder_append(builder, best, (Selection){&row, 1}, call->err));
+    }
+    return call_finish_rows(call, builder, out);
+}
+
+static Status is_nan(Call *call) {
+    return give_integer(call, !call->in[0].is_null && isnan(call->in[0].real));
+}
+
+static Status replace_nan(Call *call) {
+    call->out = call->in[!call->in[0].is_null && isnan(call->in[0].real)];
+    return STATUS_OK;
+}
+
+static Status raise_error(Call *call) {
+    Slice message = call->in[0].is_null ? SLICE("null") : call->in[0].bytes;
+    return error_set(call->err, ERR_USER_RAISED_EXCEPTION, "%.*s",
+                     (int)MIN(message.size, (size_t)ERROR_MESSAGE_BYTES), message.data);
+}
+
+static Status bind_void(Binding *binding) {
+    binding->call->type = type_simple(TYPE_NULL);
+    return STATUS_OK;
+}
+
+static Status string_literal(Binding *binding, Bytes *text, Expr **out) {
+    return expr_literal(binding->context, type_simple(TYPE_STRING), value_bytes(bytes_slice(text)),
+                        out, binding->err);
+}
+
+static Status bind_assert(Binding *binding) {
+    const ExprContext *context = binding->context;
+    Expr *condition = binding->arguments[0], *message = binding->arguments[binding->count - 1];
+    if (binding->count == 1) {
+        SCOPED(bytes_release) Bytes text = {.budget = context->arena->budget};
+        TRY(bytes_printf(&text, binding->err, "'%s' is not true!",
+                         expr_text(text.budget, condition).text));
+        TRY(string_literal(binding, &text, &message));
+    }
+    Expr *null, *raise;
+    TRY(expr_literal(context, type_simple(TYPE_NULL), VALUE_NULL, &null, binding->err));
+    TRY(expr_call(context, "raise_error", EXPRS(message), &raise, binding->err));
+    return expr_case(context, EXPRS(condition, null, raise), &binding->replacement, binding->err);
+}
+
+static Status bind_typeof(Binding *binding) {
+    SCOPED(bytes_release) Bytes text = {.budget = binding->context->arena->budget};
+    TRY(type_print(binding->arguments[0]->type, &text, binding->err));
+    return string_literal(binding, &text, &binding->replacement);
+}
+
+#define COALESCE(name, signature)                                                                  \
+    {                                                                                              \
+        name, signature, "The first value that is not NULL",                                       \
+            .bind = bind_coalesce, .flags = FUNCTION_SPECIAL, .variant = SPECIAL_COALESCE          \
+    }
+#define EXTREME(name, sign, description)                                                           \
+    {                                                                                              \
+        name, "any any any*", description, .vector = extreme, .bind = bind_extreme,                \
+                                           .flags = FUNCTION_SEES_NULL, .variant = (sign)          \
+    }
+
+const Function CONDITIONAL_FUNCTIONS[] = {
+    {"assert_true", "boolean string?", "Raises unless the condition holds", .bind = bind_assert},
+    COALESCE("coalesce", "any any*"),
+    {"equal_null", "any any", "Equality in which NULL equals NULL", .bind = bind_equal_null},
+    EXTREME("greatest", 1, "The largest value that is not NULL"),
+    {"if", "any any any", "The second value if the condition holds, else the third",
+     .bind = bind_case},
+    COALESCE("ifnull", "any any"),
+    {"isnan", "float -> boolean", "Whether the value is NaN", is_nan,
+     .flags = FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL},
+    EXTREME("least", -1, "The smallest value that is not NULL"),
+    {"nanvl", "float float", "The first value, or the second if that is NaN", replace_nan,
+     .bind = bind_common, .flags = FUNCTION_SEES_NULL},
+    {"nullif", "any any -> same", "The first value, or NULL if it equals the second", null_if_equal,
+     .bind = bind_nullif, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL},
+    COALESCE("nvl", "any any"),
+    {"nvl2", "any any any", "The second value if the first is not NULL, else the third",
+     .bind = bind_nvl2},
+    {"raise_error", "string", "Raises with a message", raise_error, .bind = bind_void,
+     .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL | FUNCTION_CAN_FAIL},
+    {"typeof", "any", "The name of the value's type", .bind = bind_typeof},
+    {0},
+};

@@ -1,0 +1,294 @@
+/* Rounding, and the functions of real numbers. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "column/decimal.h"
+#include "column/text.h"
+#include "expr/function.h"
+
+typedef enum Rounding { ROUND_HALF_UP, ROUND_HALF_EVEN, ROUND_FLOOR, ROUND_CEILING } Rounding;
+
+/* `value` / 10^digits, for digits above 0. */
+static Int128 drop_digits(Int128 value, int64_t digits, Rounding rounding) {
+    Int128 unit = DECIMAL_POWERS[MIN(digits, DECIMAL_MAX_PRECISION)];
+    Int128 kept = value / unit, rest = value % unit;
+    if (rounding == ROUND_FLOOR || rounding == ROUND_CEILING)
+        return rounding == ROUND_FLOOR ? kept - (rest < 0) : kept + (rest > 0);
+    if (digits > DECIMAL_MAX_PRECISION)
+        return 0;
+    Int128 size = rest < 0 ? -rest : rest;
+    bool away = size == unit / 2 ? rounding == ROUND_HALF_UP || kept % 2 : size > unit / 2;
+    return kept + (value < 0 ? -away : away);
+}
+
+/* Rounds to `places` after the point, which may be negative; the result's scale is not. */
+static bool round_exact(Int128 value, int scale, int64_t places, Rounding rounding, Int128 *out) {
+    *out = places < scale ? drop_digits(value, scale - places, rounding) : value;
+    if (places >= 0 || !*out)
+        return true;
+    return -places <= DECIMAL_MAX_PRECISION &&
+           !__builtin_mul_overflow(*out, DECIMAL_POWERS[-places], out);
+}
+
+/* As Java does: rounds the shortest decimal that gives the double back. */
+static Status round_real(Call *call, int64_t places) {
+    enum { DIGITS = 17, FARTHEST = 400 };
+    const Type *type = type_simple(TYPE_DOUBLE);
+    double real = call->in[0].real;
+    if (!isfinite(real) || real == 0)
+        return give_real(call, real == 0 ? 0 : real);
+    if (places >= 0 && places <= DIGITS) {
+        /* Away from a tie, the scaled double decides alike. */
+        double unit = (double)DECIMAL_POWERS[places], scaled = real * unit, whole = round(scaled);
+        if (fabs(scaled) < 1e12 && fabs(scaled - whole) < 0.499)
+            return give_real(call, whole / unit + 0.0);
+    }
+    TRY(text_print(type, value_real(fabs(real)), NULL, &call->text, call->err));
+    Int128 digits = 0;
+    int64_t scale = 0;
+    const char *at = bytes_text(&call->text);
+    for (bool fraction = false; *at && *at != 'E'; at++) {
+        scale += fraction;
+        fraction |= *at == '.';
+        if (*at != '.')
+            digits = digits * 10 + (*at - '0');
+    }
+    scale -= *at ? strtol(at + 1, NULL, 10) : 0;
+    if (places >= scale)
+        return give_real(call, real);
+    digits = drop_digits(real < 0 ? -digits : digits, scale - places, call->variant);
+    call->text.size = 0;
+    TRY(bytes_printf(&call->text, call->err, "%lldE%d", (long long)digits,
+                     (int)MIN(-places, FARTHEST)));
+    return text_parse(type, bytes_slice(&call->text), NULL, &call->out) ? STATUS_OK
+                                                                        : fail_overflow(call);
+}
+
+static Status round_number(Call *call) {
+    const Type *from = argument_type(call->expr, 0), *to = call->expr->type;
+    int64_t places = call->argument_count > 1 ? (int64_t)call->in[1].integer : 0;
+    if (type_is_float(to))
+        return round_real(call, places);
+    if (type_is_float(from)) {
+        double whole =
+            call->variant == ROUND_FLOOR ? floor(call->in[0].real) : ceil(call->in[0].real);
+        if (!(fabs(whole) < 0x1p63))
+            return give_integer(call, isnan(whole) ? 0 : whole < 0 ? INT64_MIN : INT64_MAX);
+        return give_integer(call, (int64_t)whole);
+    }
+    Int128 result;
+    bool fits = round_exact(call->in[0].integer, from->scale, places, call->variant, &result);
+    if (to->kind != TYPE_DECIMAL)
+        return fits ? give_checked(call, result) : fail_overflow(call);
+    return fits && decimal_fits(result, to->precision) ? give_integer(call, result)
+                                                       : fail_decimal_range(call);
+}
+
+static Status bind_round(Binding *binding) {
+    const Type *type = binding->arguments[0]->type;
+    Value places = value_integer(0);
+    if (binding->count > 1)
+        TRY(bind_literal(binding, 1, &places));
+    binding->call->type = type;
+    if (type->kind != TYPE_DECIMAL)
+        return STATUS_OK;
+    Int128 whole = type->precision - type->scale + 1, wanted = places.is_null ? 0 : places.integer;
+    Int128 scale = MAX(MIN(wanted, type->scale), 0);
+    Int128 precision = wanted < 0 ? MAX(whole, 1 - wanted) : whole + scale;
+    binding->call->type = type_decimal((int)MIN(precision, DECIMAL_MAX_PRECISION), (int)scale);
+    return STATUS_OK;
+}
+
+static Status bind_floor(Binding *binding) {
+    const Type *type = binding->arguments[0]->type;
+    if (binding->count > 1 && type_is_float(type))
+        type = type->kind == TYPE_FLOAT ? type_decimal(14, 7) : type_decimal(30, 15);
+    if (binding->count > 1) {
+        TRY(bind_coerce(binding, 0, type_as_decimal(type)));
+        return bind_round(binding);
+    }
+    binding->call->type = type->kind != TYPE_DECIMAL
+                              ? type_simple(TYPE_LONG)
+                              : type_decimal(type->precision - type->scale + (type->scale > 0), 0);
+    return STATUS_OK;
+}
+
+#define DEFINE_REAL(name, formula)                                                                 \
+    static Status real_##name(Call *call) {                                                        \
+        double x = call->in[0].real;                                                               \
+        return give_real(call, formula);                                                           \
+    }
+#define DEFINE_LOGARITHM(name, floor, formula)                                                     \
+    static Status real_##name(Call *call) {                                                        \
+        double x = call->in[0].real;                                                               \
+        return x <= (floor) ? give_null(call) : give_real(call, formula);                          \
+    }
+DEFINE_REAL(acos, acos(x))
+DEFINE_REAL(acosh, log(x + sqrt(x * x - 1)))
+DEFINE_REAL(asin, asin(x))
+DEFINE_REAL(asinh, x == -INFINITY ? x : log(x + sqrt(x * x + 1)))
+DEFINE_REAL(atan, atan(x))
+DEFINE_REAL(atanh, 0.5 * (log1p(x) - log1p(-x)))
+DEFINE_REAL(cbrt, (double)cbrtl(x))
+DEFINE_REAL(cos, cos(x))
+DEFINE_REAL(cosh, cosh(x))
+DEFINE_REAL(cot, 1 / tan(x))
+DEFINE_REAL(csc, 1 / sin(x))
+DEFINE_REAL(degrees, (x * (180 / M_PI)))
+DEFINE_REAL(exp, exp(x))
+DEFINE_REAL(expm1, expm1(x))
+DEFINE_REAL(radians, (x * (M_PI / 180)))
+DEFINE_REAL(rint, rint(x))
+DEFINE_REAL(sec, 1 / cos(x))
+DEFINE_REAL(sign, x == 0 || isnan(x) ? x : copysign(1, x))
+DEFINE_REAL(sin, sin(x))
+DEFINE_REAL(sinh, sinh(x))
+DEFINE_REAL(sqrt, sqrt(x))
+DEFINE_REAL(tan, tan(x))
+DEFINE_REAL(tanh, tanh(x))
+DEFINE_REAL(atan2, atan2(x + 0.0, call->in[1].real + 0.0))
+DEFINE_REAL(hypot, hypot(x, call->in[1].real))
+DEFINE_LOGARITHM(ln, 0, log(x))
+DEFINE_LOGARITHM(log10, 0, log10(x))
+DEFINE_LOGARITHM(log1p, -1, log1p(x))
+DEFINE_LOGARITHM(log2, 0, log(x) / M_LN2)
+
+static Status real_log(Call *call) {
+    if (call->argument_count == 1)
+        return real_ln(call);
+    double base = call->in[0].real, x = call->in[1].real;
+    return base <= 0 || x <= 0 ? give_null(call) : give_real(call, log(x) / log(base));
+}
+
+/* Java differs from C where the base is 1 or -1. */
+static Status real_pow(Call *call) {
+    double base = call->in[0].real, exponent = call->in[1].real;
+    return give_real(call, fabs(base) == 1 && !isfinite(exponent) ? NAN : pow(base, exponent));
+}
+
+static Status constant_e(Call *call) {
+    return give_real(call, M_E);
+}
+
+static Status constant_pi(Call *call) {
+    return give_real(call, M_PI);
+}
+
+static Status bit_count(Call *call) {
+    return give_integer(call, __builtin_popcountll((uint64_t)call->in[0].integer));
+}
+
+/* Spark's XORShiftRandom starts from two rounds of Scala's MurmurHash3 over the seed's bytes. */
+static uint32_t hash_seed(uint64_t seed, uint32_t hash) {
+    for (int shift = 32; shift >= 0; shift -= 32) {
+        uint32_t word = __builtin_bswap32((uint32_t)(seed >> shift)) * 0xcc9e2d51;
+        hash ^= (word << 15 | word >> 17) * 0x1b873593;
+        hash = (hash << 13 | hash >> 19) * 5 + 0xe6546b64;
+    }
+    hash ^= sizeof seed;
+    hash = (hash ^ hash >> 16) * 0x85ebca6b;
+    hash = (hash ^ hash >> 13) * 0xc2b2ae35;
+    return hash ^ hash >> 16;
+}
+
+static uint64_t next_bits(uint64_t *state, int bits) {
+    *state ^= *state << 21;
+    *state ^= *state >> 35;
+    *state ^= *state << 4;
+    return *state & ((UINT64_C(1) << bits) - 1);
+}
+
+static void release_generator(void *state) {
+    memory_free(&state);
+}
+
+static Status random_real(Call *call) {
+    uint64_t *state = call->state;
+    if (!state) {
+        TRY(MEMORY_NEW(call->budget, state, call->err));
+        call->state = state;
+        call->release_state = release_generator;
+        uint64_t seed = 0;
+        if (!call->argument_count)
+            system_random(&seed, sizeof seed);
+        else if (!call->in[0].is_null)
+            seed = (uint64_t)call->in[0].integer;
+        /* Each evaluator stands for one of Spark's partitions, and so adds its number. */
+        seed += atomic_fetch_add(&((Expr *)call->expr)->evaluators, 1);
+        uint32_t low = hash_seed(seed, 0x3c074a61);
+        *state = (uint64_t)hash_seed(seed, low) << 32 | low;
+    }
+    uint64_t high = next_bits(state, 26);
+    return give_real(call, (double)(high << 27 | next_bits(state, 27)) * 0x1p-53);
+}
+
+static Status bind_random(Binding *binding) {
+    Value seed;
+    return binding->count ? bind_literal(binding, 0, &seed) : STATUS_OK;
+}
+
+#define REAL(name, function, description)                                                          \
+    { name, "double -> double", description, .row = real_##function }
+#define LOGARITHM(name, description)                                                               \
+    { #name, "double -> double", description, real_##name, .flags = FUNCTION_GIVES_NULL }
+#define ROUNDING(name, binder, rounding, description)                                              \
+    {                                                                                              \
+        name, "number int?", description, round_number,                                            \
+            .bind = (binder), .flags = FUNCTION_CAN_FAIL, .variant = (rounding)                    \
+    }
+#define RANDOM(name)                                                                               \
+    {                                                                                              \
+        name, "word? -> double", "A random number from 0 up to 1, from a seed if one is given",    \
+            random_real, .bind = bind_random,                                                      \
+                         .flags = FUNCTION_VOLATILE | FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL     \
+    }
+
+const Function MATH_FUNCTIONS[] = {
+    REAL("acos", acos, "The inverse cosine"),
+    REAL("acosh", acosh, "The inverse hyperbolic cosine"),
+    REAL("asin", asin, "The inverse sine"),
+    REAL("asinh", asinh, "The inverse hyperbolic sine"),
+    REAL("atan", atan, "The inverse tangent"),
+    {"atan2", "double double -> double", "The angle of the point y, x", .row = real_atan2},
+    REAL("atanh", atanh, "The inverse hyperbolic tangent"),
+    {"bit_count", "integer -> int", "The number of bits set, of 64", .row = bit_count},
+    ROUNDING("bround", bind_round, ROUND_HALF_EVEN, "Rounds half to even"),
+    REAL("cbrt", cbrt, "The cube root"),
+    ROUNDING("ceil", bind_floor, ROUND_CEILING, "Rounds up"),
+    ROUNDING("ceiling", bind_floor, ROUND_CEILING, "Rounds up"),
+    REAL("cos", cos, "The cosine"),
+    REAL("cosh", cosh, "The hyperbolic cosine"),
+    REAL("cot", cot, "The cotangent"),
+    REAL("csc", csc, "The cosecant"),
+    REAL("degrees", degrees, "Radians as degrees"),
+    {"e", "-> double", "Euler's number", .row = constant_e},
+    REAL("exp", exp, "e to the power"),
+    REAL("expm1", expm1, "e to the power, less 1"),
+    ROUNDING("floor", bind_floor, ROUND_FLOOR, "Rounds down"),
+    {"hypot", "double double -> double", "The root of the sum of two squares", .row = real_hypot},
+    LOGARITHM(ln, "The natural logarithm"),
+    {"log", "double double? -> double", "The logarithm, to the base that comes first or to e",
+     real_log, .flags = FUNCTION_GIVES_NULL},
+    LOGARITHM(log10, "The logarithm to the base 10"),
+    LOGARITHM(log1p, "The natural logarithm of 1 plus the value"),
+    LOGARITHM(log2, "The logarithm to the base 2"),
+    {"pi", "-> double", "The number pi", .row = constant_pi},
+    {"pow", "double double -> double", "The first value to the power of the second",
+     .row = real_pow},
+    {"power", "double double -> double", "The same as pow", .row = real_pow},
+    REAL("radians", radians, "Degrees as radians"),
+    RANDOM("rand"),
+    RANDOM("random"),
+    REAL("rint", rint, "The nearest whole number, half to even"),
+    ROUNDING("round", bind_round, ROUND_HALF_UP, "Rounds half away from zero"),
+    REAL("sec", sec, "The secant"),
+    REAL("sign", sign, "-1, 0 or 1"),
+    REAL("signum", sign, "-1, 0 or 1"),
+    REAL("sin", sin, "The sine"),
+    REAL("sinh", sinh, "The hyperbolic sine"),
+    REAL("sqrt", sqrt, "The square root"),
+    REAL("tan", tan, "The tangent"),
+    REAL("tanh", tanh, "The hyperbolic tangent"),
+    {0},
+};

@@ -1,0 +1,16 @@
+/* What the functions on structs, arrays and maps lend to other families. */
+#pragma once
+
+#include "expr/function.h"
+
+/* construct.c */
+Status bind_array(Binding *binding);
+Status make_array(Call *call, Vector **out);
+Status bind_map(Binding *binding);
+Status bind_map_from_arrays(Binding *binding);
+Status make_map(Call *call, Vector **out);
+Status bind_struct(Binding *binding);
+Status bind_named_struct(Binding *binding);
+
+/* nested.c: concat and reverse, when they are given arrays. */
+extern const Function CONCAT_ARRAYS_FUNCTION, REVERSE_ARRAY_FUNCTION;

@@ -1,0 +1,272 @@
+/* Regular expressions, on PCRE2, and the table of the functions that match patterns. */
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
+#include <pcre2.h>
+
+#include "expr/functions/like.h"
+#include "expr/functions/strings.h"
+
+typedef struct Regex {
+    Bytes source;
+    pcre2_code *code;
+    pcre2_match_data *match;
+    uint32_t group_count;
+} Regex;
+
+static void forget(Regex *regex) {
+    pcre2_match_data_free(TAKE(regex->match));
+    pcre2_code_free(TAKE(regex->code));
+    regex->source.size = 0;
+}
+
+static void release_regex(void *state) {
+    Regex *regex = state;
+    forget(regex);
+    bytes_release(&regex->source);
+    memory_free(&regex);
+}
+
+static Status fail_regex(Call *call, ErrorClass error_class, Slice pattern, int code) {
+    PCRE2_UCHAR reason[160];
+    pcre2_get_error_message(code, reason, sizeof reason);
+    return error_set(call->err, code == PCRE2_ERROR_NOMEMORY ? ERR_OUT_OF_MEMORY : error_class,
+                     "%s cannot use the pattern '%.*s': %s", call->function->name,
+                     SLICE_ARGS(pattern), (const char *)reason);
+}
+
+/* The last pattern stays compiled. */
+static Status compile(Call *call, Slice pattern, Regex **out) {
+    Regex *regex = call->state;
+    if (!regex) {
+        TRY(MEMORY_NEW(call->budget, regex, call->err));
+        regex->source.budget = call->budget;
+        call->state = regex;
+        call->release_state = release_regex;
+    }
+    *out = regex;
+    if (regex->match && slice_equals(pattern, bytes_slice(&regex->source)))
+        return STATUS_OK;
+    forget(regex);
+    TRY(bytes_append_slice(&regex->source, pattern, call->err));
+    int code = PCRE2_ERROR_NOMEMORY;
+    PCRE2_SIZE offset;
+    pcre2_compile_context *settings = pcre2_compile_context_create(NULL);
+    if (settings) {
+        /* Java's line ends, and its \uFFFF beside \x{FFFF}. */
+        pcre2_set_newline(settings, PCRE2_NEWLINE_ANYCRLF);
+        bool has_u = text_find(pattern, 0, SLICE("\\u")) != NOT_FOUND;
+        regex->code =
+            pcre2_compile(regex->source.data, pattern.size,
+                          PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (has_u ? PCRE2_ALT_BSUX : 0), &code,
+                          &offset, settings);
+        pcre2_compile_context_free(settings);
+    }
+    if (!regex->code)
+        return fail_regex(call, ERR_INVALID_PARAMETER_VALUE__PATTERN, pattern, code);
+    if (call->expr->arguments.items[1]->constant && !call->expr->constant)
+        pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
+    regex->match = pcre2_match_data_create_from_pattern(regex->code, NULL);
+    return regex->match ? STATUS_OK
+                        : fail_regex(call, ERR_OUT_OF_MEMORY, pattern, PCRE2_ERROR_NOMEMORY);
+}
+
+/* Successive matches, as Java's Matcher finds them. */
+typedef struct Search {
+    Regex *regex;
+    Slice text;
+    size_t next;
+    bool found;
+    size_t start, end;
+} Search;
+
+static Status search_next(Call *call, Search *search) {
+    Regex *regex = search->regex;
+    Slice text = search->text;
+    search->found = false;
+    if (search->next > text.size)
+        return STATUS_OK;
+    int code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next, 0,
+                           regex->match, NULL);
+    if (code == PCRE2_ERROR_JIT_STACKLIMIT)
+        code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next,
+                           PCRE2_NO_JIT, regex->match, NULL);
+    if (code == PCRE2_ERROR_NOMATCH)
+        return STATUS_OK;
+    if (code < 0)
+        return fail_regex(call, ERR_LIMIT_EXCEEDED, bytes_slice(&regex->source), code);
+    const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(regex->match);
+    search->found = true;
+    search->start = offsets[0];
+    search->next = search->end = offsets[1];
+    if (search->start == search->end)
+        search->next = MAX(utf8_skip(text, search->end, 1), search->end + 1);
+    return STATUS_OK;
+}
+
+static Status search_start(Call *call, Slice text, Slice pattern, Search *out) {
+    *out = (Search){.text = text};
+    TRY(compile(call, pattern, &out->regex));
+    return search_next(call, out);
+}
+
+static Status search_group(Call *call, const Search *search, int64_t group, Slice *out) {
+    if (group < 0 || group > search->regex->group_count)
+        return error_set(call->err, ERR_INVALID_PARAMETER_VALUE__REGEX_GROUP_INDEX,
+                         "%s expects a group from 0 to %u, but got %lld", call->function->name,
+                         search->regex->group_count, (long long)group);
+    const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(search->regex->match) + 2 * group;
+    *out = offsets[0] == PCRE2_UNSET
+               ? SLICE("")
+               : (Slice){search->text.data + offsets[0], offsets[1] - offsets[0]};
+    return STATUS_OK;
+}
+
+static Status regexp_like(Call *call) {
+    Search search;
+    TRY(search_start(call, call->in[0].bytes, call->in[1].bytes, &search));
+    return give_integer(call, search.found);
+}
+
+static Status regexp_count(Call *call) {
+    Search search;
+    TRY(search_start(call, call->in[0].bytes, call->in[1].bytes, &search));
+    for (; search.found; call->out.integer++)
+        TRY(search_next(call, &search));
+    return STATUS_OK;
+}
+
+static Status regexp_extract(Call *call) {
+    Search search;
+    TRY(search_start(call, call->in[0].bytes, call->in[1].bytes, &search));
+    if (!search.found)
+        return give_bytes(call, SLICE(""));
+    return search_group(call, &search, call->argument_count > 2 ? (int64_t)call->in[2].integer : 1,
+                        &call->out.bytes);
+}
+
+/* Reads the 1 of $1, or the {name} of ${name}; -1 if there is neither. */
+static int64_t read_group(const Regex *regex, Slice *rest) {
+    char name[64];
+    const char *close =
+        rest->size && *rest->data == '{' ? memchr(rest->data, '}', rest->size) : NULL;
+    if (close && (size_t)(close - rest->data) < sizeof name) {
+        size_t size = (size_t)(close - rest->data) - 1;
+        memcpy(name, rest->data + 1, size);
+        name[size] = 0;
+        *rest = slice_from(*rest, size + 2);
+        return pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)name);
+    }
+    int64_t group = -1;
+    for (; rest->size && isdigit((uint8_t)*rest->data); *rest = slice_from(*rest, 1)) {
+        int64_t longer = MAX(group, 0) * 10 + (*rest->data - '0');
+        if (group >= 0 && longer > regex->group_count)
+            break;
+        group = longer;
+    }
+    return group;
+}
+
+static Status append_replacement(Call *call, const Search *search) {
+    for (Slice rest = call->in[2].bytes; rest.size;) {
+        Slice part = {rest.data, 1};
+        rest = slice_from(rest, 1);
+        int64_t group = *part.data == '$' ? read_group(search->regex, &rest) : 0;
+        if (group < 0 || group > search->regex->group_count || (*part.data == '\\' && !rest.size))
+            return error_set(call->err, ERR_INVALID_REGEXP_REPLACE,
+                             "the replacement %s has a $ with no group of the pattern, or ends "
+                             "with a backslash",
+                             call_argument_text(call, 2).text);
+        if (*part.data == '$') {
+            TRY(search_group(call, search, group, &part));
+        } else if (*part.data == '\\') {
+            part.data++;
+            rest = slice_from(rest, 1);
+        }
+        TRY(call_append(call, part));
+    }
+    return STATUS_OK;
+}
+
+static Status regexp_replace(Call *call) {
+    Slice text = call->in[0].bytes;
+    Int128 position = call->argument_count > 3 ? call->in[3].integer : 1;
+    if (position < 1)
+        return error_set(call->err, ERR_DATATYPE_MISMATCH__VALUE_OUT_OF_RANGE,
+                         "the position in regexp_replace must be at least 1");
+    size_t done = utf8_skip(text, 0, (uint64_t)position - 1);
+    if (position > 1 && done == text.size)
+        return give_bytes(call, text);
+    TRY(call_append(call, (Slice){text.data, done}));
+    text = slice_from(text, done);
+    Search search;
+    TRY(search_start(call, text, call->in[1].bytes, &search));
+    for (done = 0; search.found;) {
+        TRY(call_append(call, (Slice){text.data + done, search.start - done}));
+        TRY(append_replacement(call, &search));
+        done = search.end;
+        TRY(search_next(call, &search));
+    }
+    TRY(call_append(call, slice_from(text, done)));
+    return give_text(call);
+}
+
+static Status split_one(Call *call, Slice text, Slice pattern, int32_t limit,
+                        VectorBuilder *parts) {
+    Search search;
+    size_t done = 0;
+    TRY(search_start(call, text, pattern, &search));
+    /* An empty pattern gives the characters, with no empty part after them. */
+    while (search.found && limit != 1 && (pattern.size || search.start < text.size)) {
+        if (search.end > 0) {
+            Slice part = {text.data + done, search.start - done};
+            TRY(builder_append_value(parts, value_bytes(part), call->err));
+            done = search.end;
+            limit -= limit > 0;
+        }
+        TRY(search_next(call, &search));
+    }
+    return builder_append_value(parts, value_bytes(slice_from(text, done)), call->err);
+}
+
+static Status split(Call *call, Vector **out) {
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    Vector **arguments = call->arguments;
+    TRY(builder_create(call->budget, call->expr->type, &builder, call->err));
+    FOR_EACH_ROW (row, call->rows) {
+        int32_t limit = call->argument_count > 2 ? VECTOR_AT(arguments[2], int32_t, row) : 0;
+        TRY(split_one(call, vector_string(arguments[0], row), vector_string(arguments[1], row),
+                      limit, builder_child(builder, 0)));
+        TRY(builder_close_row(builder, call->err));
+    }
+    return call_finish_rows(call, builder, out);
+}
+
+static Status bind_split(Binding *binding) {
+    return type_array(binding->context->arena, type_simple(TYPE_STRING), false,
+                      &binding->call->type, binding->err);
+}
+
+#define REGEX(name, signature, function, description)                                              \
+    { name, signature, description, function, .flags = FUNCTION_CAN_FAIL }
+
+const Function PATTERN_FUNCTIONS[] = {
+    {"ilike", "string string string? -> boolean", "LIKE, ignoring case", like_row,
+     .bind = bind_like, .variant = true},
+    {"like", "string string string? -> boolean", "Whether the string fits a pattern of % and _",
+     like_row, .bind = bind_like},
+    REGEX("regexp", "string string -> boolean", regexp_like, "The same as rlike"),
+    REGEX("regexp_count", "string string -> int", regexp_count, "The number of matches"),
+    REGEX("regexp_extract", "string string int? -> string", regexp_extract,
+          "A group of the first match"),
+    REGEX("regexp_like", "string string -> boolean", regexp_like, "The same as rlike"),
+    REGEX("regexp_replace", "string string string int? -> string", regexp_replace,
+          "Replaces every match"),
+    REGEX("rlike", "string string -> boolean", regexp_like,
+          "Whether a regular expression matches a part"),
+    {"split", "string string int?", "The parts between matches, up to a number", .vector = split,
+     .bind = bind_split, .flags = FUNCTION_CAN_FAIL},
+    {"startswith", "any any -> boolean", "Whether the first starts with the second",
+     starts_with_row, .bind = bind_bytes},
+    {0},
+};

@@ -1,0 +1,198 @@
+/* A set only collects vectors. Its hash table and its ranges are each built when first needed, so
+ * the keys of a MERGE, which only prune, are never hashed here. */
+#include <pthread.h>
+
+#include "column/builder.h"
+#include "column/compare.h"
+#include "column/key_table.h"
+#include "expr/evaluate.h"
+#include "expr/membership.h"
+#include "expr/select.h"
+#include "expr/value_ranges.h"
+
+struct ValueSet {
+    Budget *budget;
+    const Type *type;
+    bool holds_rows; /* structs in which a NULL field is unknown */
+    Vector **chunks;
+    size_t chunk_count, chunk_capacity;
+
+    pthread_mutex_t lock; /* over building what follows */
+    atomic_bool hashed, ranged;
+    KeyTable *table;
+    bool has_null;
+    uint32_t *partial; /* the ids of rows that have a NULL field */
+    uint32_t partial_count;
+    ValueRanges ranges;
+};
+
+static void release(void *object) {
+    ValueSet *set = object;
+    for (size_t i = 0; i < set->chunk_count; i++)
+        vector_release(&set->chunks[i]);
+    memory_free(&set->chunks);
+    key_table_destroy(&set->table);
+    memory_free(&set->partial);
+    value_ranges_release(&set->ranges);
+    pthread_mutex_destroy(&set->lock);
+}
+
+Status value_set_create(Arena *arena, const Type *type, ValueSet **out, Error *err) {
+    ValueSet *set;
+    TRY(ARENA_NEW(arena, set, err));
+    set->budget = arena->budget;
+    set->type = type;
+    set->holds_rows = type->kind == TYPE_STRUCT;
+    pthread_mutex_init(&set->lock, NULL);
+    *out = set;
+    return arena_defer(arena, release, set, err);
+}
+
+Status value_set_add(ValueSet *set, const Vector *values, Selection rows, Error *err) {
+    if (!rows.count)
+        return STATUS_OK;
+    TRY(MEMORY_RESERVE(set->budget, set->chunks, set->chunk_capacity, set->chunk_count + 1, err));
+    Vector **chunk = &set->chunks[set->chunk_count];
+    if (!rows.rows && rows.count == values->count)
+        *chunk = vector_retain(values);
+    else
+        TRY(vector_gather(set->budget, values, rows, chunk, err));
+    set->chunk_count++;
+    return STATUS_OK;
+}
+
+Status value_set_finish(ValueSet *set, Error *err) {
+    set->chunk_capacity = set->chunk_count;
+    return memory_resize(set->budget, set->chunk_count, sizeof *set->chunks, &set->chunks, err);
+}
+
+Status value_set_of_constants(Arena *arena, const Type *type, Exprs constants, ValueSet **out,
+                              Error *err) {
+    Budget *budget = arena->budget;
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    TRY(builder_create(budget, type, &builder, err));
+    FOR_EACH (constant, constants) {
+        SCOPED(vector_release) Vector *value = NULL;
+        TRY(expr_evaluate_constant(budget, *constant, &value, err));
+        TRY(builder_append(builder, value, selection_all(1), err));
+    }
+    SCOPED(vector_release) Vector *values = NULL;
+    TRY(builder_finish(builder, &values, err));
+    TRY(value_set_create(arena, type, out, err));
+    (*out)->holds_rows = false;
+    TRY(value_set_add(*out, values, selection_all(values->count), err));
+    return value_set_finish(*out, err);
+}
+
+bool value_set_is_empty(const ValueSet *set) {
+    return set->chunk_count == 0;
+}
+
+static bool has_null_field(const Vector *rows, uint32_t row) {
+    for (size_t i = 0; i < rows->type->field_count; i++)
+        if (vector_is_null(rows->children[i], vector_slot(rows, row)))
+            return true;
+    return false;
+}
+
+static Status build_table(ValueSet *set, Error *err) {
+    SCOPED(row_buffer_release) RowBuffer ids = {0};
+    key_table_destroy(&set->table);
+    TRY(key_table_create(set->budget, &set->type, 1, &set->table, err));
+    for (size_t i = 0; i < set->chunk_count; i++) {
+        Selection all = selection_all(set->chunks[i]->count);
+        TRY(row_buffer_reserve(set->budget, &ids, all.count, err));
+        set->has_null |= select_not_null(set->chunks[i], all, ids.rows).count < all.count;
+        TRY(key_table_insert(set->table, &set->chunks[i], all, ids.rows, err));
+    }
+    if (!set->holds_rows)
+        return STATUS_OK;
+    const Vector *keys = key_table_column(set->table, 0);
+    TRY(MEMORY_ARRAY(set->budget, set->partial, keys->count, err));
+    for (uint32_t id = 0; id < keys->count; id++)
+        if (has_null_field(keys, id))
+            set->partial[set->partial_count++] = id;
+    return STATUS_OK;
+}
+
+static Status build_ranges(ValueSet *set, Error *err) {
+    return value_ranges_build(set->budget, set->chunks, set->chunk_count, &set->ranges, err);
+}
+
+static Status build_once(ValueSet *set, atomic_bool *built,
+                         StatusCode (*build)(ValueSet *, Error *), Error *err) {
+    if (atomic_load(built))
+        return STATUS_OK;
+    pthread_mutex_lock(&set->lock);
+    StatusCode status = atomic_load(built) ? STATUS_OK : build(set, err);
+    atomic_store(built, status == STATUS_OK);
+    pthread_mutex_unlock(&set->lock);
+    return status;
+}
+
+/* Whether no field tells two rows apart. */
+static bool might_equal(const Vector *a, uint32_t a_slot, const Vector *b, uint32_t b_slot) {
+    for (size_t i = 0; i < a->type->field_count; i++) {
+        const Vector *left = a->children[i], *right = b->children[i];
+        if (!vector_is_null(left, a_slot) && !vector_is_null(right, b_slot) &&
+            vector_compare(left, a_slot, right, b_slot) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* For a row that is not in the set for certain. */
+static bool row_is_unknown(const ValueSet *set, const Vector *values, uint32_t row) {
+    const Vector *keys = key_table_column(set->table, 0);
+    Selection candidates = has_null_field(values, row)
+                               ? selection_all(keys->count)
+                               : (Selection){set->partial, set->partial_count};
+    FOR_EACH_ROW (id, candidates)
+        if (might_equal(values, vector_slot(values, row), keys, id))
+            return true;
+    return false;
+}
+
+Status value_set_test(const ValueSet *shared, const Vector *values, Selection rows,
+                      bool tell_unknown, Vector **out, Error *err) {
+    ValueSet *set = (ValueSet *)shared;
+    const Type *boolean = type_simple(TYPE_BOOLEAN);
+    if (value_set_is_empty(set))
+        return vector_constant(set->budget, boolean, value_integer(false), values->count, out, err);
+    TRY(build_once(set, &set->hashed, build_table, err));
+
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    SCOPED(vector_release) Vector *result = NULL;
+    TRY(MEMORY_ARRAY(set->budget, ids, rows.count, err));
+    TRY(vector_create(set->budget, boolean, values->count, &result, err));
+    key_table_find(set->table, (Vector *const *)&values, rows, ids);
+    uint8_t *found = result->values;
+    FOR_EACH_ROW (row, rows)
+        found[row] = (ids[row_position] != ROW_NONE) & !vector_is_null(values, row);
+    if (set->holds_rows)
+        FOR_EACH_ROW (row, rows)
+            found[row] &= !has_null_field(values, row);
+
+    if (tell_unknown && (values->nulls || set->has_null || set->holds_rows)) {
+        TRY(vector_add_nulls(result, err));
+        FOR_EACH_ROW (row, rows)
+            result->nulls[row] =
+                !found[row] && (set->has_null || vector_is_null(values, row) ||
+                                (set->holds_rows && row_is_unknown(set, values, row)));
+    }
+    *out = TAKE(result);
+    return STATUS_OK;
+}
+
+Status value_set_prune(const ValueSet *shared, const Vector *min, const Vector *max, uint32_t count,
+                       uint8_t *keep, Error *err) {
+    ValueSet *set = (ValueSet *)shared;
+    if (type_is_nested(set->type) || (!min && !max))
+        return STATUS_OK;
+    TRY(build_once(set, &set->ranged, build_ranges, err));
+    for (uint32_t i = 0; i < count; i++)
+        keep[i] = keep[i] && value_ranges_overlap(&set->ranges, set->type,
+                                                  min ? vector_get(min, i) : VALUE_NULL,
+                                                  max ? vector_get(max, i) : VALUE_NULL);
+    return STATUS_OK;
+}
