@@ -84,3 +84,9 @@ Status target_commit(Target *target, const char *operation_name, Error *err) {
         TRY(reset_app_version(&session->settings, err));
     return transaction_commit(target->transaction, &target->operation, err);
 }
+
+Status partition_column_names(Arena *arena, const Metadata *metadata, Names *out, Error *err) {
+    FOR_EACH (position, metadata->partition_columns)
+        TRY(LIST_PUSH(arena, *out, metadata->schema->fields[*position].name, err));
+    return STATUS_OK;
+}

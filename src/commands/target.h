@@ -31,3 +31,6 @@ Status target_list_parameter(Target *target, const char *name, Names values, Err
 /* Commits with the session's user metadata. As in Delta Spark, a write that changes no file, no
  * metadata and no application's version makes no commit. */
 Status target_commit(Target *target, const char *operation_name, Error *err);
+
+/* Appends the names, as the history and DESCRIBE DETAIL show them. */
+Status partition_column_names(Arena *arena, const Metadata *metadata, Names *out, Error *err);

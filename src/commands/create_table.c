@@ -1,0 +1,371 @@
+/* CREATE, REPLACE and CREATE OR REPLACE TABLE. The table is committed first and gets its name
+ * last, so a name never leads to half a table, and of two racing creators exactly one wins. */
+#include "commands/load.h"
+#include "delta/definition.h"
+
+typedef struct Creation {
+    Command *command;
+    Statement *statement;
+    const AstCreateTable *ast;
+    Table table;
+    bool named; /* the catalog already has it */
+    bool managed;
+    Target target;
+    Metadata metadata; /* without a schema if the statement gives none */
+    Plan plan;
+    Exprs outputs;
+    /* A new managed table's folder, which goes unless the table gets its name. */
+    const char *claimed_folder;
+} Creation;
+
+static void creation_release(Creation *creation) {
+    if (!creation->claimed_folder)
+        return;
+    transaction_destroy(&creation->statement->transaction);
+    bool existed;
+    Error ignored;
+    /* A folder that stays behind is never used again. */
+    if (store_remove(creation->claimed_folder, &existed, &ignored) == STATUS_OK)
+        creation->claimed_folder = NULL;
+}
+
+static QuotedName table_name(const Creation *creation) {
+    return name_quoted(creation->command->ast->name.parts);
+}
+
+static Status already_exists(const Creation *creation, Error *err) {
+    if (creation->ast->if_not_exists)
+        return STATUS_OK;
+    return error_set(err, ERR_TABLE_OR_VIEW_ALREADY_EXISTS,
+                     "cannot create the table %s because it already exists",
+                     table_name(creation).text);
+}
+
+/* ---- What the statement says ---- */
+
+static Status check_clauses(const Creation *creation, Error *err) {
+    const AstStatement *statement = creation->command->ast;
+    const AstCreateTable *ast = creation->ast;
+    if (ast->format && strcasecmp(ast->format, "delta") != 0)
+        return error_at(statement->position, err, ERR_UNSUPPORTED_FEATURE,
+                        "a table USING %s is not supported: every table is Delta, and files are "
+                        "read with read_files",
+                        ast->format);
+    bool has_columns = ast->columns.count;
+    FOR_EACH (column, ast->partitioning)
+        has_columns |= column->type != NULL;
+    if (has_columns && statement->query)
+        return error_at(statement->position, err, ERR_PARSE_SYNTAX_ERROR,
+                        "operation not allowed: a schema may not be specified in CREATE TABLE AS "
+                        "SELECT, whose query gives it");
+    return STATUS_OK;
+}
+
+static Status declared_schema(Creation *creation, Error *err) {
+    Arena *arena = &creation->statement->arena;
+    const AstFields lists[] = {creation->ast->columns, creation->ast->partitioning};
+    Fields fields = {0};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        FOR_EACH (column, lists[i]) {
+            if (!column->type)
+                continue;
+            Field field;
+            TRY(bind_field(arena, column, &field, err));
+            TRY(LIST_PUSH(arena, fields, field, err));
+        }
+    }
+    if (!fields.count)
+        return STATUS_OK;
+    return type_struct(arena, fields.items, fields.count, &creation->metadata.schema, err);
+}
+
+static Status query_schema(Creation *creation, Error *err) {
+    Statement *statement = creation->statement;
+    TRY(bind_query(statement, creation->command->ast->query, &creation->plan, err));
+    TRY(plan_outputs(statement, &creation->plan, &creation->outputs, err));
+    Fields fields = {0};
+    FOR_EACH (column, creation->plan.columns) {
+        Field field = column->field;
+        /* Another table's generated, identity and default columns arrive as plain ones. */
+        if (field.metadata &&
+            (strstr(field.metadata, "\"delta.") || strstr(field.metadata, "_DEFAULT\"")))
+            field.metadata = NULL;
+        TRY(LIST_PUSH(&statement->arena, fields, field, err));
+    }
+    const Type *schema;
+    TRY(type_struct(&statement->arena, fields.items, fields.count, &schema, err));
+    return type_as_nullable(&statement->arena, schema, &creation->metadata.schema, err);
+}
+
+static Status find_partitioning(const Creation *creation, const Type *schema, Positions *out,
+                                Error *err) {
+    FOR_EACH (column, creation->ast->partitioning) {
+        size_t position;
+        if (!type_find_field(schema, column->name, &position))
+            return error_at(column->position, err, ERR_DELTA_PARTITION_COLUMN_NOT_FOUND,
+                            "the partition column `%s` is not in the table's schema, %s",
+                            column->name, type_name(schema).text);
+        TRY(LIST_PUSH(&creation->statement->arena, *out, position, err));
+    }
+    return STATUS_OK;
+}
+
+/* As in Spark, OPTIONS are properties too, except for the path. */
+static Status gather_properties(Creation *creation, Error *err) {
+    const Properties lists[] = {creation->ast->options, creation->ast->properties};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        FOR_EACH (property, lists[i])
+            if (i > 0 || strcasecmp(property->key, "path") != 0)
+                TRY(properties_set(&creation->statement->arena, &creation->metadata.configuration,
+                                   property->key, property->value, err));
+    }
+    return STATUS_OK;
+}
+
+static Status define_table(Creation *creation, Error *err) {
+    Metadata *metadata = &creation->metadata;
+    metadata->description = creation->ast->comment;
+    TRY(creation->command->ast->query ? query_schema(creation, err)
+                                      : declared_schema(creation, err));
+    if (metadata->schema)
+        TRY(find_partitioning(creation, metadata->schema, &metadata->partition_columns, err));
+    return gather_properties(creation, err);
+}
+
+/* ---- Where it goes ---- */
+
+static Status apply_location(Creation *creation, Error *err) {
+    Table *table = &creation->table;
+    const char *location = creation->ast->location;
+    if (!location)
+        location = properties_get(&creation->ast->options, "path");
+    if (!location)
+        return STATUS_OK;
+    TRY(store_resolve(&creation->statement->arena, location, &location, err));
+    if (table->location && strcmp(table->location, location) != 0)
+        return error_set(err,
+                         creation->named ? ERR_DELTA_TABLE_LOCATION_MISMATCH
+                                         : ERR_DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE,
+                         "the table %s is at %s, which does not match the LOCATION %s",
+                         table_name(creation).text, table->location, location);
+    table->location = location;
+    return STATUS_OK;
+}
+
+/* Empty folders and hidden files, which a failed attempt may leave, do not count. */
+static Status holds_files(Arena *arena, const char *path, bool *out, Error *err) {
+    EntryInfo info;
+    Names names = {0};
+    TRY(store_stat(path, &info, err));
+    *out = info.kind == ENTRY_FILE;
+    if (info.kind == ENTRY_FOLDER)
+        TRY(store_list(arena, path, "", &names, err));
+    for (size_t i = 0; i < names.count && !*out; i++) {
+        const char *child;
+        TRY(arena_printf(arena, &child, err, "%s/%s", path, names.items[i]));
+        if (names.items[i][0] != '.')
+            TRY(holds_files(arena, child, out, err));
+    }
+    return STATUS_OK;
+}
+
+static Status check_folder(const Creation *creation, Error *err) {
+    const Table *table = &creation->table;
+    bool occupied = false;
+    if (table->location && !(creation->ast->replace && creation->command->ast->query))
+        TRY(holds_files(&creation->statement->arena, table->location, &occupied, err));
+    if (!occupied || (creation->ast->replace && table->snapshot))
+        return STATUS_OK;
+    return error_set(err,
+                     creation->metadata.schema ? ERR_DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION
+                                               : ERR_DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG,
+                     "cannot create the table %s: its location, %s, is not empty and %s",
+                     table_name(creation).text, table->location,
+                     table->snapshot ? "already holds a Delta table" : "also not a Delta table");
+}
+
+/* ---- Naming a table that is already there ---- */
+
+static bool same_nullability(const Type *a, const Type *b) {
+    for (size_t i = 0; i < a->field_count; i++)
+        if (a->fields[i].nullable != b->fields[i].nullable ||
+            !same_nullability(a->fields[i].type, b->fields[i].type))
+            return false;
+    return true;
+}
+
+static bool same_properties(const Properties *a, const Properties *b) {
+    FOR_EACH (property, *a) {
+        const char *other = properties_get(b, property->key);
+        if (!other || strcmp(other, property->value) != 0)
+            return false;
+    }
+    return a->count == b->count;
+}
+
+/* Whatever the statement says about the table must be true of it. */
+static Status check_existing(const Creation *creation, Error *err) {
+    const Metadata *given = &creation->metadata;
+    const Metadata *existing = snapshot_metadata(creation->table.snapshot);
+    const char *location = creation->table.location;
+    if (given->schema && !(type_equals(given->schema, existing->schema) &&
+                           same_nullability(given->schema, existing->schema)))
+        return error_set(err, ERR_DELTA_CREATE_TABLE_SCHEME_MISMATCH,
+                         "the specified schema does not match the existing schema at %s, in its "
+                         "columns or in which are NOT NULL\nspecified: %s\nexisting: %s",
+                         location, type_name(given->schema).text, type_name(existing->schema).text);
+
+    Positions partitioning = {0};
+    TRY(find_partitioning(creation, existing->schema, &partitioning, err));
+    bool same = partitioning.count == existing->partition_columns.count;
+    for (size_t i = 0; same && i < partitioning.count; i++)
+        same = partitioning.items[i] == existing->partition_columns.items[i];
+    if (!same && (given->schema || partitioning.count))
+        return error_set(err, ERR_DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING,
+                         "the specified partitioning does not match the existing one at %s",
+                         location);
+    if (given->configuration.count &&
+        !same_properties(&given->configuration, &existing->configuration))
+        return error_set(err, ERR_DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY,
+                         "the specified properties do not match the existing properties at %s",
+                         location);
+    return STATUS_OK;
+}
+
+/* ---- Writing it ---- */
+
+static Status describe_operation(Creation *creation, Error *err) {
+    Target *target = &creation->target;
+    const Metadata *metadata = transaction_metadata(target->transaction);
+    Names partitioning = {0};
+    SCOPED(bytes_release) Bytes properties = {.budget = creation->statement->arena.budget};
+    TRY(partition_column_names(&creation->statement->arena, metadata, &partitioning, err));
+    TRY(properties_print(&metadata->configuration, &properties, err));
+    TRY(target_list_parameter(target, "partitionBy", partitioning, err));
+    TRY(target_parameter(target, "clusterBy", "[]", err));
+    TRY(target_parameter(target, "description", metadata->description, err));
+    TRY(target_parameter(target, "isManaged", creation->managed ? "true" : "false", err));
+    return target_parameter(target, "properties", bytes_text(&properties), err);
+}
+
+static const char *operation_name(const Creation *creation) {
+    bool as_select = creation->command->ast->query != NULL;
+    if (!creation->ast->replace)
+        return as_select ? "CREATE TABLE AS SELECT" : "CREATE TABLE";
+    if (!creation->ast->create)
+        return as_select ? "REPLACE TABLE AS SELECT" : "REPLACE TABLE";
+    return as_select ? "CREATE OR REPLACE TABLE AS SELECT" : "CREATE OR REPLACE TABLE";
+}
+
+static Status begin_new_table(Creation *creation, Error *err) {
+    Statement *statement = creation->statement;
+    Table *table = &creation->table;
+    if (!table->location) {
+        TRY(catalog_claim_folder(&statement->session->catalog, &statement->arena,
+                                 table->catalog_name, &creation->claimed_folder, err));
+        table->location = creation->claimed_folder;
+        TRY(statement_load_table(statement, table, err));
+    }
+    return target_begin(creation->command, table, &creation->target, err);
+}
+
+static Status write_table(Creation *creation, Error *err) {
+    Statement *statement = creation->statement;
+    Target *target = &creation->target;
+    bool replaces = creation->table.snapshot != NULL;
+    bool as_select = creation->command->ast->query != NULL;
+    if (!replaces)
+        TRY(begin_new_table(creation, err));
+    if (as_select)
+        TRY(target_claim_app_version(target, err));
+    if (target->already_applied)
+        return STATUS_OK;
+
+    /* The old files are chosen while the transaction still has the old schema. */
+    Operator *rows = NULL;
+    if (as_select)
+        TRY(plan_lower(statement, &creation->plan, creation->outputs, &rows, err));
+    if (replaces)
+        TRY(load_remove_all(target, err));
+    TRY(settings_add_table_defaults(&statement->session->settings, &statement->arena,
+                                    &creation->metadata.configuration, err));
+    TRY(transaction_set_metadata(target->transaction, &creation->metadata, err));
+    if (as_select) {
+        int64_t row_count;
+        TRY(load_rows(target, rows, NULL, NULL, &row_count, err));
+        TRY(load_metrics(target, replaces, err));
+    }
+    TRY(describe_operation(creation, err));
+    target->must_commit = true;
+    return target_commit(target, operation_name(creation), err);
+}
+
+static Status add_name(Creation *creation, Error *err) {
+    Statement *statement = creation->statement;
+    CatalogEntry entry = {creation->table.location, creation->managed};
+    bool added = false;
+    StatusCode status = catalog_add(&statement->session->catalog, &statement->arena,
+                                    creation->table.catalog_name, entry, &added, err);
+    if (status == STATUS_OK ? added : err->error_class == ERR_COMMIT_OUTCOME_UNKNOWN)
+        creation->claimed_folder = NULL;
+    return status == STATUS_OK && !added ? already_exists(creation, err) : status;
+}
+
+static Status create_at_location(Creation *creation, Error *err) {
+    const Table *table = &creation->table;
+    bool only_names = table->snapshot && table->catalog_name && !creation->named &&
+                      !creation->command->ast->query;
+    if (table->snapshot && !only_names)
+        TRY(target_begin(creation->command, table, &creation->target, err));
+    TRY(define_table(creation, err));
+    TRY(only_names ? check_existing(creation, err) : check_folder(creation, err));
+    if (!only_names && !creation->metadata.schema)
+        return error_set(err, ERR_DELTA_SCHEMA_NOT_PROVIDED,
+                         "the table %s needs columns, AS SELECT, or the LOCATION of a Delta table",
+                         table_name(creation).text);
+    if (creation->command->explanation)
+        return load_explain(creation->command,
+                            table->snapshot && !only_names ? "Replace" : "Create",
+                            creation->plan.root ? &creation->plan : NULL, creation->outputs, err);
+
+    if (!only_names && write_table(creation, err) != STATUS_OK) {
+        bool lost_race = !table->snapshot && err->error_class == ERR_DELTA_PROTOCOL_CHANGED;
+        if (!lost_race || !creation->ast->if_not_exists)
+            return STATUS_FAILED;
+    }
+    return table->catalog_name && !creation->named ? add_name(creation, err) : STATUS_OK;
+}
+
+static Status find_table(Creation *creation, Error *err) {
+    Statement *statement = creation->statement;
+    Table *table = &creation->table;
+    TRY(statement_locate_table(statement, &creation->command->ast->name, table, err));
+    creation->named = table->catalog_name && table->location;
+    if (creation->named && !creation->ast->replace)
+        return STATUS_OK;
+    TRY(apply_location(creation, err));
+    if (table->catalog_name) {
+        CatalogEntry entry;
+        TRY(catalog_check_name(table->catalog_name, err));
+        TRY(catalog_find(&statement->session->catalog, &statement->arena, table->catalog_name,
+                         &entry, err));
+        creation->managed = creation->named ? entry.managed : !table->location;
+    }
+    return table->location ? statement_load_table(statement, table, err) : STATUS_OK;
+}
+
+Status command_create_table(Command *command, Error *err) {
+    SCOPED(creation_release)
+    Creation creation = {
+        .command = command, .statement = command->statement, .ast = &command->ast->create_table};
+    TRY(check_clauses(&creation, err));
+    TRY(find_table(&creation, err));
+    bool exists = creation.table.catalog_name ? creation.named : creation.table.snapshot != NULL;
+    if (exists && !creation.ast->replace)
+        return already_exists(&creation, err);
+    if (!exists && !creation.ast->create)
+        return error_at(command->ast->name.position, err, ERR_TABLE_OR_VIEW_NOT_FOUND,
+                        "the table %s cannot be found, so it cannot be replaced",
+                        table_name(&creation).text);
+    return create_at_location(&creation, err);
+}

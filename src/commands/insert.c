@@ -1,0 +1,324 @@
+/* INSERT INTO, INSERT OVERWRITE and REPLACE WHERE. Each of the table's columns takes its value from
+ * the PARTITION clause, or else from the query (by position, by a column list or by name), or else
+ * is NULL. An overwrite of static partitions is a REPLACE WHERE on their values. */
+#include "base/name.h"
+#include "commands/dml.h"
+#include "commands/load.h"
+
+typedef struct Insertion {
+    Command *command;
+    Statement *statement;
+    const ExprContext *context;
+    const AstInsert *ast;
+    Dml *dml;
+    const Metadata *metadata;
+    NameIndex columns; /* of the table */
+    Layout layout;     /* likewise */
+
+    /* For each of the table's columns. */
+    bool *is_partition, *is_static;
+    Expr **values;
+
+    Plan plan;
+    Expr *replaced; /* the rows that go, or NULL for all or none */
+} Insertion;
+
+static const Field *column_at(const Insertion *insertion, size_t position) {
+    return &insertion->metadata->schema->fields[position];
+}
+
+static QuotedName table_name(const Insertion *insertion) {
+    return name_quoted(insertion->command->ast->name.parts);
+}
+
+static Status index_columns(Insertion *insertion, Error *err) {
+    Arena *arena = &insertion->statement->arena;
+    const Type *schema = insertion->metadata->schema;
+    TRY(ARENA_ARRAY(arena, insertion->is_partition, schema->field_count, err));
+    TRY(ARENA_ARRAY(arena, insertion->is_static, schema->field_count, err));
+    TRY(ARENA_ARRAY(arena, insertion->values, schema->field_count, err));
+    for (size_t i = 0; i < schema->field_count; i++)
+        TRY(name_index_add(arena, &insertion->columns, schema->fields[i].name, i, err));
+    FOR_EACH (position, insertion->metadata->partition_columns)
+        insertion->is_partition[*position] = true;
+    return STATUS_OK;
+}
+
+/* ---- Which value goes to which column ---- */
+
+/* As in Spark, the value is cast from its text. */
+static Status bind_static_value(Insertion *insertion, const AstExpr *ast, size_t position,
+                                Error *err) {
+    Expr *value;
+    TRY(bind_expression(insertion->statement, NULL, ast, &value, err));
+    const Type *type = column_at(insertion, position)->type;
+    if (!type_equals(value->type, type))
+        TRY(expr_cast(insertion->context, value, type_simple(TYPE_STRING), CAST_ANSI, &value, err));
+    insertion->is_static[position] = true;
+    return expr_cast(insertion->context, value, type, CAST_ANSI, &insertion->values[position], err);
+}
+
+static Status bind_partition_clause(Insertion *insertion, Error *err) {
+    FOR_EACH (item, insertion->ast->partition) {
+        const AstName *name = &item->column;
+        size_t position;
+        if (name->parts.count != 1 ||
+            !name_index_find(&insertion->columns, name->parts.items[0], &position) ||
+            !insertion->is_partition[position])
+            return error_at(name->position, err, ERR_NON_PARTITION_COLUMN,
+                            "the PARTITION clause cannot contain the non-partition column %s",
+                            name_quoted(name->parts).text);
+        if (insertion->is_static[position])
+            return error_at(name->position, err, ERR_DUPLICATE_KEY,
+                            "the PARTITION clause names %s twice", name_quoted(name->parts).text);
+        if (item->value)
+            TRY(bind_static_value(insertion, item->value, position, err));
+    }
+    return STATUS_OK;
+}
+
+static Status schema_mismatch(Insertion *insertion, ErrorClass error_class, const char *cause,
+                              Error *err) {
+    const Type *data;
+    TRY(plan_schema(insertion->statement, &insertion->plan, &data, err));
+    return error_set(err, error_class,
+                     "schema mismatch when writing to %s: %s\ntable schema: %s\ndata schema: %s",
+                     table_name(insertion).text, cause, type_name(insertion->metadata->schema).text,
+                     type_name(data).text);
+}
+
+static Status unknown_column(Insertion *insertion, const char *name, Error *err) {
+    if (!insertion->ast->by_name)
+        return error_set(err, ERR_UNRESOLVED_COLUMN__WITH_SUGGESTION,
+                         "the column `%s` cannot be resolved: the table %s has %s", name,
+                         table_name(insertion).text, type_name(insertion->metadata->schema).text);
+    const char *cause;
+    TRY(arena_printf(&insertion->statement->arena, &cause, err, "it has no column `%s`", name));
+    return schema_mismatch(insertion, ERR_DELTA_METADATA_MISMATCH, cause, err);
+}
+
+static Status positions_of_names(Insertion *insertion, Names names, Positions *out, Error *err) {
+    Arena *arena = &insertion->statement->arena;
+    bool *seen;
+    TRY(ARENA_ARRAY(arena, seen, insertion->layout.count, err));
+    FOR_EACH (name, names) {
+        size_t position;
+        if (!name_index_find(&insertion->columns, *name, &position))
+            return unknown_column(insertion, *name, err);
+        if (insertion->is_static[position])
+            return error_set(
+                err, ERR_STATIC_PARTITION_COLUMN_IN_INSERT_COLUMN_LIST,
+                "the static partition column `%s` is also specified in the column list", *name);
+        if (seen[position])
+            return error_set(
+                err,
+                insertion->ast->by_name ? ERR_DELTA_DUPLICATE_COLUMNS_FOUND
+                                        : ERR_COLUMN_ALREADY_EXISTS,
+                "the column `%s` already exists among those inserted: it is a duplicate", *name);
+        seen[position] = true;
+        TRY(LIST_PUSH(arena, *out, position, err));
+    }
+    return STATUS_OK;
+}
+
+static Status bind_by_name(Insertion *insertion, Positions *out, Error *err) {
+    TRY(bind_query(insertion->statement, insertion->command->ast->query, &insertion->plan, err));
+    Names names = {0};
+    FOR_EACH (column, insertion->plan.columns)
+        TRY(LIST_PUSH(&insertion->statement->arena, names, column->field.name, err));
+    return positions_of_names(insertion, names, out, err);
+}
+
+static Status check_arity(Insertion *insertion, size_t wanted, Error *err) {
+    size_t given = insertion->plan.columns.count;
+    if (given == wanted)
+        return STATUS_OK;
+    ErrorClass error_class =
+        given > wanted ? ERR_DELTA_METADATA_MISMATCH : ERR_DELTA_INSERT_COLUMN_ARITY_MISMATCH;
+    if (insertion->ast->columns.count)
+        error_class = given > wanted ? ERR_INSERT_COLUMN_ARITY_MISMATCH__TOO_MANY_DATA_COLUMNS
+                                     : ERR_INSERT_COLUMN_ARITY_MISMATCH__NOT_ENOUGH_DATA_COLUMNS;
+    const char *cause;
+    TRY(arena_printf(&insertion->statement->arena, &cause, err,
+                     "%s data columns (%zu, where %zu are expected)",
+                     given > wanted ? "too many" : "not enough", given, wanted));
+    return schema_mismatch(insertion, error_class, cause, err);
+}
+
+static Status bind_by_position(Insertion *insertion, Positions *out, Error *err) {
+    Arena *arena = &insertion->statement->arena;
+    TRY(positions_of_names(insertion, insertion->ast->columns, out, err));
+    for (size_t i = 0; !insertion->ast->columns.count && i < insertion->layout.count; i++)
+        if (!insertion->is_static[i])
+            TRY(LIST_PUSH(arena, *out, i, err));
+    Fields targets = {0};
+    FOR_EACH (position, *out)
+        TRY(LIST_PUSH(arena, targets, *column_at(insertion, *position), err));
+    TRY(bind_inserted_query(insertion->statement, insertion->command->ast->query, targets,
+                            &insertion->plan, err));
+    return check_arity(insertion, out->count, err);
+}
+
+/* ---- Making the values fit ---- */
+
+/* Whether two types differ at most in the order of their structs' fields. */
+static bool same_but_for_order(const Type *a, const Type *b) {
+    if (type_equals(a, b))
+        return true;
+    if (!type_is_nested(a) || a->kind != b->kind || a->field_count != b->field_count)
+        return false;
+    for (size_t i = 0; i < a->field_count; i++) {
+        size_t other = i;
+        if (a->kind == TYPE_STRUCT && !type_find_field(b, a->fields[i].name, &other))
+            return false;
+        if (!same_but_for_order(a->fields[i].type, b->fields[other].type))
+            return false;
+    }
+    return true;
+}
+
+/* Delta Spark matches struct fields by position, unless the data has the table's very names and
+ * types. */
+static bool fields_go_by_name(const Insertion *insertion, Positions positions) {
+    for (size_t i = 0; i < positions.count; i++) {
+        const Field *given = &insertion->plan.columns.items[i].field;
+        const Field *column = column_at(insertion, positions.items[i]);
+        bool named = insertion->ast->columns.count || name_equals(given->name, column->name);
+        if (!named || !same_but_for_order(given->type, column->type))
+            return false;
+    }
+    return true;
+}
+
+static Status empty_to_null(const ExprContext *context, Expr **value, Error *err) {
+    Expr *arguments[2] = {*value};
+    TRY(expr_literal(context, (*value)->type, value_bytes(SLICE("")), &arguments[1], err));
+    Exprs list = {0};
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        TRY(LIST_PUSH(context->arena, list, arguments[i], err));
+    return expr_call(context, "nullif", list, value, err);
+}
+
+static Status fit_value(Insertion *insertion, size_t position, bool by_name, Error *err) {
+    const Field *column = column_at(insertion, position);
+    Expr **value = &insertion->values[position];
+    if (!*value && !column->nullable)
+        return error_set(err, ERR_DELTA_INSERT_COLUMN_MISMATCH,
+                         "the column `%s` is NOT NULL, and is not specified in INSERT",
+                         column->name);
+    if (!*value)
+        TRY(expr_literal(insertion->context, column->type, VALUE_NULL, value, err));
+    /* An empty partition value is stored as NULL, so that is what the checks must see. */
+    bool is_checked =
+        !column->nullable || insertion->is_static[position] || insertion->command->ast->condition;
+    if (is_checked && insertion->is_partition[position] && column->type->kind == TYPE_STRING &&
+        (*value)->type->kind == TYPE_STRING)
+        TRY(empty_to_null(insertion->context, value, err));
+    return expr_assign(insertion->context, *value, column, by_name, value, err);
+}
+
+static Status bind_values(Insertion *insertion, Error *err) {
+    Positions positions = {0};
+    Exprs outputs = {0};
+    TRY(bind_partition_clause(insertion, err));
+    TRY(insertion->ast->by_name ? bind_by_name(insertion, &positions, err)
+                                : bind_by_position(insertion, &positions, err));
+    TRY(plan_outputs(insertion->statement, &insertion->plan, &outputs, err));
+    for (size_t i = 0; i < positions.count; i++)
+        insertion->values[positions.items[i]] = outputs.items[i];
+    bool by_name = fields_go_by_name(insertion, positions);
+    for (size_t i = 0; i < insertion->layout.count; i++)
+        TRY(fit_value(insertion, i, by_name, err));
+    return STATUS_OK;
+}
+
+/* ---- The rows that go ---- */
+
+static Status match_static_partitions(Insertion *insertion, Error *err) {
+    const ExprContext *context = insertion->context;
+    Exprs terms = {0};
+    FOR_EACH (position, insertion->metadata->partition_columns) {
+        if (!insertion->is_static[*position])
+            continue;
+        Expr *term;
+        TRY(expr_column(context, insertion->layout.items[*position].id,
+                        column_at(insertion, *position), &term, err));
+        TRY(expr_compare(context, COMPARE_NULL_SAFE_EQUAL, term, insertion->values[*position],
+                         &term, err));
+        TRY(LIST_PUSH(context->arena, terms, term, err));
+    }
+    return terms.count ? expr_and(context, terms, &insertion->replaced, err) : STATUS_OK;
+}
+
+static Status bind_replaced(Insertion *insertion, Error *err) {
+    const AstExpr *condition = insertion->command->ast->condition;
+    if (!condition)
+        return insertion->ast->overwrite ? match_static_partitions(insertion, err) : STATUS_OK;
+    TRY(bind_condition(insertion->statement, insertion->dml->scope, condition, &insertion->replaced,
+                       err));
+    if (!insertion->replaced->deterministic)
+        return error_at(condition->position, err,
+                        ERR_DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED,
+                        "the condition of REPLACE WHERE must be deterministic");
+    return STATUS_OK;
+}
+
+static Status delete_replaced(Insertion *insertion, Error *err) {
+    Target *target = &insertion->dml->target;
+    SCOPED(bytes_release) Bytes predicate = {.budget = insertion->statement->arena.budget};
+    TRY(expr_print(insertion->replaced, &predicate, err));
+    TRY(target_parameter(target, "predicate", bytes_text(&predicate), err));
+
+    Dml *dml = insertion->dml;
+    dml->edit.filter = insertion->replaced;
+    TRY(LIST_PUSH(&insertion->statement->arena, dml->edit.clauses, (EditClause){0}, err));
+    TRY(dml_apply(dml, "DELETE", err));
+    TRY(table_writer_finish(dml->edit.writer, err));
+    const Metric metrics[] = {{"numDeletedRows", dml->edit.clauses.items[0].row_count},
+                              {"numCopiedRows", dml->copied_rows},
+                              {"numAddedChangeFiles", 0}};
+    return dml_metrics(dml, metrics, COUNT_OF(metrics), err);
+}
+
+static Status run_insertion(Insertion *insertion, Exprs values, int64_t *row_count, Error *err) {
+    Target *target = &insertion->dml->target;
+    bool overwrites = insertion->ast->overwrite || insertion->replaced;
+    Operator *rows;
+    TRY(plan_lower(insertion->statement, &insertion->plan, values, &rows, err));
+    TRY(target_parameter(target, "mode", overwrites ? "Overwrite" : "Append", err));
+    TRY(target_parameter(target, "partitionBy", "[]", err));
+    if (overwrites)
+        TRY(insertion->replaced ? delete_replaced(insertion, err) : load_remove_all(target, err));
+    Expr *required = insertion->command->ast->condition ? insertion->replaced : NULL;
+    TRY(load_rows(target, rows, &insertion->layout, required, row_count, err));
+    return load_metrics(target, overwrites, err);
+}
+
+Status command_insert(Command *command, Error *err) {
+    SCOPED(dml_release) Dml dml = {0};
+    TRY(dml_begin(command, &dml, err));
+    Insertion insertion = {.command = command,
+                           .statement = command->statement,
+                           .context = &command->statement->expressions,
+                           .ast = &command->ast->insert,
+                           .dml = &dml,
+                           .metadata = transaction_metadata(dml.target.transaction),
+                           .layout = dml.edit.layout};
+    TRY(index_columns(&insertion, err));
+    TRY(bind_values(&insertion, err));
+    TRY(bind_replaced(&insertion, err));
+    Exprs values = {insertion.values, insertion.layout.count, insertion.layout.count};
+    if (command->explanation)
+        return load_explain(command,
+                            insertion.replaced         ? "Replace rows of"
+                            : insertion.ast->overwrite ? "Overwrite"
+                                                       : "Append to",
+                            &insertion.plan, values, err);
+
+    int64_t row_count = 0;
+    if (!dml.target.already_applied)
+        TRY(run_insertion(&insertion, values, &row_count, err));
+    static const char *const NAMES[] = {"num_affected_rows", "num_inserted_rows"};
+    TRY(command_return_counts(command, NAMES, (int64_t[]){row_count, row_count}, 2, err));
+    return target_commit(&dml.target, "WRITE", err);
+}

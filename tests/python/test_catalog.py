@@ -1,0 +1,120 @@
+"""Table names in the warehouse folder: races, crashes, moves, and what DROP TABLE deletes."""
+
+import resource
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import PROGRAM
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def folders_in(warehouse):
+    return sorted(path.name for path in warehouse.iterdir())
+
+
+def test_reading_makes_nothing(silt, tmp_path):
+    assert silt.sql("SHOW TABLES; DROP TABLE IF EXISTS t") == []
+    silt.fails("SELECT * FROM t", "TABLE_OR_VIEW_NOT_FOUND")
+    silt.fails("CREATE TABLE t AS SELECT typo", "UNRESOLVED_COLUMN")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("clause", ["", "IF NOT EXISTS"])
+def test_one_of_many_creators_wins(silt, tmp_path, clause):
+    statements = [f"CREATE TABLE {clause} t AS SELECT {n} AS n" for n in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        runs = list(pool.map(silt.run, statements))
+    winners = [n for n, done in enumerate(runs) if done.returncode == 0]
+    assert len(winners) == (8 if clause else 1)
+    assert all("TABLE_OR_VIEW_ALREADY_EXISTS" in done.stderr for done in runs if done.returncode)
+    [row] = silt.sql("SELECT n FROM t")
+    assert row["n"] in winners
+    assert len(folders_in(tmp_path / "wh")) == 2
+
+
+def test_a_warehouse_can_move(silt, tmp_path):
+    silt.sql(
+        "CREATE TABLE managed AS SELECT 1 AS n;"
+        "CREATE TABLE inside LOCATION 'wh/some/where' AS SELECT 2 AS n;"
+        "CREATE TABLE outside LOCATION 'odd \\n%20 name' AS SELECT 3 AS n"
+    )
+    (tmp_path / "wh").rename(tmp_path / "moved")
+    sql = "SELECT * FROM managed UNION SELECT * FROM inside UNION SELECT * FROM outside ORDER BY n"
+    assert silt.output(sql, "--warehouse", "moved").split() == ["n", "1", "2", "3"]
+
+
+def test_a_folder_left_by_a_crash_is_no_obstacle(silt, tmp_path):
+    silt.sql("CREATE TABLE t AS SELECT 1 AS n")
+    (tmp_path / "wh/_catalog/default/t.entry").unlink()
+    orphan = files_in(tmp_path / "wh/t")
+    assert silt.sql("CREATE TABLE t AS SELECT 2 AS n; SELECT * FROM t; DROP TABLE t") == [{"n": 2}]
+    assert files_in(tmp_path / "wh/t") == orphan
+
+
+def test_a_table_may_be_named_like_the_catalog(silt):
+    silt.sql("CREATE TABLE t (n INT); CREATE TABLE _catalog (n INT); DROP TABLE _catalog")
+    assert [row["tableName"] for row in silt.sql("SHOW TABLES")] == ["t"]
+
+
+def test_names_stay_text(silt, tmp_path):
+    silt.fails("CREATE TABLE `../t` (n INT)", "INVALID_SCHEMA_OR_RELATION_NAME")
+    silt.fails("DROP TABLE `..`", "TABLE_OR_VIEW_NOT_FOUND")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_drop_follows_no_link_and_reads_no_log(silt, tmp_path):
+    silt.sql("CREATE TABLE t PARTITIONED BY (p) AS SELECT 1 AS n, 2 AS p")
+    (tmp_path / "kept").mkdir()
+    (tmp_path / "kept/file").write_text("mine")
+    (tmp_path / "wh/t/link").symlink_to(tmp_path / "kept")
+    (tmp_path / f"wh/t/_delta_log/{0:020}.json").write_text("damaged")
+    silt.sql("DROP TABLE t")
+    assert folders_in(tmp_path / "wh") == ["_catalog"]
+    assert files_in(tmp_path / "kept") == ["file"]
+
+
+def test_a_name_whose_folder_is_gone_can_be_dropped(silt, tmp_path):
+    silt.sql("CREATE TABLE t (n INT)")
+    shutil.rmtree(tmp_path / "wh/t")
+    assert silt.sql("DROP TABLE t; SHOW TABLES") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("format", "2\n", "format '2'"),
+        ("default/t.entry", "view\nSELECT 1\n", "kind 'view'"),
+        ("default/t.entry", "managed table\n..\n", "damaged"),
+    ],
+)
+def test_an_unknown_catalog_is_refused(silt, tmp_path, name, text, message):
+    silt.sql("CREATE TABLE t (n INT)")
+    (tmp_path / "wh/_catalog" / name).write_text(text)
+    for sql in ("SELECT * FROM t", "DROP TABLE t", "CREATE TABLE t (n INT)"):
+        assert message in silt.fails(sql, "UNSUPPORTED_CATALOG_FORMAT")
+
+
+@pytest.mark.parametrize("limit_bytes", [100, 5000])
+@pytest.mark.parametrize(
+    "start", ["INSERT INTO t", "INSERT OVERWRITE t", "REPLACE TABLE t AS", "CREATE TABLE u AS"]
+)
+def test_a_full_disk_changes_nothing(silt, tmp_path, start, limit_bytes):
+    silt.sql("CREATE TABLE t AS SELECT 1 AS n")
+    before = files_in(tmp_path)
+    values = ", ".join(f"({n * 7919 % 100003})" for n in range(5000))
+    done = subprocess.run(
+        [PROGRAM, "sql", "--warehouse", tmp_path / "wh", f"{start} VALUES {values}"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit_bytes, limit_bytes)),
+    )
+    assert done.returncode == 1
+    assert done.stderr.startswith("[IO_ERROR]")
+    assert "File too large" in done.stderr
+    assert files_in(tmp_path) == before
+    assert folders_in(tmp_path / "wh") == ["_catalog", "t"]
