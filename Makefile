@@ -1,26 +1,71 @@
-# The everyday commands. CMake does the building.
+# The everyday commands. CMake does the building; scripts/setup installs what is missing.
 
+VENV := build/venv
+SPARK_VENV := build/spark-venv
+BENCH_VENV := build/bench-venv
 T ?= silt
 F ?= $(shell git ls-files '*.c' '*.cc')
 
-.PHONY: all dev tidy clean
+.PHONY: all demo test test-sanitized test-interop bench dev lint tidy format clean
 
 all: build/build.ninja
-	@ninja -C build $(TARGETS)
+	@ninja -C build
+
+demo: all
+	SILT=$(CURDIR)/build/silt examples/demo.sh
+
+test: all
+	@scripts/setup python $(VENV) tests/requirements.txt
+	@ninja -C build unit_tests
+	ctest --test-dir build --output-on-failure -j $$(nproc)
+	$(VENV)/bin/pytest -q -n auto tests/python $(ARGS)
+
+# The same tests under AddressSanitizer and UndefinedBehaviorSanitizer.
+test-sanitized: all build-asan/build.ninja
+	@scripts/setup python $(VENV) tests/requirements.txt
+	@ninja -C build-asan silt unit_tests
+	ctest --test-dir build-asan --output-on-failure -j $$(nproc)
+	SILT=$(CURDIR)/build-asan/silt $(VENV)/bin/pytest -q -n auto tests/python $(ARGS)
+
+# Against deltalake and real Delta Spark. ARGS="-m quick" runs a sample.
+test-interop: all
+	@scripts/setup java
+	@scripts/setup python $(SPARK_VENV) tests/interop/requirements.txt
+	$(SPARK_VENV)/bin/pytest -q tests/interop $(ARGS)
+
+bench: all
+	@scripts/setup python $(BENCH_VENV) bench/requirements.txt 3.12
+	$(BENCH_VENV)/bin/python -m bench $(ARGS)
 
 # One target, T, under the sanitizers.
 dev: build-asan/build.ninja
 	@ninja -C build-asan $(T)
 
-build/build.ninja:
-	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release $(CMAKE_FLAGS)
-
-build-asan/build.ninja:
-	cmake -S . -B build-asan -G Ninja -DSILT_SANITIZE=ON $(CMAKE_FLAGS)
+lint:
+	@scripts/setup linters
+	@scripts/setup python $(VENV) tests/requirements.txt
+	git ls-files '*.c' '*.cc' '*.h' '*.inc' | xargs clang-format --dry-run --Werror
+	$(VENV)/bin/python scripts/check_layers.py
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	@$(MAKE) --no-print-directory tidy
 
 tidy: build/build.ninja
 	@ninja -C build build.ninja >/dev/null
-	echo $(F) | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p build
+	@echo $(F) | xargs -n 4 -P $$(nproc) clang-tidy --quiet -p build --extra-arg=-fno-caret-diagnostics
+
+format:
+	git ls-files '*.c' '*.cc' '*.h' '*.inc' | xargs clang-format -i
+	$(VENV)/bin/ruff format .
+
+build/build.ninja:
+	@scripts/setup build
+	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release $(CMAKE_FLAGS)
+
+build-asan/build.ninja:
+	@scripts/setup build
+	cmake -S . -B build-asan -G Ninja -DSILT_SANITIZE=ON $(CMAKE_FLAGS)
 
 clean:
 	rm -rf build build-asan

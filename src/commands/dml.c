@@ -6,17 +6,13 @@
 Status dml_begin(Command *command, Dml *out, Error *err) {
     Target target;
     TRY(target_open(command, &target, err));
-    return dml_begin_on(command, &target, out, err);
-}
-
-Status dml_begin_on(Command *command, const Target *target, Dml *out, Error *err) {
     Statement *statement = command->statement;
     const Settings *settings = &statement->session->settings;
     *out = (Dml){.command = command,
-                 .target = *target,
-                 .schema = transaction_metadata(target->transaction)->schema,
+                 .target = target,
+                 .schema = transaction_metadata(target.transaction)->schema,
                  .edit = {.context = &statement->exec,
-                          .transaction = target->transaction,
+                          .transaction = target.transaction,
                           .options = &settings->write,
                           .copy = settings->edit_copy},
                  .started_micros = system_clock_micros()};

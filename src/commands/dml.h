@@ -16,8 +16,7 @@ typedef struct Dml {
 } Dml;
 
 Status dml_begin(Command *command, Dml *out, Error *err);
-/* The same for a target that is open already. */
-Status dml_begin_on(Command *command, const Target *target, Dml *out, Error *err);
+
 void dml_release(Dml *dml);
 
 /* One new value for each column, or NULL where it keeps its own. Targets are looked up in the
