@@ -26,6 +26,9 @@ void file_scan_destroy(FileScan **scan);
 
 /* Moves to a row group. One that is pruned simply gives no batch. */
 Status file_scan_start(FileScan *scan, size_t row_group, Error *err);
+/* Right after file_scan_start: leaves out the group's rows before `start_row` and from `end_row`.
+ */
+void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row);
 /* The next run of the row group in which some row passes; zeroed at the end. The batch follows
  * `layout`, with NULL pointers for the columns not yet loaded. Its row 0 is row `*first_row`. */
 Status file_scan_next(FileScan *scan, Batch *out, uint32_t *first_row, Error *err);

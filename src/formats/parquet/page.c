@@ -255,3 +255,17 @@ Status page_reader_body(PageReader *reader, PageBody *out, Error *err) {
     return split_levels(reader, header->definition_encoding, reader->leaf->definition_level,
                         &out->values, &out->definition, err);
 }
+
+Status page_reader_dictionary(PageReader *reader, PageHeader *header, PageBody *out, Error *err) {
+    PageReader before = *reader;
+    reader->offset = chunk_first_page_offset(reader->chunk);
+    TRY(read_header(reader, err));
+    *header = reader->header;
+    if (header->type == PAGE_DICTIONARY)
+        TRY(page_reader_body(reader, out, err));
+    reader->header = before.header;
+    reader->header_bytes = before.header_bytes;
+    reader->offset = before.offset;
+    reader->next_offset = before.next_offset;
+    return STATUS_OK;
+}

@@ -56,6 +56,10 @@ Status page_reader_raw(PageReader *reader, Slice *out, Error *err);
 /* Fetches, verifies and decompresses the page. Valid until the next page_reader_next. */
 Status page_reader_body(PageReader *reader, PageBody *out, Error *err);
 
+/* Takes apart the chunk's first page, if `header` then says that it is a dictionary. The reader
+ * stays at its page, but loses that page's body. */
+Status page_reader_dictionary(PageReader *reader, PageHeader *header, PageBody *out, Error *err);
+
 /* The CRC-32 of a page's body as stored. */
 uint32_t page_checksum(Slice body);
 

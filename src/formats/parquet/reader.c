@@ -1,0 +1,162 @@
+/* A column reader is a tree in the shape of the type asked for, with leaf readers at its tips. A
+ * struct, list or map takes its NULLs and lengths from the levels of one leaf below it, its
+ * witness. The other leaves are read only if the witness shows that they have something to give. */
+#include "formats/parquet/reader.h"
+
+#include <assert.h>
+
+#include "column/batch.h"
+#include "formats/parquet/leaf_reader.h"
+#include "formats/parquet/schema.h"
+
+typedef struct Leaf {
+    LeafReader *reader;
+    uint64_t read_number; /* of the read that gave the next two */
+    Levels levels;
+    Vector *values;
+} Leaf;
+
+typedef struct Branch {
+    const Type *type;
+    const SchemaNode *node; /* NULL for what is always NULL */
+    Leaf *witness;          /* a leaf's own */
+    struct Branch *children;
+} Branch;
+
+struct ParquetColumn {
+    const ParquetFile *file;
+    size_t row_group;
+    Arena arena;
+    Branch root;
+    uint64_t read_number;
+    uint32_t next_row;
+};
+
+static void release_leaf(void *object) {
+    Leaf *leaf = object;
+    leaf_reader_destroy(&leaf->reader);
+    vector_release(&leaf->values);
+}
+
+static Status open_leaf(ParquetColumn *column, size_t position, const Conversion *conversion,
+                        Leaf **out, Error *err) {
+    TRY(ARENA_NEW(&column->arena, *out, err));
+    TRY(arena_defer(&column->arena, release_leaf, *out, err));
+    return leaf_reader_create(column->file, column->row_group, position, conversion,
+                              &(*out)->reader, err);
+}
+
+static bool is_same_nesting(const SchemaNode *node, const Type *type) {
+    return (node->kind == NODE_STRUCT && type->kind == TYPE_STRUCT) ||
+           (node->kind == NODE_LIST && type->kind == TYPE_ARRAY) ||
+           (node->kind == NODE_MAP && type->kind == TYPE_MAP);
+}
+
+static Status open_branch(ParquetColumn *column, const SchemaNode *node, const Type *type,
+                          Branch *out, Error *err) {
+    Conversion conversion;
+    out->type = type;
+    if (!node || !node->leaf_count || type->kind == TYPE_NULL ||
+        (node->kind == NODE_LEAF && node->logical.kind == LOGICAL_NULL))
+        return STATUS_OK;
+    out->node = node;
+    if (conversion_choose(column->file, node, type, &conversion))
+        return open_leaf(column, node->first_leaf, &conversion, &out->witness, err);
+    if (!is_same_nesting(node, type))
+        return error_set(err, ERR_FAILED_READ_FILE__PARQUET_COLUMN_DATA_TYPE_MISMATCH,
+                         "column `%s` of %s is %s, which cannot be read as %s", node->name,
+                         input_path(column->file->input), node_type_name(node).text,
+                         type_name(type).text);
+    TRY(ARENA_ARRAY(&column->arena, out->children, type->field_count, err));
+    for (size_t i = 0; i < type->field_count; i++) {
+        const Field *field = &type->fields[i];
+        const SchemaNode *child =
+            node->kind == NODE_STRUCT ? schema_find_child(node, field) : &node->children[i];
+        TRY(open_branch(column, child, field->type, &out->children[i], err));
+        if (!out->witness)
+            out->witness = out->children[i].witness;
+    }
+    return out->witness ? STATUS_OK : open_leaf(column, node->first_leaf, NULL, &out->witness, err);
+}
+
+Status parquet_column_open(const ParquetFile *file, size_t row_group, const Field *field,
+                           ParquetColumn **out, Error *err) {
+    SCOPED(parquet_column_close) ParquetColumn *column = NULL;
+    TRY(MEMORY_NEW(file->runtime->budget, column, err));
+    column->file = file;
+    column->row_group = row_group;
+    column->arena.budget = file->runtime->budget;
+    TRY(open_branch(column, schema_find_child(&file->root, field), field->type, &column->root,
+                    err));
+    *out = TAKE(column);
+    return STATUS_OK;
+}
+
+void parquet_column_close(ParquetColumn **column) {
+    if (*column)
+        arena_release(&(*column)->arena);
+    memory_free(column);
+}
+
+/* `count` is the number of rows that the branch has according to its parent's witness. */
+static Status read_branch(ParquetColumn *column, const Branch *branch, const RowRequest *request,
+                          uint32_t count, Vector **out, Error *err) {
+    Budget *budget = column->arena.budget;
+    const SchemaNode *node = branch->node;
+    if (!node || !count)
+        return vector_constant(budget, branch->type, VALUE_NULL, count, out, err);
+    Leaf *witness = branch->witness;
+    if (witness->read_number != column->read_number) {
+        vector_release(&witness->values);
+        TRY(leaf_reader_read(witness->reader, request, &witness->levels, &witness->values, err));
+        witness->read_number = column->read_number;
+    }
+    if (node->repetition_level && levels_count_rows(witness->levels, node) != count)
+        return parquet_damaged(column->file, err, "`%s` and the fields beside it differ in length",
+                               node->name);
+    if (node->kind == NODE_LEAF) {
+        *out = TAKE(witness->values);
+        return STATUS_OK;
+    }
+    SCOPED(vector_release) Vector *vector = NULL;
+    uint32_t nulls, child_rows = count;
+    TRY(vector_create_unset(budget, branch->type, count, &vector, err));
+    TRY(levels_mark_nulls(witness->levels, node, vector, &nulls, err));
+    if (nulls == count)
+        return vector_constant(budget, branch->type, VALUE_NULL, count, out, err);
+    if (node->kind != NODE_STRUCT)
+        child_rows = levels_find_entries(witness->levels, node, vector);
+    for (size_t i = 0; i < branch->type->field_count; i++)
+        TRY(read_branch(column, &branch->children[i], request, child_rows, &vector->children[i],
+                        err));
+    *out = TAKE(vector);
+    return STATUS_OK;
+}
+
+Status parquet_column_read(ParquetColumn *column, uint32_t first_row, uint32_t count,
+                           Selection wanted, Vector **out, Error *err) {
+    assert(first_row >= column->next_row &&
+           (uint64_t)first_row + count <= parquet_row_group_rows(column->file, column->row_group));
+    column->next_row = first_row + count;
+    column->read_number++;
+    if (!wanted.count)
+        return vector_constant(column->arena.budget, column->root.type, VALUE_NULL, count, out,
+                               err);
+    return read_branch(column, &column->root, &(RowRequest){first_row, count, wanted}, count, out,
+                       err);
+}
+
+uint32_t parquet_batch_rows(const ParquetFile *file, size_t row_group) {
+    /* Short values do not count, or one column of a very wide table would come in tiny batches. */
+    enum { SHORT_BYTES = 64 };
+    uint32_t rows = MAX(parquet_row_group_rows(file, row_group), 1);
+    double row_bytes = 1;
+    for (size_t leaf = 0; leaf < file->root.leaf_count; leaf++) {
+        const ColumnChunk *chunk = parquet_chunk(file, row_group, leaf);
+        double bytes =
+            MAX((double)chunk->uncompressed_bytes, (double)chunk->value_count * sizeof(uint64_t)) /
+            rows;
+        row_bytes += bytes > SHORT_BYTES ? bytes : 0;
+    }
+    return (uint32_t)MAX(1, MIN(BATCH_BYTES / row_bytes, file->runtime->batch_rows));
+}

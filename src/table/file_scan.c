@@ -1,0 +1,153 @@
+/* Steps through a row group between the gaps that pruning left, narrowing each batch term by term.
+ */
+#include "table/file_scan.h"
+
+#include "expr/evaluate.h"
+#include "table/file_prune.h"
+
+typedef struct Term {
+    Evaluator *evaluator;
+    Positions columns;
+} Term;
+
+struct FileScan {
+    const ScanSpec *spec;
+    Arena arena;
+    FilePruner pruner;
+    LIST(Term) terms;
+
+    size_t row_group;
+    ParquetColumn **readers; /* by position in the schema; opened on first use */
+    Arena gap_arena;
+    RowRanges gaps;
+    size_t gaps_passed;
+    uint32_t batch_rows, first_row, next_row, end_row;
+};
+
+static Status add_term(FileScan *scan, const Expr *expr, Error *err) {
+    const Layout *layout = &scan->spec->layout;
+    ColumnIds ids = {0};
+    TRY(LIST_PUSH(&scan->arena, scan->terms, (Term){0}, err));
+    Term *term = &scan->terms.items[scan->terms.count - 1];
+    TRY(evaluator_create(scan->arena.budget, expr, layout, &term->evaluator, err));
+    TRY(expr_columns(&scan->arena, expr, &ids, err));
+    FOR_EACH (id, ids) {
+        size_t position;
+        if (layout_find(layout, *id, &position))
+            TRY(LIST_PUSH(&scan->arena, term->columns, position, err));
+    }
+    return STATUS_OK;
+}
+
+Status file_scan_create(const ScanSpec *spec, const ParquetFile *file,
+                        const Value *partition_values, FileScan **out, Error *err) {
+    SCOPED(file_scan_destroy) FileScan *scan = NULL;
+    TRY(MEMORY_NEW(spec->runtime->budget, scan, err));
+    scan->spec = spec;
+    scan->arena.budget = scan->gap_arena.budget = spec->runtime->budget;
+    scan->pruner = (FilePruner){.spec = spec, .file = file};
+    TRY(ARENA_ARRAY(&scan->arena, scan->readers, spec->schema->field_count, err));
+    TRY(ARENA_ARRAY(&scan->arena, scan->pruner.partition_values, spec->schema->field_count, err));
+    for (size_t i = 0; i < spec->partition_columns.count; i++)
+        scan->pruner.partition_values[spec->partition_columns.items[i]] = &partition_values[i];
+    TRY(file_pruner_start(&scan->pruner, &scan->arena, err));
+    Exprs terms = {0};
+    TRY(expr_conjuncts(&scan->arena, spec->filter, &terms, err));
+    FOR_EACH (term, terms)
+        TRY(add_term(scan, *term, err));
+    *out = TAKE(scan);
+    return STATUS_OK;
+}
+
+static void leave_row_group(FileScan *scan) {
+    for (size_t i = 0; scan->readers && i < scan->spec->schema->field_count; i++)
+        parquet_column_close(&scan->readers[i]);
+    arena_release(&scan->gap_arena);
+    scan->gaps_passed = scan->next_row = scan->end_row = 0;
+}
+
+void file_scan_destroy(FileScan **scan) {
+    if (!*scan)
+        return;
+    leave_row_group(*scan);
+    FOR_EACH (term, (*scan)->terms)
+        evaluator_destroy(&term->evaluator);
+    arena_release(&(*scan)->arena);
+    memory_free(scan);
+}
+
+Status file_scan_start(FileScan *scan, size_t row_group, Error *err) {
+    leave_row_group(scan);
+    TRY(file_pruner_find_gaps(&scan->pruner, row_group, &scan->gap_arena, &scan->gaps, err));
+    scan->row_group = row_group;
+    scan->end_row = parquet_row_group_rows(scan->pruner.file, row_group);
+    scan->batch_rows = parquet_batch_rows(scan->pruner.file, row_group);
+    return STATUS_OK;
+}
+
+void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row) {
+    scan->next_row = start_row;
+    scan->end_row = end_row;
+}
+
+Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection rows, Error *err) {
+    const Field *field = &scan->spec->schema->fields[column];
+    const Value *partition_value = scan->pruner.partition_values[column];
+    Vector **out = &batch->columns[column];
+    if (*out)
+        return STATUS_OK;
+    if (partition_value)
+        return vector_constant(scan->arena.budget, field->type, *partition_value, batch->row_count,
+                               out, err);
+    if (!scan->readers[column])
+        TRY(parquet_column_open(scan->pruner.file, scan->row_group, field, &scan->readers[column],
+                                err));
+    return parquet_column_read(scan->readers[column], scan->first_row, batch->row_count, rows, out,
+                               err);
+}
+
+/* Moves to the next run of rows, and returns its length; 0 at the end. */
+static uint32_t next_run(FileScan *scan) {
+    uint32_t end = scan->end_row;
+    for (; scan->next_row < end && scan->gaps_passed < scan->gaps.count; scan->gaps_passed++) {
+        RowRange gap = scan->gaps.items[scan->gaps_passed];
+        if (gap.start > scan->next_row) {
+            end = MIN(end, gap.start);
+            break;
+        }
+        scan->next_row = MAX(scan->next_row, gap.end);
+    }
+    uint32_t count = scan->next_row < end ? MIN(end - scan->next_row, scan->batch_rows) : 0;
+    scan->first_row = scan->next_row;
+    scan->next_row += count;
+    return count;
+}
+
+static Status apply_terms(FileScan *scan, Batch *batch, Selection *rows, Error *err) {
+    for (size_t i = 0; i < scan->terms.count && rows->count; i++) {
+        const Term *term = &scan->terms.items[i];
+        FOR_EACH (column, term->columns)
+            TRY(file_scan_load(scan, batch, *column, *rows, err));
+        TRY(evaluator_filter(term->evaluator, batch, *rows, rows, err));
+    }
+    return STATUS_OK;
+}
+
+Status file_scan_next(FileScan *scan, Batch *out, uint32_t *first_row, Error *err) {
+    *out = (Batch){0};
+    for (uint32_t count; (count = next_run(scan));) {
+        SCOPED(batch_release) Batch batch = {0};
+        Selection rows = selection_all(count);
+        TRY(runtime_check(scan->spec->runtime, err));
+        TRY(batch_init(scan->arena.budget, scan->spec->schema->field_count, count, &batch, err));
+        TRY(apply_terms(scan, &batch, &rows, err));
+        if (!rows.count)
+            continue;
+        if (rows.count < count)
+            TRY(batch_select(scan->arena.budget, &batch, rows, err));
+        *first_row = scan->first_row;
+        *out = batch_move(&batch);
+        break;
+    }
+    return STATUS_OK;
+}

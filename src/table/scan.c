@@ -1,0 +1,179 @@
+/* A split is a file, or one of the equal parts of a large file. Parts are counted from file sizes
+ * alone, and a file is open only while one of its splits is read. */
+#include "table/scan.h"
+
+enum {
+    SPLITS_PER_THREAD = 4,
+    LEAST_SPLIT_BYTES = 4 << 20,
+    MOST_SPLIT_BYTES = 128 << 20,
+    MOST_PARTS_PER_THREAD = 16, /* each part reads the footer again */
+};
+
+typedef struct Split {
+    const DataFile *file;
+    uint32_t part, part_count;
+} Split;
+
+typedef struct Scan {
+    Operator base;
+    ScanSpec spec;
+    Positions wanted;
+    LIST(Split) splits;
+    bool has_started;
+} Scan;
+
+typedef struct ScanCursor {
+    Cursor base;
+    const Scan *scan;
+    ParquetFile *file;
+    FileScan *rows;
+    size_t next_row_group;
+    /* Counted from the start of the file. */
+    uint64_t next_row_group_start, start_row, end_row;
+} ScanCursor;
+
+/* Whether the log's count of rows is all that the scan needs of a file. */
+static bool needs_only_count(const Scan *scan, const DataFile *file) {
+    return !scan->wanted.count && !scan->spec.filter && file->row_count >= 0;
+}
+
+static StatusCode next_counted(Cursor *base, Batch *out, Error *err) {
+    ScanCursor *cursor = (ScanCursor *)base;
+    const Runtime *runtime = cursor->scan->spec.runtime;
+    uint32_t count = (uint32_t)MIN(cursor->end_row - cursor->start_row, runtime->batch_rows);
+    TRY(runtime_check(runtime, err));
+    cursor->start_row += count;
+    return count ? batch_init(runtime->budget, 0, count, out, err) : STATUS_OK;
+}
+
+/* Starts the next row group that has rows of the split. */
+static Status next_row_group(ScanCursor *cursor, bool *found, Error *err) {
+    *found = false;
+    while (!*found && cursor->next_row_group_start < cursor->end_row) {
+        size_t group = cursor->next_row_group++;
+        uint64_t start = cursor->next_row_group_start;
+        uint64_t end = start + parquet_row_group_rows(cursor->file, group);
+        cursor->next_row_group_start = end;
+        if (end <= cursor->start_row)
+            continue;
+        TRY(file_scan_start(cursor->rows, group, err));
+        file_scan_narrow(cursor->rows, (uint32_t)(MAX(start, cursor->start_row) - start),
+                         (uint32_t)(MIN(end, cursor->end_row) - start));
+        *found = true;
+    }
+    return STATUS_OK;
+}
+
+static StatusCode next_batch(Cursor *base, Batch *out, Error *err) {
+    ScanCursor *cursor = (ScanCursor *)base;
+    const Positions *wanted = &cursor->scan->wanted;
+    Budget *budget = cursor->scan->spec.runtime->budget;
+    SCOPED(batch_release) Batch all = {0};
+    SCOPED(batch_release) Batch batch = {0};
+    for (bool found = true; !all.row_count;) {
+        uint32_t first_row;
+        TRY(file_scan_next(cursor->rows, &all, &first_row, err));
+        if (!all.row_count)
+            TRY(next_row_group(cursor, &found, err));
+        if (!found)
+            return STATUS_OK;
+    }
+    TRY(batch_init(budget, wanted->count, all.row_count, &batch, err));
+    for (size_t i = 0; i < wanted->count; i++) {
+        TRY(file_scan_load(cursor->rows, &all, wanted->items[i], all.selection, err));
+        batch.columns[i] = vector_retain(all.columns[wanted->items[i]]);
+    }
+    if (all.selection.count < all.row_count)
+        TRY(batch_select(budget, &batch, all.selection, err));
+    *out = batch_move(&batch);
+    return STATUS_OK;
+}
+
+static void release_cursor(Cursor *base) {
+    ScanCursor *cursor = (ScanCursor *)base;
+    file_scan_destroy(&cursor->rows);
+    parquet_close(&cursor->file);
+}
+
+/* The row at which a part starts: its share of the rows, or the start of a row group near that. */
+static uint64_t part_start(const ParquetFile *file, uint32_t part, uint32_t part_count) {
+    size_t group_count = parquet_row_group_count(file);
+    uint64_t total = 0, start = 0;
+    for (size_t group = 0; group < group_count; group++)
+        total += parquet_row_group_rows(file, group);
+    uint64_t row = (uint64_t)((UInt128)total * part / part_count), near = total / part_count / 3;
+    for (size_t group = 0; group < group_count; group++) {
+        uint64_t end = start + parquet_row_group_rows(file, group);
+        if (row < end) {
+            uint64_t nearest = row - start <= end - row ? start : end;
+            return MIN(row - start, end - row) <= near ? nearest : row;
+        }
+        start = end;
+    }
+    return total;
+}
+
+static StatusCode open_split(Operator *self, size_t position, Cursor **out, Error *err) {
+    const Scan *scan = (const Scan *)self;
+    const Split *split = &scan->splits.items[position];
+    ScanCursor *cursor;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    SCOPED(cursor_close) Cursor *base = &cursor->base;
+    cursor->scan = scan;
+    if (needs_only_count(scan, split->file)) {
+        base->next = next_counted;
+        cursor->end_row = (uint64_t)split->file->row_count;
+    } else {
+        *base = (Cursor){next_batch, release_cursor};
+        TRY(parquet_open(self->runtime, split->file->location, &cursor->file, err));
+        TRY(file_scan_create(&scan->spec, cursor->file, split->file->partition_values,
+                             &cursor->rows, err));
+        cursor->start_row = part_start(cursor->file, split->part, split->part_count);
+        cursor->end_row = part_start(cursor->file, split->part + 1, split->part_count);
+    }
+    *out = TAKE(base);
+    return STATUS_OK;
+}
+
+static StatusCode next_phase(Operator *self, size_t *split_count, Error *err) {
+    Scan *scan = (Scan *)self;
+    (void)err;
+    *split_count = scan->has_started ? 0 : scan->splits.count;
+    scan->has_started = true;
+    return STATUS_OK;
+}
+
+static Status plan_splits(Arena *arena, Scan *scan, const DataFile *files, size_t file_count,
+                          Error *err) {
+    size_t threads = runtime_threads(scan->spec.runtime);
+    double total_bytes = 0;
+    for (size_t i = 0; i < file_count; i++)
+        total_bytes += (double)files[i].size_bytes;
+    double split_bytes = total_bytes / (double)(threads * SPLITS_PER_THREAD);
+    split_bytes = MIN(MAX(split_bytes, LEAST_SPLIT_BYTES), MOST_SPLIT_BYTES);
+    for (const DataFile *file = files; file < files + file_count; file++) {
+        double parts = (double)file->size_bytes / split_bytes + 0.5;
+        uint32_t part_count = (uint32_t)MAX(1, MIN(parts, threads * MOST_PARTS_PER_THREAD));
+        if (threads == 1 || needs_only_count(scan, file))
+            part_count = 1;
+        for (uint32_t part = 0; part < part_count; part++)
+            TRY(LIST_PUSH(arena, scan->splits, ((Split){file, part, part_count}), err));
+    }
+    return STATUS_OK;
+}
+
+Status table_scan(const ExecContext *context, const ScanSpec *spec, const DataFile *files,
+                  size_t file_count, Positions wanted, Operator **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    Scan *scan;
+    TRY(ARENA_NEW(arena, scan, err));
+    scan->base = (Operator){.runtime = spec->runtime, .next_phase = next_phase, .open = open_split};
+    scan->spec = *spec;
+    scan->wanted = wanted;
+    FOR_EACH (column, wanted)
+        TRY(LIST_PUSH(arena, scan->base.layout, spec->layout.items[*column], err));
+    if (file_count)
+        TRY(plan_splits(arena, scan, files, file_count, err));
+    *out = &scan->base;
+    return STATUS_OK;
+}
