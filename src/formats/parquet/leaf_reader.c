@@ -226,7 +226,6 @@ static Status build_vector(LeafReader *reader, Levels levels, Vector **out, Erro
 /* Moves to the header of the next data page that is not empty. */
 static Status next_page(LeafReader *reader, bool *found, Error *err) {
     const PageHeader *header = &reader->pages.header;
-    values_release(&reader->values);
     do
         TRY(page_reader_next(&reader->pages, found, err));
     while (*found && (header->type == PAGE_DICTIONARY || !header->value_count));
@@ -238,6 +237,7 @@ static Status load_page(LeafReader *reader, Error *err) {
     const PageHeader *header = &reader->pages.header;
     bool has_values = reader->conversion.type;
     PageBody body;
+    values_release(&reader->values);
     if (has_values && !reader->dictionary && encoding_is_dictionary(header->encoding))
         TRY(load_dictionary(reader, err));
     TRY(page_reader_body(&reader->pages, &body, err));
