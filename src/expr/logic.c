@@ -68,8 +68,8 @@ static Status with_names_of(Arena *arena, const Type *type, const Type *model, c
                : type_struct(arena, fields, type->field_count, out, err);
 }
 
-static Status comparable_type(const ExprContext *context, const Type *a, const Type *b,
-                              const Type **out, Error *err) {
+Status comparable_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,
+                       Error *err) {
     TRY(with_names_of(context->arena, b, a, &b, err));
     return expr_common_type(context, a, b, out, err);
 }

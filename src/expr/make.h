@@ -53,6 +53,9 @@ Status coerce(const ExprContext *context, Expr **expr, const Type *type, Error *
 /* Widens all of `exprs` to one type. `what` names the caller in the error. */
 Status coerce_to_common(const ExprContext *context, const char *what, Expr **exprs, size_t count,
                         const Type **out, Error *err);
+/* expr_common_type, with the fields of structs matched by position. */
+Status comparable_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,
+                       Error *err);
 /* An integer literal beside a decimal becomes a decimal of just its own digits. */
 Status literals_to_decimal(const ExprContext *context, Expr **left, Expr **right, Error *err);
 /* Spark's ANSI store assignment, between types that are not nested. */

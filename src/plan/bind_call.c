@@ -1,0 +1,287 @@
+/* Binds calls: operators that have makers of their own, aggregates, windows and plain functions. */
+#include "plan/binding.h"
+
+#include <stdlib.h>
+
+#include "plan/explain.h"
+
+/* ---- Operators ---- */
+
+/* The length of a CHAR column, or 0. */
+static int char_length(const Clause *clause, const AstExpr *ast) {
+    static const char MARK[] = "\"" CHAR_TYPE_KEY "\":\"char(";
+    ScopeMatch match;
+    if (ast->kind != AST_COLUMN ||
+        scope_find(clause->scope, ast->parts, &match, clause->binder->err) != STATUS_OK ||
+        !match.column || !match.column->field.metadata)
+        return 0;
+    const char *found = strstr(match.column->field.metadata, MARK);
+    return found ? (int)strtol(found + strlen(MARK), NULL, 10) : 0;
+}
+
+static int count_characters(Slice text) {
+    int count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += (text.data[i] & 0xc0) != 0x80;
+    return count;
+}
+
+/* A CHAR column is stored with its padding, so Spark pads what it is compared with, if that is a
+ * literal or another such column. */
+static Status pad_compared(const Clause *clause, AstExprs asts, Exprs operands) {
+    Binder *binder = clause->binder;
+    int *lengths, longest = 0;
+    if (!char_length(clause, asts.items[0]) && !char_length(clause, asts.items[1]))
+        return STATUS_OK;
+    TRY(ARENA_ARRAY(binder->arena, lengths, operands.count, binder->err));
+    for (size_t i = 0; i < operands.count; i++) {
+        const Expr *operand = operands.items[i];
+        bool is_literal = operand->kind == EXPR_LITERAL;
+        if (is_literal && operand->literal.is_null)
+            lengths[i] = -1;
+        else if (is_literal && operand->type->kind == TYPE_STRING)
+            lengths[i] = count_characters(operand->literal.bytes);
+        else if (!(lengths[i] = char_length(clause, asts.items[i])))
+            return STATUS_OK;
+        longest = MAX(longest, lengths[i]);
+    }
+    Expr *width;
+    TRY(expr_literal(binder->expressions, type_simple(TYPE_INT), value_integer(longest), &width,
+                     binder->err));
+    for (size_t i = 0; i < operands.count; i++)
+        if (lengths[i] >= 0 && lengths[i] < longest)
+            TRY(expr_call(binder->expressions, "rpad", EXPRS(operands.items[i], width),
+                          &operands.items[i], binder->err));
+    return STATUS_OK;
+}
+
+static Status make_between(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
+    Expr *above, *below;
+    Expr **items = arguments.items;
+    TRY(expr_compare(context, COMPARE_GREATER_EQUAL, items[0], items[1], &above, err));
+    TRY(expr_compare(context, COMPARE_LESS_EQUAL, items[0], items[2], &below, err));
+    return expr_and(context, EXPRS(above, below), out, err);
+}
+
+static Status make_in(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
+    Exprs list = {arguments.items + 1, arguments.count - 1, 0};
+    return expr_in(context, arguments.items[0], list, out, err);
+}
+
+static Status make_simple_case(const ExprContext *context, Exprs arguments, Expr **out,
+                               Error *err) {
+    Exprs branches = {arguments.items + 1, arguments.count - 1, 0};
+    for (size_t i = 0; i + 1 < branches.count; i += 2)
+        TRY(expr_compare(context, COMPARE_EQUAL, arguments.items[0], branches.items[i],
+                         &branches.items[i], err));
+    return expr_case(context, branches, out, err);
+}
+
+typedef struct Form {
+    const char *name;
+    size_t least, most; /* arguments */
+    StatusCode (*make)(const ExprContext *context, Exprs arguments, Expr **out, Error *err);
+    Comparison comparison; /* if there is no maker */
+} Form;
+
+static const Form FORMS[] = {
+    {"=", 2, 2, NULL, COMPARE_EQUAL},
+    {"!=", 2, 2, NULL, COMPARE_NOT_EQUAL},
+    {"<", 2, 2, NULL, COMPARE_LESS},
+    {"<=", 2, 2, NULL, COMPARE_LESS_EQUAL},
+    {">", 2, 2, NULL, COMPARE_GREATER},
+    {">=", 2, 2, NULL, COMPARE_GREATER_EQUAL},
+    {"<=>", 2, 2, NULL, COMPARE_NULL_SAFE_EQUAL},
+    {"and", 1, SIZE_MAX, .make = expr_and},
+    {"or", 1, SIZE_MAX, .make = expr_or},
+    {"in", 2, SIZE_MAX, .make = make_in},
+    {"between", 3, 3, .make = make_between},
+    {"when", 2, SIZE_MAX, .make = expr_case},
+    {"case", 3, SIZE_MAX, .make = make_simple_case},
+};
+
+static Status bind_form(const Clause *clause, const Form *form, const AstExpr *ast, Expr **out) {
+    Binder *binder = clause->binder;
+    if (ast->arguments.count < form->least || ast->arguments.count > form->most)
+        return error_set(binder->err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION,
+                         "%s cannot take %zu arguments", form->name, ast->arguments.count);
+    Exprs arguments = {0};
+    FOR_EACH (argument, ast->arguments) {
+        TRY(bind_expr(clause, *argument, out));
+        TRY(LIST_PUSH(binder->arena, arguments, *out, binder->err));
+    }
+    if (!form->make || form->make == make_in)
+        TRY(pad_compared(clause, ast->arguments, arguments));
+    if (form->make)
+        return form->make(binder->expressions, arguments, out, binder->err);
+    return expr_compare(binder->expressions, form->comparison, arguments.items[0],
+                        arguments.items[1], out, binder->err);
+}
+
+/* struct(a, b + 1) has the fields a and col2. */
+static Status bind_struct(const Clause *clause, const AstExpr *ast, Expr **out) {
+    Binder *binder = clause->binder;
+    NamedExprs members = {0};
+    FOR_EACH (argument, ast->arguments) {
+        NamedExpr member = {.name = own_name(*argument)};
+        if ((*argument)->kind == AST_STAR) {
+            TRY(expand_star(clause, *argument, &members));
+            continue;
+        }
+        if (!member.name)
+            TRY(arena_printf(binder->arena, &member.name, binder->err, "col%zu",
+                             members.count + 1));
+        TRY(bind_expr(clause, *argument, &member.expr));
+        TRY(LIST_PUSH(binder->arena, members, member, binder->err));
+    }
+    Fields fields = {0};
+    Exprs values = {0};
+    FOR_EACH (member, members) {
+        Field field = {member->name, member->expr->type, member->expr->nullable, NULL};
+        TRY(LIST_PUSH(binder->arena, fields, field, binder->err));
+        TRY(LIST_PUSH(binder->arena, values, member->expr, binder->err));
+    }
+    const Type *type;
+    TRY(type_struct(binder->arena, fields.items, fields.count, &type, binder->err));
+    return expr_struct(binder->expressions, type, values, NULL, out, binder->err);
+}
+
+/* ---- Aggregates ---- */
+
+static bool counts_rows(const AstExpr *ast) {
+    const AstExpr *only = ast->arguments.count == 1 ? ast->arguments.items[0] : NULL;
+    return strcasecmp(ast->name, "count") == 0 && only && !ast->distinct &&
+           ((only->kind == AST_STAR && !only->parts.count) ||
+            (only->kind == AST_LITERAL && slice_is_word(only->value, "1")));
+}
+
+static Status bind_aggregate(const Clause *clause, const AstExpr *ast, Expr **out) {
+    Binder *binder = clause->binder;
+    if (!clause->grouping)
+        return error_set(binder->err, clause->no_aggregate,
+                         "the aggregate %.*s is not allowed here", SLICE_ARGS(ast->text));
+    Clause inner = clause_of(binder, clause->sees_below ? clause->scope->below : clause->scope);
+    inner.no_aggregate = ERR_NESTED_AGGREGATE_FUNCTION;
+    inner.select = clause->select;
+    inner.enclosing = ast->name;
+    Exprs arguments = {0};
+    if (!counts_rows(ast))
+        TRY(bind_exprs(&inner, ast->arguments, &arguments));
+    if (!ast->arguments.count && strcasecmp(ast->name, "count") == 0)
+        return error_set(binder->err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION,
+                         "count needs an argument; count(*) counts rows");
+    if (ast->ignore_nulls) {
+        TRY(expr_literal(binder->expressions, type_simple(TYPE_BOOLEAN), value_integer(true), out,
+                         binder->err));
+        TRY(LIST_PUSH(binder->arena, arguments, *out, binder->err));
+    }
+    AggregateCall call = {0};
+    TRY(aggregate_bind(binder->expressions, ast->name, arguments, &call, binder->err));
+    call.distinct = ast->distinct;
+    if (ast->filter)
+        TRY(bind_predicate(&inner, ast->filter, &call.filter));
+    if (clause->item)
+        clause->item->has_aggregate = true;
+    return grouping_add_call(clause->grouping, &call, out);
+}
+
+/* ---- Windows ---- */
+
+static Status bind_window_keys(const Clause *clause, const AstExpr *ast, PlanNode *node) {
+    Clause inner = *clause;
+    inner.rankings = NULL;
+    inner.enclosing = ast->name;
+    TRY(bind_exprs(&inner, ast->window->partition, &node->expressions));
+    FOR_EACH (key, node->expressions)
+        TRY(check_orderable("PARTITION BY", (*key)->type, clause->binder->err));
+    FOR_EACH (key, ast->window->order) {
+        Expr *expr;
+        TRY(bind_expr(&inner, key->expr, &expr));
+        TRY(bind_sort_key(clause, key, expr, &node->order));
+    }
+    return STATUS_OK;
+}
+
+static Status bind_ranking(const Clause *clause, Ranking ranking, const AstExpr *ast, Expr **out) {
+    Binder *binder = clause->binder;
+    Error *err = binder->err;
+    if (!ast->window)
+        return error_set(err, ERR_WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE, "%s needs an OVER clause",
+                         ast->name);
+    if (!clause->rankings)
+        return error_set(err, ERR_UNSUPPORTED_EXPR_FOR_OPERATOR,
+                         "a window function is allowed only in a select list or ORDER BY, and not "
+                         "inside another or an aggregate");
+    if (ast->arguments.count)
+        return error_set(err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION, "%s takes no arguments",
+                         ast->name);
+    if (!ast->window->order.count)
+        return error_set(err, ERR_WINDOW_FUNCTION_FRAME_NOT_ORDERED,
+                         "%s needs its window to be ordered: add ORDER BY", ast->name);
+    PlanNode *node = NULL;
+    TRY(node_wrap(binder->arena, NODE_RANKING, &node, err));
+    node->ranking = ranking;
+    TRY(bind_window_keys(clause, ast, node));
+
+    static const char *const TITLES[] = {"row_number", "RANK", "DENSE_RANK"};
+    SCOPED(bytes_release) Bytes name = {.budget = binder->arena->budget};
+    TRY(bytes_printf(&name, err, "%s() OVER (", TITLES[ranking]));
+    TRY(explain_window(node, &name, err));
+    TRY(bytes_append_text(&name, " ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)", err));
+    TRY(new_column(binder, bytes_slice(&name), type_simple(TYPE_INT), false, out));
+    TRY(LIST_PUSH(binder->arena, node->columns, ((LayoutColumn){(*out)->column, (*out)->type}),
+                  err));
+    /* Ties are numbered in no fixed order. */
+    binder->volatile_count += ranking == RANKING_ROW_NUMBER;
+    if (clause->item)
+        clause->item->has_window = true;
+    return LIST_PUSH(binder->arena, *clause->rankings, node, err);
+}
+
+/* ---- Any call ---- */
+
+static bool may_ignore_nulls(const char *name) {
+    static const char *const NAMES[] = {"first", "first_value", "last", "last_value", "any_value"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (strcasecmp(name, NAMES[i]) == 0)
+            return true;
+    return false;
+}
+
+static Status check_modifiers(const AstExpr *ast, bool is_aggregate, Error *err) {
+    const char *refused = NULL;
+    if (ast->ignore_nulls && !may_ignore_nulls(ast->name))
+        refused = "IGNORE NULLS";
+    else if (!is_aggregate && (ast->distinct || ast->filter))
+        refused = ast->distinct ? "DISTINCT" : "FILTER";
+    if (refused)
+        return error_set(err, ERR_INVALID_SQL_SYNTAX__FUNCTION_WITH_UNSUPPORTED_SYNTAX,
+                         "the function %s does not take %s", ast->name, refused);
+    return STATUS_OK;
+}
+
+Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
+    Binder *binder = clause->binder;
+    for (Ranking ranking = 0; ranking < COUNT_OF(RANKING_NAMES); ranking++) {
+        if (strcasecmp(ast->name, RANKING_NAMES[ranking]) == 0) {
+            TRY(check_modifiers(ast, false, binder->err));
+            return bind_ranking(clause, ranking, ast, out);
+        }
+    }
+    if (ast->window)
+        return error_set(binder->err, ERR_UNSUPPORTED_FEATURE,
+                         "%s() with OVER is not supported yet; row_number, rank and dense_rank are",
+                         ast->name);
+    bool is_aggregate = aggregate_exists(ast->name);
+    TRY(check_modifiers(ast, is_aggregate, binder->err));
+    if (is_aggregate)
+        return bind_aggregate(clause, ast, out);
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++)
+        if (strcasecmp(ast->name, FORMS[i].name) == 0)
+            return bind_form(clause, &FORMS[i], ast, out);
+    if (strcasecmp(ast->name, "struct") == 0)
+        return bind_struct(clause, ast, out);
+    Exprs arguments = {0};
+    TRY(bind_exprs(clause, ast->arguments, &arguments));
+    return expr_call(binder->expressions, ast->name, arguments, out, binder->err);
+}

@@ -1,0 +1,282 @@
+/* Select lists with their GROUP BY, HAVING and windows, and ORDER BY. From the input up, the nodes
+ * are: the aggregate, the items that hold no window, HAVING, the windows, and the other items. */
+#include "plan/binding.h"
+
+#include "column/text.h"
+
+typedef struct Select {
+    Binder *binder;
+    const Scope *input;
+    SelectList list;
+    Grouping *grouping;
+    Rankings rankings;
+} Select;
+
+/* ---- The items ---- */
+
+static Status default_name(Binder *binder, const AstExpr *ast, const Expr *expr, const char **out) {
+    bool is_cast = ast->kind == AST_CAST || ast->kind == AST_TRY_CAST;
+    const Expr *written = expr;
+    while (written->written)
+        written = written->written;
+    /* A cast of a column, in either spelling, keeps the column's name. */
+    if ((is_cast || (ast->kind == AST_CALL && written->kind == EXPR_CAST)) &&
+        ast->arguments.items[0]->kind == AST_COLUMN && written->arguments.count == 1 &&
+        written->arguments.items[0]->kind == EXPR_COLUMN)
+        ast = ast->arguments.items[0];
+    *out = own_name(ast);
+    if (*out && (ast->kind != AST_COLUMN || written->kind != EXPR_CALL || written->arguments.count))
+        return STATUS_OK;
+    SCOPED(bytes_release) Bytes name = {.budget = binder->arena->budget};
+    TRY(expr_print(expr, &name, binder->err));
+    return arena_text(binder->arena, bytes_slice(&name), out, binder->err);
+}
+
+static Status add_item(Select *select, SelectItem item, bool has_alias) {
+    Binder *binder = select->binder;
+    SelectList *list = &select->list;
+    size_t earlier;
+    item.id = statement_new_column(binder->statement);
+    if (has_alias && name_index_find(&list->aliases, item.name, &earlier))
+        list->items.items[earlier].name_repeats = true;
+    else if (has_alias)
+        TRY(name_index_add(binder->arena, &list->aliases, item.name, list->items.count,
+                           binder->err));
+    return LIST_PUSH(binder->arena, list->items, item, binder->err);
+}
+
+static Status bind_item(Select *select, const AstExpr *ast) {
+    Binder *binder = select->binder;
+    SelectItem item = {.position = ast->position};
+    Clause clause = clause_of(binder, select->input);
+    clause.grouping = select->grouping;
+    clause.rankings = &select->rankings;
+    clause.select = &select->list;
+    clause.item = &item;
+    if (ast->kind == AST_STAR) {
+        NamedExprs expanded = {0};
+        TRY(expand_star(&clause, ast, &expanded));
+        FOR_EACH (named, expanded) {
+            item.name = named->name;
+            item.expr = named->expr;
+            item.source = named->column;
+            TRY(add_item(select, item, false));
+        }
+        return STATUS_OK;
+    }
+    TRY(bind_expr(&clause, ast, &item.expr));
+    TRY(default_name(binder, ast, item.expr, &item.name));
+    if (ast->kind == AST_COLUMN && item.expr->kind == EXPR_COLUMN) {
+        ScopeMatch match;
+        TRY(scope_find(select->input, ast->parts, &match, binder->err));
+        item.source = match.column;
+    }
+    return add_item(select, item, ast->kind == AST_ALIAS);
+}
+
+/* ---- GROUP BY ---- */
+
+/* Whether `ast` is a position in a list, and which, from 0. */
+static bool is_ordinal(const AstExpr *ast, size_t *out) {
+    Value value;
+    if (ast->kind != AST_LITERAL || ast->literal != LITERAL_INTEGER ||
+        !text_parse(type_simple(TYPE_INT), ast->value, NULL, &value))
+        return false;
+    *out = value.integer < 1 ? SIZE_MAX : (size_t)value.integer - 1;
+    return true;
+}
+
+static Status group_by_item(Select *select, const SelectItem *item) {
+    Error *err = select->binder->err;
+    if (item->has_aggregate || item->has_window)
+        return error_at(item->position, err, ERR_GROUP_BY_POS_AGGREGATE,
+                        "GROUP BY refers to %s, which holds an aggregate or a window", item->name);
+    if (item->level)
+        return error_at(item->position, err,
+                        ERR_UNSUPPORTED_FEATURE__LATERAL_COLUMN_ALIAS_IN_GROUP_BY,
+                        "GROUP BY refers to %s, which reads another alias", item->name);
+    return grouping_add_key(select->grouping, item->expr);
+}
+
+static Status bind_key(Select *select, const AstExpr *ast) {
+    size_t position;
+    if (is_ordinal(ast, &position)) {
+        if (position >= select->list.items.count)
+            return error_at(ast->position, select->binder->err, ERR_GROUP_BY_POS_OUT_OF_RANGE,
+                            "GROUP BY position %.*s is not in the select list, which has %zu items",
+                            SLICE_ARGS(ast->value), select->list.items.count);
+        return group_by_item(select, &select->list.items.items[position]);
+    }
+    Clause clause = clause_of(select->binder, select->input);
+    clause.no_aggregate = ERR_GROUP_BY_AGGREGATE;
+    clause.select = &select->list;
+    clause.alias_use = ALIAS_KEY;
+    Expr *key;
+    TRY(bind_expr(&clause, ast, &key));
+    return grouping_add_key(select->grouping, key);
+}
+
+static Status bind_keys(Select *select, const AstRelation *ast) {
+    FOR_EACH (key, ast->select.keys)
+        TRY(bind_key(select, *key));
+    if (!ast->select.group_by_all)
+        return STATUS_OK;
+    FOR_EACH (item, select->list.items)
+        if (!item->has_aggregate && !item->has_window && !item->level)
+            TRY(group_by_item(select, item));
+    return STATUS_OK;
+}
+
+/* ---- The nodes ---- */
+
+static Status restate_at(Grouping *grouping, SourcePosition position, Expr **expr, Error *err) {
+    if (grouping && grouping_restate(grouping, expr) != STATUS_OK)
+        return error_locate(err, position);
+    return STATUS_OK;
+}
+
+/* To Spark, HAVING and ORDER BY do not see an ungrouped column at all. */
+static Status restate_later(Grouping *grouping, SourcePosition position, Expr **expr, Error *err) {
+    if (restate_at(grouping, position, expr, err) == STATUS_OK)
+        return STATUS_OK;
+    if (err->error_class == ERR_MISSING_AGGREGATION || err->error_class == ERR_MISSING_GROUP_BY)
+        err->error_class = ERR_UNRESOLVED_COLUMN__WITH_SUGGESTION;
+    return STATUS_FAILED;
+}
+
+/* A projection for each level of the items that have, or do not have, a window. */
+static Status apply_items(Select *select, bool with_window, PlanNode **root) {
+    Binder *binder = select->binder;
+    LIST(PlanNode *) levels = {0};
+    FOR_EACH (item, select->list.items) {
+        if (item->has_window != with_window)
+            continue;
+        TRY(restate_at(select->grouping, item->position, &item->expr, binder->err));
+        if (item->source) {
+            item->id = item->expr->column;
+            continue;
+        }
+        while (levels.count <= item->level) {
+            TRY(node_wrap(binder->arena, NODE_PROJECT, root, binder->err));
+            TRY(LIST_PUSH(binder->arena, levels, *root, binder->err));
+        }
+        TRY(node_define(binder->arena, levels.items[item->level], item->id, item->expr,
+                        binder->err));
+    }
+    return STATUS_OK;
+}
+
+static Status apply_having(Select *select, const AstExpr *ast, PlanNode **root) {
+    Clause clause = clause_of(select->binder, select->input);
+    clause.grouping = select->grouping;
+    clause.select = &select->list;
+    clause.alias_use = ALIAS_FIRST;
+    Expr *condition;
+    TRY(bind_predicate(&clause, ast, &condition));
+    TRY(restate_later(select->grouping, ast->position, &condition, select->binder->err));
+    return apply_filter(select->binder, condition, root);
+}
+
+/* `grouping` may be NULL. */
+static Status apply_rankings(Binder *binder, Rankings rankings, Grouping *grouping,
+                             SourcePosition position, PlanNode **root) {
+    FOR_EACH (ranking, rankings) {
+        FOR_EACH (key, (*ranking)->expressions)
+            TRY(restate_at(grouping, position, key, binder->err));
+        FOR_EACH (key, (*ranking)->order)
+            TRY(restate_at(grouping, position, &key->expr, binder->err));
+        TRY(node_add_input(binder->arena, *ranking, *root, binder->err));
+        *root = *ranking;
+    }
+    return STATUS_OK;
+}
+
+static Status name_outputs(Select *select, Plan *plan) {
+    Binder *binder = select->binder;
+    PlanColumns columns = {0};
+    FOR_EACH (item, select->list.items) {
+        PlanColumn column = item->source ? *item->source : (PlanColumn){0};
+        column.id = item->id;
+        column.field =
+            (Field){item->name, item->expr->type, item->expr->nullable, column.field.metadata};
+        TRY(LIST_PUSH(binder->arena, columns, column, binder->err));
+    }
+    TRY(plan_set_columns(binder, plan, columns));
+    plan->scope->below = select->input;
+    plan->scope->grouping = select->grouping;
+    return STATUS_OK;
+}
+
+Status bind_select(Binder *binder, const AstRelation *ast, const AstExpr *having, Plan *out) {
+    TRY(bind_relation(binder, ast->input, out));
+    Select select = {.binder = binder, .input = out->scope};
+    TRY(grouping_create(binder, &select.grouping));
+    FOR_EACH (item, ast->select.items)
+        TRY(bind_item(&select, *item));
+    if (ast->kind == AST_AGGREGATE || grouping_has_calls(select.grouping)) {
+        TRY(bind_keys(&select, ast));
+        TRY(grouping_apply(select.grouping, &out->root));
+    } else {
+        select.grouping = NULL;
+    }
+    TRY(apply_items(&select, false, &out->root));
+    if (having)
+        TRY(apply_having(&select, having, &out->root));
+    TRY(apply_rankings(binder, select.rankings, select.grouping, ast->position, &out->root));
+    TRY(apply_items(&select, true, &out->root));
+    return name_outputs(&select, out);
+}
+
+/* ---- ORDER BY ---- */
+
+static Status orders_by_all(const AstRelation *ast, const Plan *plan, bool *out, Error *err) {
+    const AstExpr *first = ast->sort.keys.items[0].expr;
+    *out = ast->sort.keys.count == 1 && first->kind == AST_COLUMN && first->parts.count == 1 &&
+           name_equals(first->parts.items[0], "all");
+    ScopeMatch match = {0};
+    if (*out)
+        TRY(scope_find(plan->scope, first->parts, &match, err));
+    *out &= !match.column;
+    return STATUS_OK;
+}
+
+static Status bind_order_expr(const Clause *clause, const AstExpr *ast, Exprs outputs, Expr **out) {
+    Error *err = clause->binder->err;
+    size_t position;
+    if (!is_ordinal(ast, &position)) {
+        TRY(bind_expr(clause, ast, out));
+        return restate_later(clause->grouping, ast->position, out, err);
+    }
+    if (position >= outputs.count)
+        return error_at(ast->position, err, ERR_ORDER_BY_POS_OUT_OF_RANGE,
+                        "ORDER BY position %.*s is not in the select list, which has %zu items",
+                        SLICE_ARGS(ast->value), outputs.count);
+    *out = outputs.items[position];
+    return STATUS_OK;
+}
+
+Status bind_sort(Binder *binder, const AstRelation *ast, Plan *plan) {
+    Rankings rankings = {0};
+    Clause clause = clause_of(binder, plan->scope);
+    clause.sees_below = true;
+    clause.grouping = plan->scope->grouping;
+    clause.no_aggregate = ERR_UNSUPPORTED_EXPR_FOR_OPERATOR;
+    clause.rankings = &rankings;
+    Exprs outputs;
+    bool by_all;
+    SortKeys keys = {0};
+    TRY(plan_outputs(binder->statement, plan, &outputs, binder->err));
+    TRY(orders_by_all(ast, plan, &by_all, binder->err));
+    for (size_t i = 0; i < (by_all ? outputs.count : ast->sort.keys.count); i++) {
+        const AstSortKey *key = &ast->sort.keys.items[by_all ? 0 : i];
+        Expr *expr = by_all ? outputs.items[i] : NULL;
+        if (!expr)
+            TRY(bind_order_expr(&clause, key->expr, outputs, &expr));
+        TRY(bind_sort_key(&clause, key, expr, &keys));
+    }
+    TRY(apply_rankings(binder, rankings, clause.grouping, ast->position, &plan->root));
+    TRY(node_wrap(binder->arena, NODE_SORT, &plan->root, binder->err));
+    plan->root->order = keys;
+    plan->root->limit = UINT64_MAX;
+    return STATUS_OK;
+}

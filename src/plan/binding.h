@@ -1,0 +1,161 @@
+/* What the parts of the binder share. */
+#pragma once
+
+#include "expr/make.h"
+#include "plan/node.h"
+#include "plan/scope.h"
+
+/* A WITH query. Each knows those before it, which are the ones that it may read. */
+typedef struct Definition {
+    const AstRelation *ast;
+    struct Definition *previous;
+    Plan plan;
+    bool taken;          /* `plan` is in a tree, so the next reader binds one of its own */
+    SharedQuery *shared; /* if it is not deterministic */
+} Definition;
+
+/* The views being expanded, the innermost first. */
+typedef struct ViewFrame {
+    const View *view;
+    Names *used_views; /* set for a view that is being made, and so sees all the others */
+    const struct ViewFrame *outer;
+} ViewFrame;
+
+typedef struct Clause Clause;
+
+typedef struct Binder {
+    Statement *statement;
+    Arena *arena;
+    const ExprContext *expressions;
+    Error *err;
+    Definition *definitions;
+    const ViewFrame *views;
+    const Clause *outer; /* the one that holds the subquery being bound */
+    size_t depth;
+    size_t volatile_count; /* of what it has met that is not deterministic */
+} Binder;
+
+typedef struct Grouping Grouping;
+typedef LIST(PlanNode *) Rankings;
+
+typedef struct SelectItem {
+    const char *name;
+    ColumnId id;
+    Expr *expr;
+    const PlanColumn *source; /* if it is a column with no alias */
+    SourcePosition position;
+    size_t level; /* one more than that of any item whose alias it reads */
+    bool has_aggregate, has_window;
+    bool name_repeats;
+} SelectItem;
+
+typedef struct SelectList {
+    LIST(SelectItem) items;
+    NameIndex aliases;
+} SelectList;
+
+/* What the alias of a select item means to a clause. */
+typedef enum AliasUse {
+    ALIAS_LATERAL, /* in a later item: the item's column */
+    ALIAS_KEY,     /* in GROUP BY: the item's expression */
+    ALIAS_FIRST,   /* in HAVING: the item's column, rather than an input column that is no key */
+} AliasUse;
+
+/* Where an expression stands, and so what it may name and hold. */
+struct Clause {
+    Binder *binder;
+    const Scope *scope;
+    bool sees_below;         /* whether Scope.below is searched too */
+    Grouping *grouping;      /* takes the aggregates */
+    Rankings *rankings;      /* takes the windows */
+    ErrorClass no_aggregate; /* the error for one when `grouping` is NULL */
+    ErrorClass not_boolean;  /* the error for a condition of another type */
+    const SelectList *select;
+    AliasUse alias_use;
+    SelectItem *item;        /* the one being bound, which learns what it holds */
+    const char *enclosing;   /* the aggregate or window function that this is inside */
+    bool only_true_matters;  /* NULL may be given as FALSE */
+    bool refuses_subqueries; /* in a trial binding, which must run nothing */
+    const Clause *outer;
+};
+
+static inline Clause clause_of(Binder *binder, const Scope *scope) {
+    return (Clause){.binder = binder,
+                    .scope = scope,
+                    .no_aggregate = ERR_INVALID_WHERE_CONDITION,
+                    .not_boolean = ERR_DATATYPE_MISMATCH__FILTER_NOT_BOOLEAN,
+                    .outer = binder->outer};
+}
+
+/* ---- binder.c ---- */
+
+/* Counts a level of recursion, which the caller gives back with `binder->depth--`. */
+Status binder_descend(Binder *binder);
+/* Sets the plan's columns and their scope. */
+Status plan_set_columns(Binder *binder, Plan *plan, PlanColumns columns);
+/* Makes `*expr` print as `name`. */
+Status expr_rename(Binder *binder, const char *name, Expr **expr);
+/* A new column that will hold a value of `type`, and prints as `name`. */
+Status new_column(Binder *binder, Slice name, const Type *type, bool nullable, Expr **out);
+
+/* ---- Expressions: bind_expr.c, bind_call.c, bind_literal.c, bind_subquery.c ---- */
+
+Status bind_expr(const Clause *clause, const AstExpr *ast, Expr **out);
+/* Stars among them are expanded. */
+Status bind_exprs(const Clause *clause, AstExprs asts, Exprs *out);
+Status bind_predicate(const Clause *clause, const AstExpr *ast, Expr **out);
+/* Reads no column, and is evaluated to a literal. */
+Status bind_constant(Binder *binder, const AstExpr *ast, Expr **out);
+Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out);
+Status bind_literal_value(Binder *binder, const AstExpr *ast, Expr **out);
+Status bind_subquery(const Clause *clause, const AstExpr *ast, Expr **out);
+Status bind_sort_key(const Clause *clause, const AstSortKey *ast, Expr *expr, SortKeys *out);
+
+typedef struct NamedExpr {
+    const char *name;
+    Expr *expr;
+    const PlanColumn *column; /* unless it is a struct's field */
+} NamedExpr;
+typedef LIST(NamedExpr) NamedExprs;
+Status expand_star(const Clause *clause, const AstExpr *star, NamedExprs *out);
+/* The name that an expression brings with it: an alias, a column's or a field's. Else NULL. */
+const char *own_name(const AstExpr *ast);
+
+/* ---- grouping.c ---- */
+
+/* Columns made from here on are not the input's. */
+Status grouping_create(Binder *binder, Grouping **out);
+bool grouping_has_calls(const Grouping *grouping);
+Status grouping_add_key(Grouping *grouping, Expr *key);
+/* Gives the column of the call's result. Like calls share one. */
+Status grouping_add_call(Grouping *grouping, const AggregateCall *call, Expr **out);
+/* The column of the key that `expr` is, or NULL. */
+Expr *grouping_find_key(const Grouping *grouping, const Expr *expr);
+/* Puts the aggregate over `*node`, once the keys are all there. It still takes calls. */
+Status grouping_apply(Grouping *grouping, PlanNode **node);
+/* Restates an expression in the keys, and fails if it reads any other column of the input. */
+Status grouping_restate(Grouping *grouping, Expr **expr);
+
+/* ---- Relations: bind_relation.c, bind_select.c, bind_join.c, bind_table.c, bind_source.c ---- */
+
+Status bind_relation(Binder *binder, const AstRelation *ast, Plan *out);
+Status bind_definitions(Binder *binder, AstRelations definitions);
+/* Leaves `out->root` NULL if no WITH query has that name. */
+Status bind_defined(Binder *binder, const char *name, Plan *out);
+/* Gives the columns a qualifier, which may be NULL, and new names if there are any. */
+Status apply_alias(Binder *binder, const char *alias, Names names, Plan *plan);
+Status apply_filter(Binder *binder, Expr *condition, PlanNode **node);
+
+/* `having` may be NULL. */
+Status bind_select(Binder *binder, const AstRelation *ast, const AstExpr *having, Plan *out);
+Status bind_sort(Binder *binder, const AstRelation *ast, Plan *plan);
+Status bind_join(Binder *binder, const AstRelation *ast, Plan *out);
+Status bind_table(Binder *binder, const AstRelation *ast, Plan *out);
+Status bind_table_function(Binder *binder, const AstRelation *ast, Plan *out);
+/* `targets` are INSERT's, or none. */
+Status bind_values(Binder *binder, const AstRelation *ast, Fields targets, Plan *out);
+Status plan_files(Binder *binder, const FileSourceRequest *request, Plan *out);
+Status bind_view_query(Binder *binder, const ViewFrame *frame, Plan *out);
+/* Starts a plan with a node that has a new column for each field. */
+Status plan_start(Binder *binder, NodeKind kind, const Field *fields, size_t count, Names qualifier,
+                  Plan *out);

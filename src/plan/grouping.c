@@ -1,0 +1,169 @@
+/* The keys and aggregates of one SELECT, gathered while its clauses are bound. Its expressions are
+ * first bound to the input's columns, and then restated in the keys. */
+#include "plan/binding.h"
+
+#include "column/compare.h"
+#include "plan/explain.h"
+
+enum { HASHED_DEPTH = 6 };
+
+/* A key, or a call. */
+typedef struct Entry {
+    uint64_t hash;
+    const Expr *key;
+    size_t call;
+    Expr *column;
+    struct Entry *next;
+} Entry;
+
+struct Grouping {
+    Binder *binder;
+    ColumnId last_input; /* no column of the input has a higher id */
+    PlanNode *node;
+    Layout call_columns; /* until the keys are all there */
+    Entry **buckets;
+    size_t bucket_count, entry_count;
+};
+
+/* Equal expressions hash alike. */
+static uint64_t hash_expr(const Expr *expr, int depth) {
+    uint64_t hash = expr->kind;
+    if (expr->kind == EXPR_COLUMN)
+        hash += hash_integer(expr->column);
+    else if (expr->kind == EXPR_FIELD)
+        hash += hash_integer(expr->field);
+    else if (expr->kind == EXPR_LITERAL && !expr->literal.is_null && !type_is_float(expr->type))
+        hash += expr->type->physical == PHYSICAL_STRING
+                    ? hash_bytes(expr->literal.bytes.data, expr->literal.bytes.size)
+                    : (uint64_t)expr->literal.integer;
+    for (size_t i = 0; depth && i < expr->arguments.count; i++)
+        hash = hash_integer(hash) + hash_expr(expr->arguments.items[i], depth - 1);
+    return hash_integer(hash);
+}
+
+static Entry *first_entry(const Grouping *grouping, uint64_t hash) {
+    return grouping->bucket_count ? grouping->buckets[hash % grouping->bucket_count] : NULL;
+}
+
+static void link_entry(Grouping *grouping, Entry *entry) {
+    entry->next = first_entry(grouping, entry->hash);
+    grouping->buckets[entry->hash % grouping->bucket_count] = entry;
+}
+
+static Status add_entry(Grouping *grouping, Entry entry) {
+    Binder *binder = grouping->binder;
+    if (grouping->entry_count++ == grouping->bucket_count) {
+        Entry **old = grouping->buckets;
+        size_t old_count = grouping->bucket_count;
+        grouping->bucket_count = 2 * old_count + 7;
+        TRY(ARENA_ARRAY(binder->arena, grouping->buckets, grouping->bucket_count, binder->err));
+        for (size_t i = 0; i < old_count; i++) {
+            for (Entry *moved; (moved = old[i]); link_entry(grouping, moved))
+                old[i] = moved->next;
+        }
+    }
+    Entry *kept;
+    TRY(ARENA_NEW(binder->arena, kept, binder->err));
+    *kept = entry;
+    link_entry(grouping, kept);
+    return STATUS_OK;
+}
+
+Status grouping_create(Binder *binder, Grouping **out) {
+    TRY(ARENA_NEW(binder->arena, *out, binder->err));
+    **out = (Grouping){.binder = binder, .last_input = binder->statement->last_column};
+    return node_wrap(binder->arena, NODE_AGGREGATE, &(*out)->node, binder->err);
+}
+
+bool grouping_has_calls(const Grouping *grouping) {
+    return grouping->node->calls.count > 0;
+}
+
+Expr *grouping_find_key(const Grouping *grouping, const Expr *expr) {
+    /* A function may need its argument to stay a literal. */
+    if (expr->constant)
+        return NULL;
+    uint64_t hash = hash_expr(expr, HASHED_DEPTH);
+    for (const Entry *entry = first_entry(grouping, hash); entry; entry = entry->next)
+        if (entry->hash == hash && entry->key &&
+            (entry->key == expr || expr_equals(entry->key, expr)))
+            return entry->column;
+    return NULL;
+}
+
+Status grouping_add_key(Grouping *grouping, Expr *key) {
+    Binder *binder = grouping->binder;
+    if (grouping_find_key(grouping, key))
+        return STATUS_OK;
+    if (!type_is_orderable(key->type))
+        return error_set(binder->err, ERR_GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE,
+                         "rows cannot be grouped by %s, which is %s",
+                         expr_text(binder->arena->budget, key).text, type_name(key->type).text);
+    Entry entry = {.hash = hash_expr(key, HASHED_DEPTH), .key = key};
+    TRY(new_column(binder, slice_of(expr_text(binder->arena->budget, key).text), key->type,
+                   key->nullable, &entry.column));
+    TRY(node_define(binder->arena, grouping->node, entry.column->column, key, binder->err));
+    return add_entry(grouping, entry);
+}
+
+static bool calls_equal(const AggregateCall *a, const AggregateCall *b) {
+    if (a->function != b->function || a->distinct != b->distinct ||
+        a->arguments.count != b->arguments.count || !a->filter != !b->filter)
+        return false;
+    for (size_t i = 0; i < a->arguments.count; i++)
+        if (!expr_equals(a->arguments.items[i], b->arguments.items[i]))
+            return false;
+    return !a->filter || expr_equals(a->filter, b->filter);
+}
+
+Status grouping_add_call(Grouping *grouping, const AggregateCall *call, Expr **out) {
+    Binder *binder = grouping->binder;
+    PlanNode *node = grouping->node;
+    uint64_t hash = call->filter ? hash_expr(call->filter, HASHED_DEPTH) : 0;
+    FOR_EACH (argument, call->arguments)
+        hash = hash_integer(hash) + hash_expr(*argument, HASHED_DEPTH);
+    for (const Entry *entry = first_entry(grouping, hash); entry; entry = entry->next) {
+        if (entry->hash == hash && !entry->key &&
+            calls_equal(&node->calls.items[entry->call], call)) {
+            *out = entry->column;
+            return STATUS_OK;
+        }
+    }
+    SCOPED(bytes_release) Bytes name = {.budget = binder->arena->budget};
+    TRY(explain_call(call, &name, binder->err));
+    TRY(new_column(binder, bytes_slice(&name), call->type, call->nullable, out));
+    TRY(add_entry(grouping, (Entry){.hash = hash, .call = node->calls.count, .column = *out}));
+    Layout *columns = node->inputs.count ? &node->columns : &grouping->call_columns;
+    TRY(LIST_PUSH(binder->arena, *columns, ((LayoutColumn){(*out)->column, call->type}),
+                  binder->err));
+    return LIST_PUSH(binder->arena, node->calls, *call, binder->err);
+}
+
+Status grouping_apply(Grouping *grouping, PlanNode **node) {
+    Binder *binder = grouping->binder;
+    FOR_EACH (column, grouping->call_columns)
+        TRY(LIST_PUSH(binder->arena, grouping->node->columns, *column, binder->err));
+    TRY(node_add_input(binder->arena, grouping->node, *node, binder->err));
+    *node = grouping->node;
+    return STATUS_OK;
+}
+
+static StatusCode replace_key(void *state, Expr *expr, Expr **replacement, Error *err) {
+    const Grouping *grouping = state;
+    *replacement = grouping_find_key(grouping, expr);
+    if (*replacement || expr->kind != EXPR_COLUMN || expr->column > grouping->last_input)
+        return STATUS_OK;
+    if (!grouping->node->expressions.count)
+        return error_set(err, ERR_MISSING_GROUP_BY,
+                         "`%s` is outside any aggregate, and the query has no GROUP BY",
+                         expr->name);
+    return error_set(err, ERR_MISSING_AGGREGATION,
+                     "`%s` is neither in GROUP BY nor inside an aggregate. Add it there, or use "
+                     "any_value() if any of its values will do",
+                     expr->name);
+}
+
+Status grouping_restate(Grouping *grouping, Expr **expr) {
+    Binder *binder = grouping->binder;
+    return expr_rewrite(binder->arena, *expr, replace_key, grouping, expr, binder->err);
+}
