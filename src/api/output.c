@@ -6,7 +6,7 @@
 #include "formats/csv/csv_print.h"
 #include "formats/json/json_print.h"
 
-enum { BATCHES_PER_THREAD = 8, GRID_HELD_BYTES = 4 << 20 };
+enum { BATCHES_PER_THREAD = 8, ROUND_SHARE = 32, GRID_HELD_BYTES = 4 << 20 };
 
 typedef struct Piece {
     Batch batch;
@@ -63,13 +63,15 @@ static StatusCode format_piece(void *context, size_t task, size_t worker, Error 
     return json_print_lines(schema, &batch, zone, &piece->text, err);
 }
 
-static Status pull_round(Output *output, size_t *count, Error *err) {
-    for (*count = 0; *count < output->piece_count; ++*count) {
+/* Heavy batches make a shorter round. */
+static Status pull_round(Output *output, size_t *count, bool *ended, Error *err) {
+    const Budget *budget = output->result->rows->runtime->budget;
+    size_t ceiling = budget_used_bytes(budget) + budget_limit_bytes(budget) / ROUND_SHARE;
+    do {
         Batch *batch = &output->pieces[*count].batch;
         TRY(result_next(output->result, output->puller, batch, err));
-        if (!batch->row_count)
-            break;
-    }
+        *ended = !batch->row_count;
+    } while (!*ended && ++*count < output->piece_count && budget_used_bytes(budget) < ceiling);
     return STATUS_OK;
 }
 
@@ -82,8 +84,9 @@ static Status write_lines(Output *output, Error *err) {
         output->pieces[i].text.budget = runtime->budget;
     if (output->format == SILT_FORMAT_CSV)
         TRY(csv_print_header(output->result->schema, &output->pieces[0].text, err));
-    while (count == output->piece_count) {
-        TRY(pull_round(output, &count, err));
+    for (bool ended = false; !ended;) {
+        count = 0;
+        TRY(pull_round(output, &count, &ended, err));
         TRY(runtime_run(runtime, count, format_piece, output, err));
         for (size_t i = 0; i < output->piece_count; i++)
             TRY(emit(output, &output->pieces[i].text, err));
