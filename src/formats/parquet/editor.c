@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "column/text.h"
-#include "formats/parquet/edit_plan.h"
+#include "formats/parquet/copy_plan.h"
 #include "formats/parquet/recode.h"
 
 enum {
@@ -38,7 +38,7 @@ struct ParquetEditor {
     const Type *schema;
     ParquetOptions options;
     Arena arena;
-    EditPlan plan;
+    CopyPlan plan;
     Assembler *assembler;
     int64_t old_excess_bytes;
     Worker *workers;
@@ -81,7 +81,7 @@ Status parquet_editor_create(const Runtime *runtime, const ParquetFile *source, 
     for (size_t i = 0; i < runtime_threads(runtime); i++)
         editor->workers[i].account.allowed = (uint64_t)editor->old_excess_bytes * 100 <=
                                              source->footer_offset * SPLICE_EXCESS_PERCENT;
-    TRY(edit_plan_create(arena, source, schema, options->codec, copy, &editor->plan, err));
+    TRY(copy_plan_create(arena, source, schema, options->codec, copy, &editor->plan, err));
     TRY(assembler_create(runtime->budget, output, schema, editor->plan.elements.items,
                          editor->plan.elements.count, &editor->assembler, err));
     *out = TAKE(editor);
@@ -131,7 +131,7 @@ static Status prepare_column(ParquetEditor *editor, Worker *worker, size_t colum
                        .deleted = editor->edit->deleted};
     if (editor->edit->patches && editor->edit->patches[column].values)
         edit.patch = editor->edit->patches[column];
-    result->method = edit_plan_method(plan, &edit);
+    result->method = copy_plan_method(plan, &edit);
     if (result->method == METHOD_COPY)
         return STATUS_OK;
     if (result->method == METHOD_PATCH)

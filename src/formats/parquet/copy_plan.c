@@ -1,7 +1,7 @@
 /* A column that is stored as Silt would store it can be copied in one row group and recoded in the
  * next. A flat one in another layout keeps that if all its chunks can be patched. Any other is
  * recoded throughout: that includes INT96, since a copy of it would have no statistics. */
-#include "formats/parquet/edit_plan.h"
+#include "formats/parquet/copy_plan.h"
 
 #include "formats/parquet/stored_schema.h"
 
@@ -73,7 +73,7 @@ static bool layout_matches(Comparison *comparison, const SchemaNode *node, const
 }
 
 static Status plan_column(Arena *arena, const ParquetFile *file, const SchemaNode *node,
-                          const Field *field, Codec codec, ColumnPlan *column, EditPlan *plan,
+                          const Field *field, Codec codec, ColumnPlan *column, CopyPlan *plan,
                           Error *err) {
     StoredSchema ours;
     TRY(stored_schema_create(arena, field, 1, &ours, err));
@@ -96,9 +96,9 @@ static Status plan_column(Arena *arena, const ParquetFile *file, const SchemaNod
     return STATUS_OK;
 }
 
-Status edit_plan_create(Arena *arena, const ParquetFile *source, const Type *schema, Codec codec,
-                        bool copy, EditPlan *out, Error *err) {
-    *out = (EditPlan){0};
+Status copy_plan_create(Arena *arena, const ParquetFile *source, const Type *schema, Codec codec,
+                        bool copy, CopyPlan *out, Error *err) {
+    *out = (CopyPlan){0};
     TRY(ARENA_ARRAY(arena, out->columns, schema->field_count, err));
     for (size_t i = 0; i < schema->field_count; i++) {
         const Field *field = &schema->fields[i];
@@ -118,7 +118,7 @@ static uint64_t estimated_size(const ColumnPatch *patch) {
     return sampled_bytes * count / SAMPLED_VALUES;
 }
 
-ChunkMethod edit_plan_method(const ColumnPlan *plan, const ColumnEdit *edit) {
+ChunkMethod copy_plan_method(const ColumnPlan *plan, const ColumnEdit *edit) {
     if (plan->source_leaves.count && edit->deleted.count == 0 && edit->patch.rows.count == 0)
         return METHOD_COPY;
     if (!plan->can_patch)

@@ -11,15 +11,15 @@ typedef struct ColumnPlan {
     bool can_recode;
 } ColumnPlan;
 
-typedef struct EditPlan {
+typedef struct CopyPlan {
     ColumnPlan *columns;
     LIST(SchemaElement) elements; /* the new file's, without the root */
-} EditPlan;
+} CopyPlan;
 
 /* Without `copy`, every column is recoded. */
-Status edit_plan_create(Arena *arena, const ParquetFile *source, const Type *schema, Codec codec,
-                        bool copy, EditPlan *out, Error *err);
+Status copy_plan_create(Arena *arena, const ParquetFile *source, const Type *schema, Codec codec,
+                        bool copy, CopyPlan *out, Error *err);
 
 typedef enum ChunkMethod { METHOD_COPY, METHOD_PATCH, METHOD_RECODE } ChunkMethod;
 
-ChunkMethod edit_plan_method(const ColumnPlan *plan, const ColumnEdit *edit);
+ChunkMethod copy_plan_method(const ColumnPlan *plan, const ColumnEdit *edit);
