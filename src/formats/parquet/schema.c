@@ -275,31 +275,3 @@ TypeName node_type_name(const SchemaNode *node) {
                  UNITS[logical->unit]);
     return name;
 }
-
-static Status node_type(const ParquetFile *file, const SchemaNode *node, Arena *arena,
-                        const Type **out, Error *err) {
-    if (node->kind == NODE_LEAF) {
-        *out = leaf_type(node);
-        if (!*out)
-            return error_set(err, ERR_PARQUET_TYPE_ILLEGAL,
-                             "column `%s` of %s is %s, which has no SQL type", node->name,
-                             input_path(file->input), node_type_name(node).text);
-        return STATUS_OK;
-    }
-    SCOPED(memory_free) Field *fields = NULL;
-    TRY(MEMORY_ZEROED(file->runtime->budget, fields, node->child_count, err));
-    for (size_t i = 0; i < node->child_count; i++) {
-        fields[i].nullable = true;
-        TRY(arena_text(arena, slice_of(node->children[i].name), &fields[i].name, err));
-        TRY(node_type(file, &node->children[i], arena, &fields[i].type, err));
-    }
-    if (node->kind == NODE_LIST)
-        return type_array(arena, fields[0].type, true, out, err);
-    if (node->kind == NODE_MAP)
-        return type_map(arena, fields[0].type, fields[1].type, true, out, err);
-    return type_struct(arena, fields, node->child_count, out, err);
-}
-
-Status parquet_schema(const ParquetFile *file, Arena *arena, const Type **out, Error *err) {
-    return node_type(file, &file->root, arena, out, err);
-}
