@@ -54,10 +54,11 @@ target_link_libraries(silt_static PUBLIC ${DEPENDENCIES})
 set_target_properties(silt_static PROPERTIES OUTPUT_NAME silt LINKER_LANGUAGE C)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
-if(CLI_SOURCES)
-  add_executable(silt ${CLI_SOURCES})
-  target_link_libraries(silt PRIVATE silt_static)
-endif()
+add_executable(silt ${CLI_SOURCES})
+target_link_libraries(silt PRIVATE silt_static)
+
+add_executable(example_upsert EXCLUDE_FROM_ALL examples/upsert.c)
+target_link_libraries(example_upsert PRIVATE silt_static)
 
 if(SILT_TESTS)
   enable_testing()

@@ -2,23 +2,34 @@
  * hash's top bits pick its place, so growing needs no keys. The keys stand in columns, by id.
  *
  * Rows go through in runs: hash them all, find each one's first slot with the same half-hash, then
- * compare the keys column by column. The rare row whose key differs walks on by itself. */
+ * compare the keys column by column. The rare row whose key differs walks on by itself.
+ *
+ * Two shortcuts: rows over small dictionaries are numbered through their indices, with no hashing,
+ * and a sealed table has a Bloom filter, small enough for the cache, that turns most misses away.
+ */
 #include "column/key_table.h"
 
+#include "base/cpu.h"
 #include "column/builder.h"
 #include "column/compare.h"
 
 enum { RUN_ROWS = 1024, PREFETCH_DISTANCE = 16, FIRST_SLOT_BITS = 6, MOST_SLOT_BITS = 32 };
+enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 20 };
+#define ID_PENDING (ROW_NONE - 1)
 
 struct KeyTable {
     Budget *budget;
     uint64_t *slots;
     unsigned slot_bits;
     uint32_t count;
+    uint64_t *filter;
+    unsigned filter_bits;
+    uint32_t *code_ids; /* by combination of the entries of the columns' `coded` vectors */
     size_t column_count;
     struct KeyColumn {
         VectorBuilder *builder;
         const Vector *keys;
+        Vector *coded; /* a dictionary or a constant */
     } columns[];
 };
 
@@ -76,8 +87,12 @@ Status key_table_create(Budget *budget, const Type *const *types, size_t column_
 void key_table_destroy(KeyTable **table) {
     if (!*table)
         return;
-    for (size_t i = 0; i < (*table)->column_count; i++)
+    for (size_t i = 0; i < (*table)->column_count; i++) {
         builder_destroy(&(*table)->columns[i].builder);
+        vector_release(&(*table)->columns[i].coded);
+    }
+    memory_free(&(*table)->filter);
+    memory_free(&(*table)->code_ids);
     memory_free(&(*table)->slots);
     memory_free(table);
 }
@@ -134,9 +149,8 @@ static void run_start(Run *run, const KeyTable *table, Vector *const *keys, Sele
         vector_hash(keys[i], selection, i > 0, run->hashes);
 }
 
-static ALWAYS_INLINE void prefetch_ahead(const KeyTable *table, const Run *run, uint32_t i) {
-    if (i + PREFETCH_DISTANCE < run->count)
-        __builtin_prefetch(&table->slots[home_of(table, run->hashes[i + PREFETCH_DISTANCE])]);
+static ALWAYS_INLINE void prefetch_slot(const KeyTable *table, const Run *run, uint32_t i) {
+    __builtin_prefetch(&table->slots[home_of(table, run->hashes[i])]);
 }
 
 static Status append_keys(KeyTable *table, Vector *const *keys, Selection rows, Error *err) {
@@ -187,11 +201,46 @@ static uint32_t keep_wrong_guesses(const KeyTable *table, const Run *run, uint32
     return wrong;
 }
 
+static uint64_t filter_pattern(uint64_t hash) {
+    return UINT64_C(1) << (hash >> 32 & 63) | UINT64_C(1) << (hash >> 38 & 63);
+}
+
+Status key_table_seal(KeyTable *table, Error *err) {
+    unsigned bits = FIRST_SLOT_BITS;
+    while (((size_t)KEYS_PER_FILTER_WORD << bits) < table->count)
+        bits++;
+    if (bits > MOST_FILTER_BITS)
+        return STATUS_OK;
+    TRY(MEMORY_ZEROED(table->budget, table->filter, (size_t)1 << bits, err));
+    table->filter_bits = bits;
+    for (const uint64_t *slot = table->slots; slot <= table->slots + slot_mask(table); slot++)
+        table->filter[*slot >> (64 - bits)] |= *slot ? filter_pattern(*slot) : 0;
+    return STATUS_OK;
+}
+
+/* The positions in the run whose keys may be in the table. */
+static VECTORISED uint32_t pass_filter(const KeyTable *table, const Run *run,
+                                       uint32_t *restrict positions) {
+    const uint64_t *filter = table->filter;
+    unsigned shift = 64 - table->filter_bits;
+    uint32_t total = run->count;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < total; i++) {
+        positions[count] = i;
+        count += !filter || !(filter_pattern(run->hashes[i]) & ~filter[run->hashes[i] >> shift]);
+    }
+    return count;
+}
+
 static void find_run(const KeyTable *table, Run *run) {
     uint32_t guesses[RUN_ROWS];
     uint32_t guess_count = 0;
-    for (uint32_t i = 0; i < run->count; i++) {
-        prefetch_ahead(table, run, i);
+    uint32_t passed = pass_filter(table, run, guesses);
+    memset(run->ids, 0xff, run->count * sizeof *run->ids);
+    for (uint32_t position = 0; position < passed; position++) {
+        uint32_t i = guesses[position];
+        if (position + PREFETCH_DISTANCE < passed)
+            prefetch_slot(table, run, guesses[position + PREFETCH_DISTANCE]);
         uint64_t slot = table->slots[probe(table, run->hashes[i], home_of(table, run->hashes[i]))];
         run->ids[i] = id_of(slot);
         guesses[guess_count] = i;
@@ -217,7 +266,8 @@ static Status insert_run(KeyTable *table, Run *run, Error *err) {
     uint32_t new_count = 0;
     TRY(reserve_slots(table, (size_t)table->count + run->count, err));
     for (uint32_t i = 0; i < run->count; i++) {
-        prefetch_ahead(table, run, i);
+        if (i + PREFETCH_DISTANCE < run->count)
+            prefetch_slot(table, run, i + PREFETCH_DISTANCE);
         uint64_t *slot =
             &table->slots[probe(table, run->hashes[i], home_of(table, run->hashes[i]))];
         if (*slot) {
@@ -241,12 +291,110 @@ static Status insert_run(KeyTable *table, Run *run, Error *err) {
     return STATUS_OK;
 }
 
-Status key_table_insert(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
-                        Error *err) {
+static Status insert_hashed(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
+                            Error *err) {
     Run run;
     for (uint32_t start = 0; start < rows.count; start += run.count) {
         run_start(&run, table, keys, rows, start, ids);
         TRY(insert_run(table, &run, err));
+    }
+    return STATUS_OK;
+}
+
+/* A dictionary's codes are its entries and then NULL. */
+static size_t code_count(const Vector *key) {
+    if (key->shape == VECTOR_FLAT)
+        return MOST_CODES + 1;
+    return key->dictionary ? (size_t)key->dictionary->count + 1 : 1;
+}
+
+static bool has_same_codes(const Vector *coded, const Vector *key) {
+    if (key->dictionary || !coded)
+        return coded == key->dictionary && coded;
+    return coded->shape == VECTOR_CONSTANT && vector_compare(coded, 0, key, 0) == 0;
+}
+
+static Status prepare_codes(KeyTable *table, Vector *const *keys, size_t codes, Error *err) {
+    bool is_current = table->code_ids != NULL;
+    for (size_t i = 0; i < table->column_count; i++) {
+        Vector **coded = &table->columns[i].coded;
+        if (has_same_codes(*coded, keys[i]))
+            continue;
+        is_current = false;
+        vector_release(coded);
+        *coded = vector_retain(keys[i]->dictionary ? keys[i]->dictionary : keys[i]);
+    }
+    if (is_current)
+        return STATUS_OK;
+    memory_free(&table->code_ids);
+    TRY(MEMORY_ARRAY(table->budget, table->code_ids, codes, err));
+    memset(table->code_ids, 0xff, codes * sizeof *table->code_ids);
+    return STATUS_OK;
+}
+
+static VECTORISED void add_codes(const Vector *key, Selection rows, uint32_t *restrict codes) {
+    const uint32_t *indices = key->indices;
+    const uint8_t *nulls = key->nulls;
+    uint32_t null_code = key->dictionary->count;
+    if (!rows.rows && !nulls) {
+        for (uint32_t i = 0; i < rows.count; i++)
+            codes[i] = codes[i] * (null_code + 1) + indices[i];
+        return;
+    }
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t row = selection_row(rows, i);
+        codes[i] = codes[i] * (null_code + 1) + (nulls && nulls[row] ? null_code : indices[row]);
+    }
+}
+
+/* Inserts one row for each code that has no id yet. */
+static Status insert_new_codes(KeyTable *table, Vector *const *keys, Selection rows,
+                               const uint32_t *codes, Error *err) {
+    SCOPED(memory_free) uint32_t *new_rows = NULL;
+    TRY(MEMORY_ARRAY(table->budget, new_rows, 3 * (size_t)rows.count, err));
+    uint32_t *new_codes = new_rows + rows.count;
+    uint32_t *new_ids = new_codes + rows.count;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        if (table->code_ids[codes[i]] != ROW_NONE)
+            continue;
+        table->code_ids[codes[i]] = ID_PENDING;
+        new_codes[count] = codes[i];
+        new_rows[count++] = selection_row(rows, i);
+    }
+    TRY(insert_hashed(table, keys, (Selection){new_rows, count}, new_ids, err));
+    for (uint32_t i = 0; i < count; i++)
+        table->code_ids[new_codes[i]] = new_ids[i];
+    return STATUS_OK;
+}
+
+/* Gives the largest id, which is ROW_NONE if some code has none. */
+static VECTORISED uint32_t look_up_codes(const uint32_t *code_ids, const uint32_t *codes,
+                                         uint32_t count, uint32_t *restrict ids) {
+    uint32_t largest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        ids[i] = code_ids[codes[i]];
+        largest = MAX(largest, ids[i]);
+    }
+    return largest;
+}
+
+Status key_table_insert(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
+                        Error *err) {
+    size_t combinations = 1;
+    for (size_t i = 0; i < table->column_count && combinations <= MOST_CODES; i++)
+        combinations *= code_count(keys[i]);
+    if (combinations > MOST_CODES || rows.count == 0)
+        return insert_hashed(table, keys, rows, ids, err);
+    SCOPED(memory_free) uint32_t *codes = NULL;
+    TRY(prepare_codes(table, keys, combinations, err));
+    TRY(MEMORY_ZEROED(table->budget, codes, rows.count, err));
+    for (size_t i = 0; i < table->column_count; i++)
+        if (keys[i]->dictionary)
+            add_codes(keys[i], rows, codes);
+    if (look_up_codes(table->code_ids, codes, rows.count, ids) == ROW_NONE) {
+        TRY(insert_new_codes(table, keys, rows, codes, err));
+        look_up_codes(table->code_ids, codes, rows.count, ids);
     }
     return STATUS_OK;
 }

@@ -19,6 +19,9 @@ Status key_table_insert(KeyTable *table, Vector *const *keys, Selection rows, ui
                         Error *err);
 void key_table_find(const KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids);
 
+/* Ends the inserting, and makes finding an unknown key cheaper. */
+Status key_table_seal(KeyTable *table, Error *err);
+
 uint32_t key_table_count(const KeyTable *table);
 /* One column of the keys, by id: borrowed until the next insert. */
 const Vector *key_table_column(const KeyTable *table, size_t column);

@@ -152,6 +152,7 @@ Status join_table_build(JoinTable *table, Error *err) {
     }
     if (table->tracks_matches)
         TRY(MEMORY_ZEROED(budget, table->matched, row_count, err));
+    TRY(key_table_seal(table->keys, err));
     return link_chains(table, err);
 }
 

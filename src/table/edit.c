@@ -7,7 +7,7 @@
 #include "table/edit_rows.h"
 
 typedef struct Applier {
-    EditPlan plan;
+    RowPlan plan;
     const DataFile *files;
     RowEditor **row_editors; /* by worker */
     bool deletes_whole_files;
@@ -15,7 +15,7 @@ typedef struct Applier {
 } Applier;
 
 typedef struct FileEdit {
-    const EditPlan *plan;
+    const RowPlan *plan;
     const DataFile *file;
     ParquetFile *source;
     FileScan *scan;
@@ -73,7 +73,7 @@ static Status edit_row_groups(FileEdit *file, RowEditor *row_editor, size_t spli
 }
 
 static Status rewrite_file(Applier *applier, size_t index, size_t worker, Error *err) {
-    const EditPlan *plan = &applier->plan;
+    const RowPlan *plan = &applier->plan;
     Transaction *transaction = plan->edit->transaction;
     const DataFile *old = &applier->files[index];
     if (!applier->row_editors[worker])
@@ -128,7 +128,7 @@ static Status edit_file(void *context, size_t index, size_t worker, Error *err) 
 }
 
 /* Whether this is a DELETE that partition values decide, which need open no file. */
-static Status check_whole_files(const EditPlan *plan, bool *out, Error *err) {
+static Status check_whole_files(const RowPlan *plan, bool *out, Error *err) {
     const Edit *edit = plan->edit;
     Layout partitions = {0};
     FOR_EACH (column, plan->scan.partition_columns)
@@ -156,7 +156,7 @@ Status edit_select_files(const Edit *edit, bool count_skipped_rows, FileSelectio
 Status edit_apply(Edit *edit, const FileSelection *files, int64_t *copied_rows, Error *err) {
     const Runtime *runtime = edit->context->runtime;
     Applier applier = {.files = files->files.items};
-    TRY(edit_plan_create(edit, &applier.plan, err));
+    TRY(row_plan_create(edit, &applier.plan, err));
     TRY(check_whole_files(&applier.plan, &applier.deletes_whole_files, err));
     TRY(ARENA_ARRAY(edit->context->expressions->arena, applier.row_editors,
                     runtime_threads(runtime), err));

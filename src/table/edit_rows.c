@@ -28,7 +28,7 @@ typedef struct Candidates {
 } Candidates;
 
 struct RowEditor {
-    const EditPlan *plan;
+    const RowPlan *plan;
     Budget *budget;
     size_t worker, split;
     Prober *prober;
@@ -56,7 +56,7 @@ static Status list_make_room(Budget *budget, RowList *list, size_t extra, Error 
     return MEMORY_RESERVE(budget, list->items, list->capacity, list->count + extra, err);
 }
 
-Status row_editor_create(const EditPlan *plan, size_t worker, RowEditor **out, Error *err) {
+Status row_editor_create(const RowPlan *plan, size_t worker, RowEditor **out, Error *err) {
     const Edit *edit = plan->edit;
     Budget *budget = edit->context->runtime->budget;
     SCOPED(row_editor_destroy) RowEditor *editor = NULL;
@@ -268,7 +268,7 @@ static Status take_deletions(RowEditor *editor, Error *err) {
 
 static Status evaluate(RowEditor *editor, size_t column, const Batch *rows, Selection selection,
                        Vector **out, Error *err) {
-    const EditPlan *plan = editor->plan;
+    const RowPlan *plan = editor->plan;
     if (!editor->values[column])
         TRY(evaluator_create(editor->budget, plan->values.items[column], &plan->layout,
                              &editor->values[column], err));
@@ -277,7 +277,7 @@ static Status evaluate(RowEditor *editor, size_t column, const Batch *rows, Sele
 
 /* Notes the updates of those candidates that stay in their file. */
 static Status note_updates(RowEditor *editor, const Batch *rows, Selection staying, Error *err) {
-    const EditPlan *plan = editor->plan;
+    const RowPlan *plan = editor->plan;
     TRY(list_make_room(editor->budget, &editor->updated, staying.count, err));
     TRY(list_make_room(editor->budget, &editor->updated_sources, staying.count, err));
     uint32_t *updated = editor->updated.items + editor->updated.count;
@@ -335,7 +335,7 @@ static Status move_rows(RowEditor *editor, const Batch *partitions, Selection mo
 }
 
 static Status update_or_move(RowEditor *editor, const Batch *rows, Error *err) {
-    const EditPlan *plan = editor->plan;
+    const RowPlan *plan = editor->plan;
     uint32_t count = rows->row_count;
     SCOPED(batch_release) Batch partitions = {0};
     SCOPED(memory_free) uint8_t *stays = NULL;
@@ -368,7 +368,7 @@ static Status update_or_move(RowEditor *editor, const Batch *rows, Error *err) {
 }
 
 static Status edit_batch(RowEditor *editor, Error *err) {
-    const EditPlan *plan = editor->plan;
+    const RowPlan *plan = editor->plan;
     TRY(reset_candidates(editor, err));
     if (editor->prober)
         TRY(find_matches(editor, err));
@@ -391,7 +391,7 @@ static Status edit_batch(RowEditor *editor, Error *err) {
 static Status make_patch(void *context, size_t data_column, size_t worker, Error *err) {
     (void)worker;
     RowEditor *editor = context;
-    const EditPlan *plan = editor->plan;
+    const RowPlan *plan = editor->plan;
     size_t column = plan->data_columns.items[data_column];
     const Expr *value = plan->values.items[column];
     ColumnPatch *patch = &editor->patches[data_column];
@@ -413,7 +413,7 @@ static Status make_patch(void *context, size_t data_column, size_t worker, Error
 }
 
 static Status make_patches(RowEditor *editor, Error *err) {
-    const EditPlan *plan = editor->plan;
+    const RowPlan *plan = editor->plan;
     for (size_t i = 0; i < plan->values.count && !editor->source_places; i++)
         if (plan->columns[i].origin == ORIGIN_SOURCE)
             TRY(row_store_locate(join_table_rows(plan->edit->source),

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "formats/parquet/editor.h"
-#include "table/edit_plan.h"
+#include "table/edit_row_plan.h"
 
 typedef struct RowEditor RowEditor;
 
 /* `worker` is passed on to the edit's writer. */
-Status row_editor_create(const EditPlan *plan, size_t worker, RowEditor **out, Error *err);
+Status row_editor_create(const RowPlan *plan, size_t worker, RowEditor **out, Error *err);
 void row_editor_destroy(RowEditor **editor);
 
 typedef struct RowChanges {

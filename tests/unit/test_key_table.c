@@ -19,6 +19,7 @@ static void keys_are_numbered_once_and_found_again(void **state) {
     OK(key_table_create(f->budget, &type, 1, &table, &f->err));
     OK(key_table_insert(table, &keys, selection_all(ROWS), ids, &f->err));
     assert_int_equal(key_table_count(table), DISTINCT);
+    OK(key_table_seal(table, &f->err));
     key_table_find(table, &keys, selection_all(ROWS + 1), found);
     assert_memory_equal(ids, found, ROWS * sizeof *ids);
     assert_int_equal(found[ROWS], ROW_NONE);
@@ -26,7 +27,43 @@ static void keys_are_numbered_once_and_found_again(void **state) {
         assert_int_equal(VECTOR_AT(key_table_column(table, 0), int64_t, ids[i]), values[i]);
 }
 
+static void dictionaries_and_constants_give_the_ids_of_their_values(void **state) {
+    Fixture *f = *state;
+    enum { ROWS = 500, ENTRIES = 9 };
+    const Type *types[] = {type_simple(TYPE_INT), type_simple(TYPE_INT)};
+    SCOPED(key_table_destroy) KeyTable *table = NULL;
+    SCOPED(vector_release) Vector *entries = NULL;
+    OK(key_table_create(f->budget, types, 2, &table, &f->err));
+    for (int round = 0; round < 40; round++) {
+        if (round % 4 == 0) {
+            vector_release(&entries);
+            OK(vector_create(f->budget, types[0], ENTRIES, &entries, &f->err));
+            for (uint32_t i = 0; i < ENTRIES; i++)
+                OK(vector_set(entries, i, i ? value_integer(random_below(f, 20)) : VALUE_NULL,
+                              &f->err));
+        }
+        uint32_t rows[ROWS];
+        uint32_t ids[ROWS];
+        uint32_t found[ROWS];
+        for (uint32_t i = 0; i < ROWS; i++)
+            rows[i] = random_below(f, ENTRIES);
+        Vector *keys[2];
+        OK(vector_take(f->budget, entries, (Selection){rows, ROWS}, &keys[0], &f->err));
+        OK(vector_constant(f->budget, types[1], value_integer(random_below(f, 2)), ROWS, &keys[1],
+                           &f->err));
+        OK(key_table_insert(table, keys, selection_all(ROWS), ids, &f->err));
+        key_table_find(table, keys, selection_all(ROWS), found);
+        assert_memory_equal(ids, found, sizeof ids);
+        vector_release(&keys[0]);
+        vector_release(&keys[1]);
+    }
+    assert_in_range(key_table_count(table), 21, 42);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(keys_are_numbered_once_and_found_again)};
+    const struct CMUnitTest tests[] = {
+        TEST(keys_are_numbered_once_and_found_again),
+        TEST(dictionaries_and_constants_give_the_ids_of_their_values),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Folds the clauses' assignments into one expression for each column. */
-#include "table/edit_plan.h"
+#include "table/edit_row_plan.h"
 
 #include "exec/projection.h"
 
@@ -65,7 +65,7 @@ static ColumnPlan plan_column(const Edit *edit, const Expr *value, ColumnId id, 
     return plan;
 }
 
-static Status plan_columns(EditPlan *plan, const Metadata *metadata, Error *err) {
+static Status plan_columns(RowPlan *plan, const Metadata *metadata, Error *err) {
     const Edit *edit = plan->edit;
     const ExprContext *context = edit->context->expressions;
     Arena *arena = context->arena;
@@ -94,15 +94,15 @@ static Status plan_columns(EditPlan *plan, const Metadata *metadata, Error *err)
     return STATUS_OK;
 }
 
-Status edit_plan_create(const Edit *edit, EditPlan *out, Error *err) {
+Status row_plan_create(const Edit *edit, RowPlan *out, Error *err) {
     Arena *arena = edit->context->expressions->arena;
     const Metadata *metadata = transaction_metadata(edit->transaction);
-    *out = (EditPlan){.edit = edit,
-                      .scan = {.runtime = edit->context->runtime,
-                               .schema = metadata->schema,
-                               .layout = edit->layout,
-                               .partition_columns = metadata->partition_columns,
-                               .filter = edit->filter}};
+    *out = (RowPlan){.edit = edit,
+                     .scan = {.runtime = edit->context->runtime,
+                              .schema = metadata->schema,
+                              .layout = edit->layout,
+                              .partition_columns = metadata->partition_columns,
+                              .filter = edit->filter}};
     TRY(edit_pruning_predicate(edit, &out->scan.skip, err));
     TRY(table_data_schema(arena, metadata, &out->data_schema, err));
     TRY(layout_concatenate(arena, edit->layout, edit->source_layout, &out->layout, err));

@@ -18,7 +18,7 @@ typedef struct ColumnPlan {
     size_t source_column;
 } ColumnPlan;
 
-typedef struct EditPlan {
+typedef struct RowPlan {
     const Edit *edit;
     ScanSpec scan;
     const Type *data_schema;
@@ -33,9 +33,9 @@ typedef struct EditPlan {
 
     /* The columns of `layout` that each step reads. */
     bool *match_reads, *condition_reads, *value_reads, *row_reads;
-} EditPlan;
+} RowPlan;
 
 /* The plan lives in the context's arena. */
-Status edit_plan_create(const Edit *edit, EditPlan *out, Error *err);
+Status row_plan_create(const Edit *edit, RowPlan *out, Error *err);
 /* What the edit's rows must satisfy: its filter and its skip together. */
 Status edit_pruning_predicate(const Edit *edit, Expr **out, Error *err);
