@@ -125,7 +125,7 @@ static void report(const silt_error *error) {
 }
 
 static silt_status run(const Options *options, silt_error *error) {
-    silt_script script;
+    silt_script script = {0};
     if (options->statements)
         script = (silt_script){.text = options->statements, .size = strlen(options->statements)};
     else if (read_script(options->script_path, &script, error) != SILT_OK)

@@ -263,12 +263,22 @@ static Status bind_replaced(Insertion *insertion, Error *err) {
     return STATUS_OK;
 }
 
-static Status delete_replaced(Insertion *insertion, Error *err) {
-    Target *target = &insertion->dml->target;
-    SCOPED(bytes_release) Bytes predicate = {.budget = insertion->statement->arena.budget};
-    TRY(expr_print(insertion->replaced, &predicate, err));
-    TRY(target_parameter(target, "predicate", bytes_text(&predicate), err));
+/* The condition as SQL, in the user's own words. */
+static Status record_predicate(Insertion *insertion, Error *err) {
+    const AstExpr *condition = insertion->command->ast->condition;
+    SCOPED(bytes_release) Bytes text = {.budget = insertion->statement->arena.budget};
+    if (condition)
+        TRY(bytes_printf(&text, err, "(%.*s)", (int)condition->text.size, condition->text.data));
+    FOR_EACH (item, insertion->ast->partition)
+        if (item->value)
+            TRY(bytes_printf(&text, err, "%s(%s <=> %.*s)", text.size ? " AND " : "",
+                             item->column.parts.items[0], (int)item->value->text.size,
+                             item->value->text.data));
+    return target_parameter(&insertion->dml->target, "predicate", bytes_text(&text), err);
+}
 
+static Status delete_replaced(Insertion *insertion, Error *err) {
+    TRY(record_predicate(insertion, err));
     Dml *dml = insertion->dml;
     dml->edit.filter = insertion->replaced;
     TRY(LIST_PUSH(&insertion->statement->arena, dml->edit.clauses, (EditClause){0}, err));
