@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "base/name.h"
 #include "expr/accumulator.h"
 
 const Function *const FUNCTION_FAMILIES[] = {
@@ -22,27 +23,8 @@ static const Function *find_function(const char *name) {
     return NULL;
 }
 
-enum { LONGEST_SUGGESTED_NAME = 40 };
-
-/* Levenshtein's distance; `known` is one of our names. */
-static size_t edit_distance(const char *typed, const char *known) {
-    size_t length = strnlen(known, LONGEST_SUGGESTED_NAME);
-    size_t costs[LONGEST_SUGGESTED_NAME + 1];
-    for (size_t j = 0; j <= length; j++)
-        costs[j] = j;
-    for (size_t i = 0; typed[i] && i < LONGEST_SUGGESTED_NAME; i++) {
-        size_t diagonal = costs[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t replace = diagonal + (tolower((unsigned char)typed[i]) != known[j - 1]);
-            diagonal = costs[j];
-            costs[j] = MIN(replace, MIN(costs[j], costs[j - 1]) + 1);
-        }
-    }
-    return costs[length];
-}
-
 static void consider(const char *typed, const char *known, const char **best, size_t *distance) {
-    size_t found = edit_distance(typed, known);
+    size_t found = name_distance(typed, known);
     if (found < *distance && isalpha((unsigned char)known[0])) {
         *best = known;
         *distance = found;
