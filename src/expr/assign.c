@@ -15,13 +15,11 @@ static Status check_not_null(Call *call, Vector **out) {
     return STATUS_OK;
 }
 
-/* CHAR gives up trailing spaces that do not fit, and is padded to its length. */
+/* CHAR is padded to its length. */
 static Status check_length(Call *call) {
     Slice text = call->in[0].bytes;
     size_t limit = (size_t)call->in[1].integer, length = utf8_length(text);
     bool is_char = call->in[2].integer;
-    for (; is_char && length > limit && text.data[text.size - 1] == ' '; length--)
-        text.size--;
     if (length > limit)
         return error_set(call->err, ERR_DELTA_EXCEED_CHAR_VARCHAR_LIMIT,
                          "the value %s exceeds the length of the column %s, which is %s(%zu)",
@@ -86,15 +84,29 @@ static const char *declared_child(const char *declared, const Type *type, size_t
     return at + strspn(at, " ");
 }
 
+/* The n of `name(n)`, or -1 for any other type. */
+static int32_t declared_length(const char *declared, const char *name) {
+    size_t size = strlen(name);
+    if (!declared || strncasecmp(declared, name, size) != 0 || declared[size] != '(')
+        return -1;
+    long length = strtol(declared + size + 1, NULL, 10);
+    return (int32_t)MIN(length, INT32_MAX);
+}
+
+int32_t field_char_length(const Field *field) {
+    int32_t length = declared_length(declared_type(field), "char");
+    return MAX(length, 0);
+}
+
 static Status apply_length(const Assignment *assignment, const char *declared, const char *path,
                            Expr **value) {
-    bool is_char = strncasecmp(declared, "char(", strlen("char(")) == 0;
-    if (!is_char && strncasecmp(declared, "varchar(", strlen("varchar(")) != 0)
+    bool is_char = declared_length(declared, "char") >= 0;
+    int32_t length = declared_length(declared, is_char ? "char" : "varchar");
+    if (length < 0)
         return STATUS_OK;
-    long length = strtol(strchr(declared, '(') + 1, NULL, 10);
     Expr *limit, *padded;
-    TRY(expr_literal(assignment->context, type_simple(TYPE_INT),
-                     value_integer(MIN(MAX(length, 0), INT32_MAX)), &limit, assignment->err));
+    TRY(expr_literal(assignment->context, type_simple(TYPE_INT), value_integer(length), &limit,
+                     assignment->err));
     TRY(expr_literal(assignment->context, type_simple(TYPE_BOOLEAN), value_integer(is_char),
                      &padded, assignment->err));
     return add_check(assignment, &CHECK_LENGTH, path, EXPRS(*value, limit, padded), value);
@@ -180,7 +192,7 @@ static Status assign(const Assignment *assignment, const Field *target, const ch
         TRY(assign_members(assignment, to, declared, path, value));
     else
         TRY(assign_scalar(assignment, to, path, value));
-    if (declared && to->kind == TYPE_STRING)
+    if (to->kind == TYPE_STRING)
         TRY(apply_length(assignment, declared, path, value));
     if (!target->nullable && (*value)->nullable)
         TRY(add_check(assignment, &CHECK_NOT_NULL, path, EXPRS(*value), value));

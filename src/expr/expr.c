@@ -89,6 +89,7 @@ Status expr_column(const ExprContext *context, ColumnId id, const Field *field, 
                    Error *err) {
     TRY(expr_new(context, EXPR_COLUMN, field->type, (Exprs){0}, out, err));
     (*out)->column = id;
+    (*out)->char_length = field_char_length(field);
     (*out)->name = field->name;
     (*out)->nullable = field->nullable;
     return STATUS_OK;

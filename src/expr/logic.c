@@ -2,6 +2,7 @@
 #include "expr/evaluate.h"
 #include "expr/function.h"
 #include "expr/membership.h"
+#include "expr/utf8.h"
 
 const char *comparison_symbol(Comparison comparison) {
     static const char *const SYMBOLS[] = {"=", "!=", "<", "<=", ">", ">=", "<=>"};
@@ -74,6 +75,35 @@ Status comparable_type(const ExprContext *context, const Type *a, const Type *b,
     return expr_common_type(context, a, b, out, err);
 }
 
+/* The length of a CHAR column or a string literal; else -1. */
+static int64_t fixed_length(const Expr *expr) {
+    if (expr->kind == EXPR_LITERAL && expr->type->kind == TYPE_STRING)
+        return expr->literal.is_null ? 0 : (int64_t)utf8_length(expr->literal.bytes);
+    return expr->char_length && !expr->written ? expr->char_length : -1;
+}
+
+/* A CHAR column compares with literals and its own kind as if all were padded to one length. */
+static Status pad_to_longest(const ExprContext *context, Expr **exprs, size_t count, Error *err) {
+    int64_t longest = 0;
+    bool has_char = false;
+    for (size_t i = 0; i < count; i++) {
+        int64_t length = fixed_length(exprs[i]);
+        if (length < 0)
+            return STATUS_OK;
+        longest = MAX(longest, length);
+        has_char |= exprs[i]->char_length > 0;
+    }
+    for (size_t i = 0; i < count && has_char; i++) {
+        Expr *original = exprs[i], *length;
+        if (fixed_length(original) == longest)
+            continue;
+        TRY(expr_literal(context, type_simple(TYPE_INT), value_integer(longest), &length, err));
+        TRY(expr_call(context, "rpad", EXPRS(original, length), &exprs[i], err));
+        exprs[i]->written = original;
+    }
+    return STATUS_OK;
+}
+
 Status expr_compare(const ExprContext *context, Comparison comparison, Expr *left, Expr *right,
                     Expr **out, Error *err) {
     const Type *common;
@@ -84,6 +114,9 @@ Status expr_compare(const ExprContext *context, Comparison comparison, Expr *lef
     TRY(check_orderable(comparison_symbol(comparison), common, err));
     TRY(coerce(context, &left, common, err));
     TRY(coerce(context, &right, common, err));
+    Expr *sides[] = {left, right};
+    TRY(pad_to_longest(context, sides, 2, err));
+    left = sides[0], right = sides[1];
     if (right->kind == EXPR_LITERAL)
         TRY(unwrap_cast(context, &left, &right, 1, err));
     else if (left->kind == EXPR_LITERAL)
@@ -197,7 +230,7 @@ static Status coerce_list(const ExprContext *context, Exprs all, Error *err) {
     }
     FOR_EACH (item, all)
         TRY(coerce(context, item, common, err));
-    return STATUS_OK;
+    return pad_to_longest(context, all.items, all.count, err);
 }
 
 Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, Error *err) {

@@ -60,6 +60,8 @@ Status comparable_type(const ExprContext *context, const Type *a, const Type *b,
 Status literals_to_decimal(const ExprContext *context, Expr **left, Expr **right, Error *err);
 /* Spark's ANSI store assignment, between types that are not nested. */
 bool type_is_assignable(const Type *from, const Type *to);
+/* The n of a column that was declared CHAR(n); else 0. */
+int32_t field_char_length(const Field *field);
 bool type_is_orderable(const Type *type);
 /* The decimal that holds every value of an integer or decimal type. */
 const Type *type_as_decimal(const Type *type);
