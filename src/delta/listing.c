@@ -88,6 +88,24 @@ static Status note_checkpoint(Arena *arena, Listing *listing, PartTallies *talli
     return complete ? LIST_PUSH(arena, listing->checkpoints, name, err) : STATUS_OK;
 }
 
+static int64_t last_commit_of(const Listing *listing) {
+    return listing->commits.count ? listing->commits.items[listing->commits.count - 1] : -1;
+}
+
+/* A checkpoint after the last commit sets the table's version, so it has to be a file. */
+static Status drop_folders(const char *table, Listing *listing, Error *err) {
+    int64_t last_commit = last_commit_of(listing);
+    while (listing_latest(listing) > last_commit) {
+        LogPath path = log_checkpoint_path(table, listing_checkpoint(listing, INT64_MAX), 0);
+        EntryInfo file;
+        TRY(store_stat(path.text, &file, err));
+        if (file.kind != ENTRY_FOLDER)
+            break;
+        listing->checkpoints.count--;
+    }
+    return STATUS_OK;
+}
+
 Status listing_read(Arena *arena, const char *table, int64_t first, Listing *out, Error *err) {
     const char *const checkpoint = "checkpoint.";
     char from[LOG_NAME_BYTES];
@@ -107,12 +125,11 @@ Status listing_read(Arena *arena, const char *table, int64_t first, Listing *out
         else if (strncmp(rest, checkpoint, strlen(checkpoint)) == 0)
             TRY(note_checkpoint(arena, out, &tallies, version, rest + strlen(checkpoint), err));
     }
-    return STATUS_OK;
+    return drop_folders(table, out, err);
 }
 
 int64_t listing_latest(const Listing *listing) {
-    int64_t commit =
-        listing->commits.count ? listing->commits.items[listing->commits.count - 1] : -1;
+    int64_t commit = last_commit_of(listing);
     int64_t checkpoint = listing_checkpoint(listing, INT64_MAX).version;
     return MAX(commit, checkpoint);
 }

@@ -99,12 +99,26 @@ static Status read_definition(Snapshot *snapshot, bool *checkpoint_failed, Error
     return STATUS_OK;
 }
 
+/* The commits from the checkpoint up to at most `version` that the session has already parsed. */
+static Status find_known_commits(const DeltaLog *log, int64_t version, CheckpointName checkpoint,
+                                 Commit **out, Error *err) {
+    bool intact = false;
+    if (log->latest && log->latest->checkpoint.version == checkpoint.version)
+        TRY(snapshot_is_intact(log->latest, &intact, err));
+    *out = intact ? log->latest->commits : NULL;
+    while (*out && (*out)->version > version)
+        *out = (*out)->previous;
+    return STATUS_OK;
+}
+
 static Status read_version(DeltaLog *log, int64_t version, CheckpointName checkpoint,
                            bool *checkpoint_failed, Snapshot **out, Error *err) {
     SCOPED(commit_release) Commit *commits = NULL;
     SCOPED(snapshot_release) Snapshot *snapshot = NULL;
-    TRY(commits_read(log->runtime, log->path, checkpoint.version + 1, version, NULL, &commits,
-                     err));
+    Commit *known;
+    TRY(find_known_commits(log, version, checkpoint, &known, err));
+    TRY(commits_read(log->runtime, log->path, (known ? known->version : checkpoint.version) + 1,
+                     version, known, &commits, err));
     TRY(snapshot_create(log->runtime, log->path, version, checkpoint, commits, &snapshot, err));
     TRY(read_definition(snapshot, checkpoint_failed, err));
     *out = TAKE(snapshot);

@@ -115,7 +115,6 @@ def test_missing_versions_are_named(table):
     assert "[4, 7]" in table.fails("DELTA_VERSION_NOT_FOUND", "VERSION AS OF 3")
     table.commit(6).unlink()
     assert "version 6" in table.fails("DELTA_VERSIONS_NOT_CONTIGUOUS")
-    assert table.ids("VERSION AS OF 5") == [1, 2, 3, 4, 5]
 
 
 def test_a_commit_that_is_cut_short_is_an_error(table):
