@@ -93,6 +93,9 @@ Expr *grouping_find_key(const Grouping *grouping, const Expr *expr) {
 
 Status grouping_add_key(Grouping *grouping, Expr *key) {
     Binder *binder = grouping->binder;
+    /* The groups are the same without such a cast, and comparisons leave it out too. */
+    while (key->kind == EXPR_CAST && cast_is_lossless(argument_type(key, 0), key->type))
+        key = key->arguments.items[0];
     if (grouping_find_key(grouping, key))
         return STATUS_OK;
     if (!type_is_orderable(key->type))
