@@ -90,20 +90,47 @@ void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row) {
     scan->end_row = end_row;
 }
 
-Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection rows, Error *err) {
+uint32_t file_scan_batch_rows(const FileScan *scan) {
+    return scan->batch_rows;
+}
+
+static Status read_column(FileScan *scan, size_t column, uint32_t first_row, uint32_t count,
+                          Selection rows, Vector **out, Error *err) {
     const Field *field = &scan->spec->schema->fields[column];
     const Value *partition_value = scan->pruner.partition_values[column];
-    Vector **out = &batch->columns[column];
-    if (*out)
-        return STATUS_OK;
     if (partition_value)
-        return vector_constant(scan->arena.budget, field->type, *partition_value, batch->row_count,
-                               out, err);
+        return vector_constant(scan->arena.budget, field->type, *partition_value, count, out, err);
     if (!scan->readers[column])
         TRY(parquet_column_open(scan->pruner.file, scan->row_group, field, &scan->readers[column],
                                 err));
-    return parquet_column_read(scan->readers[column], scan->first_row, batch->row_count, rows, out,
-                               err);
+    return parquet_column_read(scan->readers[column], first_row, count, rows, out, err);
+}
+
+Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection rows, Error *err) {
+    if (batch->columns[column])
+        return STATUS_OK;
+    return read_column(scan, column, scan->first_row, batch->row_count, rows,
+                       &batch->columns[column], err);
+}
+
+Status file_scan_copy(FileScan *scan, size_t column, Selection rows, VectorBuilder *out,
+                      Error *err) {
+    enum { NEAR_ROWS = 256 }; /* that are cheaper to decode than to start another read for */
+    uint32_t near[NEAR_ROWS];
+    for (uint32_t position = 0; position < rows.count;) {
+        SCOPED(vector_release) Vector *vector = NULL;
+        uint32_t first_row = selection_row(rows, position), span = MIN(NEAR_ROWS, scan->batch_rows);
+        Selection wanted = {near, 0};
+        for (; position < rows.count && selection_row(rows, position) - first_row < span;
+             position++)
+            near[wanted.count++] = selection_row(rows, position) - first_row;
+        TRY(read_column(scan, column, first_row, near[wanted.count - 1] + 1, wanted, &vector, err));
+        TRY(builder_append(out, vector, wanted, err));
+    }
+    /* The next column can then use the same memory. */
+    if (scan->next_row >= scan->end_row)
+        parquet_column_close(&scan->readers[column]);
+    return STATUS_OK;
 }
 
 /* Moves to the next run of rows, and returns its length; 0 at the end. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "column/batch.h"
+#include "column/builder.h"
 #include "delta/snapshot.h"
 #include "formats/parquet/reader.h"
 
@@ -35,3 +36,9 @@ Status file_scan_next(FileScan *scan, Batch *out, uint32_t *first_row, Error *er
 /* Loads a column of the latest batch for `rows`, unless it is loaded. So the rows of a first call
  * must cover those of later ones. */
 Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection rows, Error *err);
+/* Appends a column's values at `rows`, which ascend, count from the start of the row group, and lie
+ * in batches that did not load it. Different threads may do this for different columns at once. */
+Status file_scan_copy(FileScan *scan, size_t column, Selection rows, VectorBuilder *out,
+                      Error *err);
+/* The most rows that a batch of the current row group has. */
+uint32_t file_scan_batch_rows(const FileScan *scan);

@@ -2,6 +2,8 @@
  * alone, and a file is open only while one of its splits is read. */
 #include "table/scan.h"
 
+#include "table/scan_output.h"
+
 enum {
     SPLITS_PER_THREAD = 4,
     LEAST_SPLIT_BYTES = 4 << 20,
@@ -66,26 +68,13 @@ static Status next_row_group(ScanCursor *cursor, bool *found, Error *err) {
 
 static StatusCode next_batch(Cursor *base, Batch *out, Error *err) {
     ScanCursor *cursor = (ScanCursor *)base;
-    const Positions *wanted = &cursor->scan->wanted;
-    Budget *budget = cursor->scan->spec.runtime->budget;
-    SCOPED(batch_release) Batch all = {0};
-    SCOPED(batch_release) Batch batch = {0};
-    for (bool found = true; !all.row_count;) {
-        uint32_t first_row;
-        TRY(file_scan_next(cursor->rows, &all, &first_row, err));
-        if (!all.row_count)
-            TRY(next_row_group(cursor, &found, err));
-        if (!found)
-            return STATUS_OK;
+    const Scan *scan = cursor->scan;
+    for (bool found = true; found;) {
+        TRY(scan_output_next(&scan->spec, cursor->rows, scan->wanted, out, err));
+        if (out->row_count)
+            break;
+        TRY(next_row_group(cursor, &found, err));
     }
-    TRY(batch_init(budget, wanted->count, all.row_count, &batch, err));
-    for (size_t i = 0; i < wanted->count; i++) {
-        TRY(file_scan_load(cursor->rows, &all, wanted->items[i], all.selection, err));
-        batch.columns[i] = vector_retain(all.columns[wanted->items[i]]);
-    }
-    if (all.selection.count < all.row_count)
-        TRY(batch_select(budget, &batch, all.selection, err));
-    *out = batch_move(&batch);
     return STATUS_OK;
 }
 

@@ -11,8 +11,8 @@ enum { AVX2_MAX_WIDTH = 25 };
 
 /* Each half of the register takes four values: a shuffle gives each lane the bytes of its value,
  * and a shift and a mask cut it out. */
-TARGET_AVX2 static void bits_unpack_avx2(const uint8_t *packed, size_t groups, uint32_t bit_width,
-                                         uint32_t *out) {
+TARGET_AVX2 static inline void bits_unpack_avx2(const uint8_t *packed, size_t groups,
+                                                uint32_t bit_width, uint32_t *out) {
     int half = (int)bit_width / 2;
     __m256i bits = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
                                       _mm256_set1_epi32((int)bit_width));
@@ -120,31 +120,49 @@ static ALWAYS_INLINE uint32_t take(RleDecoder *decoder, uint32_t wanted) {
     return taken;
 }
 
-static ALWAYS_INLINE void unpack_from(const uint8_t *packed, uint32_t position, uint32_t count,
-                                      uint32_t bit_width, uint32_t *out) {
+typedef void (*Unpacker)(const uint8_t *packed, size_t groups, uint32_t bit_width, uint32_t *out);
+
+static ALWAYS_INLINE void unpack_from(Unpacker unpack, const uint8_t *packed, uint32_t position,
+                                      uint32_t count, uint32_t bit_width, uint32_t *out) {
     for (; count && position % 8; count--)
         *out++ = (uint32_t)bits_get(packed, position++, bit_width);
-    if (count)
-        bits_unpack(packed + (size_t)(position / 8) * bit_width, ((size_t)count + 7) / 8, bit_width,
-                    out);
+    unpack(packed + (size_t)(position / 8) * bit_width, ((size_t)count + 7) / 8, bit_width, out);
 }
 
-bool rle_read(RleDecoder *decoder, uint32_t count, uint32_t *out) {
-    typedef uint32_t Four __attribute__((vector_size(16)));
+/* Runs are often short, so this is compiled around each unpacker, with the decoder in registers. */
+static ALWAYS_INLINE bool read_runs(Unpacker unpack, RleDecoder *shared, uint32_t count,
+                                    uint32_t *out) {
+    RleDecoder decoder = *shared;
     for (uint32_t taken; count; count -= taken, out += taken) {
-        taken = take(decoder, count);
+        taken = take(&decoder, count);
         if (!taken)
             return false;
-        if (decoder->packed) {
-            unpack_from(decoder->packed, decoder->position - taken, taken, decoder->bit_width, out);
+        if (decoder.packed) {
+            unpack_from(unpack, decoder.packed, decoder.position - taken, taken, decoder.bit_width,
+                        out);
             continue;
         }
-        Four values = (Four){0} + decoder->value;
         for (size_t i = 0; i < taken; i += 16)
-            for (size_t part = 0; part < 16; part += 4)
-                memcpy(out + i + part, &values, sizeof values);
+            for (size_t lane = 0; lane < 16; lane++)
+                out[i + lane] = decoder.value;
     }
+    *shared = decoder;
     return true;
+}
+
+#if CPU_X86
+TARGET_AVX2 __attribute__((flatten)) static bool read_runs_avx2(RleDecoder *decoder, uint32_t count,
+                                                                uint32_t *out) {
+    return read_runs(bits_unpack_avx2, decoder, count, out);
+}
+#endif
+
+bool rle_read(RleDecoder *decoder, uint32_t count, uint32_t *out) {
+#if CPU_X86
+    if (decoder->bit_width <= AVX2_MAX_WIDTH && cpu_has_avx2())
+        return read_runs_avx2(decoder, count, out);
+#endif
+    return read_runs(bits_unpack_portable, decoder, count, out);
 }
 
 enum { LEVEL_BLOCK = 512 };
@@ -158,7 +176,7 @@ static void unpack_levels(const uint8_t *packed, uint32_t position, uint32_t cou
     uint32_t wide[LEVEL_BLOCK + 8];
     for (uint32_t size; count; count -= size, position += size, out += size) {
         size = MIN(count, LEVEL_BLOCK);
-        unpack_from(packed, position, size, bit_width, wide);
+        unpack_from(bits_unpack, packed, position, size, bit_width, wide);
         for (size_t i = 0; i < size; i++)
             out[i] = (uint8_t)wide[i];
     }
