@@ -159,35 +159,97 @@ static Status run_gathered(Driver *driver, Vector *result, bool *done) {
 }
 
 static ALWAYS_INLINE void load(const Vector *vector, uint32_t row, Value *out) {
-    if (vector->type->physical == PHYSICAL_STRING) {
-        out->is_null = vector_is_null(vector, row);
+#define LOAD_INTEGER(physical, name, T)                                                            \
+    case physical:                                                                                 \
+        out->integer = (Int128)VECTOR_AT(vector, T, row);                                          \
+        break;
+#define LOAD_REAL(physical, name, T)                                                               \
+    case physical:                                                                                 \
+        out->real = VECTOR_AT(vector, T, row);                                                     \
+        break;
+    out->is_null = vector_is_null(vector, row);
+    switch (vector->type->physical) {
+        INTEGER_PHYSICALS(LOAD_INTEGER)
+        FLOAT_PHYSICALS(LOAD_REAL)
+    case PHYSICAL_STRING:
         out->bytes = vector_string(vector, row);
-    } else if (type_is_nested(vector->type)) {
-        out->is_null = vector_is_null(vector, row);
-    } else {
-        *out = vector_get(vector, row);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Long strings are copied into pieces of the result's space, which grow with the text so far. */
+typedef struct Space {
+    char *next;
+    size_t free_bytes, total_bytes;
+} Space;
+
+static Status store_string(Vector *result, uint32_t row, Slice text, Space *space, Error *err) {
+    enum { LARGEST_PIECE = 32 << 10 };
+    StringView *view = (StringView *)result->values + row;
+    view->size = (uint32_t)text.size;
+    if (text.size <= STRING_INLINE_BYTES) {
+        for (size_t i = 0; i < text.size; i++)
+            view->inline_bytes[i] = text.data[i];
+        return STATUS_OK;
+    }
+    if (text.size > LIMIT_VALUE_BYTES)
+        return vector_set(result, row, value_bytes(text), err);
+    if (text.size > space->free_bytes) {
+        space->free_bytes = MAX(text.size, MIN(space->total_bytes, (size_t)LARGEST_PIECE));
+        space->total_bytes += space->free_bytes;
+        TRY(vector_string_space(result, space->free_bytes, &space->next, err));
+    }
+    memcpy(view->prefix, text.data, sizeof view->prefix);
+    view->pointer = memcpy(space->next, text.data, text.size);
+    space->next += text.size;
+    space->free_bytes -= text.size;
+    return STATUS_OK;
+}
+
+/* Into a zeroed row. */
+static ALWAYS_INLINE Status store(Vector *result, uint32_t row, const Value *value, Space *space,
+                                  Error *err) {
+#define STORE_INTEGER(physical, name, T)                                                           \
+    case physical:                                                                                 \
+        ((T *)result->values)[row] = (T)value->integer;                                            \
+        return STATUS_OK;
+#define STORE_REAL(physical, name, T)                                                              \
+    case physical:                                                                                 \
+        ((T *)result->values)[row] = (T)value->real;                                               \
+        return STATUS_OK;
+    if (UNLIKELY(value->is_null))
+        return vector_set(result, row, VALUE_NULL, err);
+    switch (result->type->physical) {
+        INTEGER_PHYSICALS(STORE_INTEGER)
+        FLOAT_PHYSICALS(STORE_REAL)
+    default:
+        return store_string(result, row, value->bytes, space, err);
     }
 }
 
 static Status run_rows(Call *call, Vector *result) {
     RowFunction function = call->function->row;
-    bool is_boolean = result->type->kind == TYPE_BOOLEAN;
-    FOR_EACH_ROW (row, call->rows) {
-        for (size_t i = 0; i < call->argument_count; i++)
-            if (row_position == 0 || call->arguments[i]->shape != VECTOR_CONSTANT)
-                load(call->arguments[i], row, &call->in[i]);
+    Selection rows = call->rows;
+    Space space = {0};
+    /* Constants at the end, where they mostly stand, are loaded once. */
+    size_t varying = call->argument_count;
+    for (; varying && call->arguments[varying - 1]->shape == VECTOR_CONSTANT; varying--)
+        load(call->arguments[varying - 1], 0, &call->in[varying - 1]);
+    FOR_EACH_ROW (row, rows) {
+        for (size_t i = 0; i < varying; i++)
+            load(call->arguments[i], row, &call->in[i]);
         call->row = row;
-        call->out = (Value){0};
+        call->out.is_null = false;
+        call->out.integer = 0;
         call->text.size = 0;
         if (UNLIKELY(function(call) != STATUS_OK)) {
             if (!(call->function->flags & FUNCTION_TRY) || !error_is_from_data(call->err))
                 return STATUS_FAILED;
-            call->out = VALUE_NULL;
+            call->out.is_null = true;
         }
-        if (is_boolean && !call->out.is_null)
-            ((int8_t *)result->values)[row] = (int8_t)call->out.integer;
-        else
-            TRY(vector_set(result, row, call->out, call->err));
+        TRY(store(result, row, &call->out, &space, call->err));
     }
     return STATUS_OK;
 }

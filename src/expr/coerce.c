@@ -164,7 +164,8 @@ Status fail_operands(const ExprContext *context, const char *symbol, const Expr 
                      const Expr *right, Error *err) {
     Budget *budget = context->arena->budget;
     return error_set(err,
-                     type_equals(left->type, right->type)
+                     type_equals(left->type, right->type) || left->type->kind == TYPE_NULL ||
+                             right->type->kind == TYPE_NULL
                          ? ERR_DATATYPE_MISMATCH__BINARY_OP_WRONG_TYPE
                          : ERR_DATATYPE_MISMATCH__BINARY_OP_DIFF_TYPES,
                      "cannot resolve (%s %s %s): the operator does not take the types %s and %s",

@@ -10,15 +10,35 @@ static inline bool utf8_continues(char byte) {
     return (byte & 0xc0) == 0x80;
 }
 
+/* Whether the eight bytes at `data` are all ASCII. */
+static inline bool is_ascii_word(const char *data) {
+    uint64_t word;
+    memcpy(&word, data, sizeof word);
+    return !(word & 0x8080808080808080U);
+}
+
 static inline size_t utf8_length(Slice text) {
-    size_t length = text.size > 0;
-    for (size_t i = 1; i < text.size; i++)
-        length += !utf8_continues(text.data[i]);
+    size_t offset = 0;
+    while (offset + 8 <= text.size && is_ascii_word(text.data + offset))
+        offset += 8;
+    if (offset && offset + 8 > text.size && is_ascii_word(text.data + text.size - 8))
+        return text.size;
+    size_t length = offset;
+    for (; offset < text.size; offset++)
+        length += !offset || !utf8_continues(text.data[offset]);
     return length;
 }
 
 /* The offset `characters` after `offset`, or the text's size. */
 static inline size_t utf8_skip(Slice text, size_t offset, uint64_t characters) {
+    if (characters >= text.size - offset)
+        return text.size;
+    /* Seven at a time, for the eighth byte shows that the seventh character has ended. */
+    while (characters && offset + 8 <= text.size && is_ascii_word(text.data + offset)) {
+        size_t step = characters < 7 ? characters : 7;
+        offset += step;
+        characters -= step;
+    }
     for (; characters && offset < text.size; characters--)
         for (offset++; offset < text.size && utf8_continues(text.data[offset]);)
             offset++;
@@ -38,10 +58,6 @@ static inline Slice utf8_character(Slice text, size_t offset) {
 
 enum { NOT_FOUND = -1 };
 
-/* The first offset, from `start` on, at which `part` stands. */
-static inline ptrdiff_t text_find(Slice text, size_t start, Slice part) {
-    if (!part.size)
-        return (ptrdiff_t)start;
-    const char *found = memmem(text.data + start, text.size - start, part.data, part.size);
-    return found ? found - text.data : NOT_FOUND;
-}
+/* The first offset, from `start` on, at which `part` stands. MEMORY_PADDING follows `text`, as it
+ * follows whatever is in a vector, an arena or Bytes. */
+ptrdiff_t text_find(Slice text, size_t start, Slice part);

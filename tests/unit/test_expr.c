@@ -3,6 +3,7 @@
 #include "column/compare.h"
 #include "expr/accumulator.h"
 #include "expr/function.h"
+#include "expr/utf8.h"
 #include "expr/value_set.h"
 #include "expr_support.h"
 
@@ -137,6 +138,21 @@ static void a_column_stays_bare_against_an_exact_literal(void **state) {
     assert_int_equal(expr->arguments.items[0]->kind, EXPR_CAST);
 }
 
+static void text_is_found_at_every_place(void **state) {
+    Fixture *f = *state;
+    char *letters;
+    OK(ARENA_ARRAY(&f->arena, letters, 400, &f->err));
+    for (int round = 0; round < 3000; round++) {
+        for (size_t i = 0; i < 400; i++)
+            letters[i] = (char)('a' + random_below(f, 3));
+        Slice text = {letters, random_below(f, round % 2 ? 70 : 300)};
+        Slice part = {letters + 350, 1 + random_below(f, 5)};
+        size_t start = random_below(f, (uint32_t)text.size + 1);
+        const char *found = memmem(letters + start, text.size - start, part.data, part.size);
+        assert_int_equal(text_find(text, start, part), found ? found - letters : NOT_FOUND);
+    }
+}
+
 static void assert_listed(const char *page, const char *name) {
     char quoted[64];
     snprintf(quoted, sizeof quoted, "`%s`", name);
@@ -174,6 +190,7 @@ int main(void) {
         TEST(batches_agree_with_single_rows),
         TEST(rows_in_a_set_follow_null_logic),
         TEST(a_column_stays_bare_against_an_exact_literal),
+        TEST(text_is_found_at_every_place),
         TEST(docs_list_exactly_the_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,13 +7,13 @@ enum { FEW_GROUPS = 32, LANES = 4 };
 static void count_rows(int64_t *counts, uint32_t group_count, const uint32_t *groups, size_t rows) {
     size_t i = 0;
     if (group_count <= FEW_GROUPS) {
-        uint32_t lanes[FEW_GROUPS][LANES] = {{0}};
+        uint32_t lanes[LANES][FEW_GROUPS] = {{0}};
         for (; i + LANES <= rows; i += LANES)
             for (size_t lane = 0; lane < LANES; lane++)
-                lanes[groups[i + lane]][lane]++;
+                lanes[lane][groups[i + lane]]++;
         for (size_t group = 0; group < group_count; group++)
             for (size_t lane = 0; lane < LANES; lane++)
-                counts[group] += lanes[group][lane];
+                counts[group] += lanes[lane][group];
     }
     for (; i < rows; i++)
         counts[groups[i]]++;

@@ -102,6 +102,77 @@ INTEGER_PHYSICALS(DEFINE_INTEGER)
 FLOAT_PHYSICALS(DEFINE_FLOAT)
 DEFINE_FOLD(sum_i128, Int128, sum_wide)
 
+/* With few groups, each addition would wait for the one before it. Neighbouring rows then go to
+ * different lanes, in which one word holds a small sum above the count of its terms. */
+enum {
+    FEW_GROUPS = 64,
+    LANES = 4,
+    BLOCK_ROWS = 2048,
+    COUNT_BITS = 10, /* hold BLOCK_ROWS / LANES */
+    VALUE_BITS = 64 - 2 * COUNT_BITS,
+};
+typedef uint64_t Lanes[LANES][FEW_GROUPS];
+
+#define LANE_LOOP(slot)                                                                            \
+    for (size_t base = start; base < end; base += LANES) {                                         \
+        _Pragma("GCC unroll 4") for (size_t lane = 0; lane < LANES; lane++) {                      \
+            size_t i = base + lane;                                                                \
+            Int128 value = values[slot];                                                           \
+            uint64_t low = (uint64_t)value;                                                        \
+            large |= low + (UINT64_C(1) << VALUE_BITS);                                            \
+            wide |= (int64_t)(value >> 64) ^ ((int64_t)low >> 63);                                 \
+            lanes[lane][groups[i]] += (low << COUNT_BITS) + 1;                                     \
+        }                                                                                          \
+    }
+
+/* False if a value is too large. */
+#define DEFINE_LANES(physical, name, T)                                                            \
+    static bool lanes_##name(const Fold *fold, size_t start, size_t end, Lanes lanes) {            \
+        const T *values = fold->values;                                                            \
+        const uint32_t *slots = fold->slots, *indices = fold->indices, *groups = fold->groups;     \
+        uint64_t large = 0;                                                                        \
+        int64_t wide = 0;                                                                          \
+        if (indices) {                                                                             \
+            LANE_LOOP(indices[slots[i]])                                                           \
+        } else if (slots) {                                                                        \
+            LANE_LOOP(slots[i])                                                                    \
+        } else {                                                                                   \
+            LANE_LOOP(i)                                                                           \
+        }                                                                                          \
+        return !wide && !(large >> (VALUE_BITS + 1));                                              \
+    }
+INTEGER_PHYSICALS(DEFINE_LANES)
+
+/* Sums as many of the first rows as it can, and takes them off `fold`. True on overflow. */
+static bool sum_in_lanes(Fold *fold, const Type *type, uint32_t group_count) {
+#define LANES_ENTRY(physical, name, T) [physical] = lanes_##name,
+    static bool (*const KERNELS[])(const Fold *, size_t, size_t,
+                                   Lanes) = {INTEGER_PHYSICALS(LANES_ENTRY)};
+    size_t done = 0;
+    bool overflow = false;
+    while (fold->count - done >= LANES) {
+        size_t end = done + MIN((fold->count - done) / LANES * LANES, (size_t)BLOCK_ROWS);
+        Lanes lanes = {{0}};
+        if (!KERNELS[type->physical](fold, done, end, lanes))
+            break;
+        for (uint32_t group = 0; group < group_count; group++) {
+            for (size_t lane = 0; lane < LANES; lane++) {
+                int64_t word = (int64_t)lanes[lane][group];
+                overflow |= sum_wide(&fold->totals[group], word >> COUNT_BITS);
+                fold->totals[group].count += word & ((1 << COUNT_BITS) - 1);
+            }
+        }
+        done = end;
+    }
+    if (fold->slots)
+        fold->slots += done;
+    else
+        fold->values = (const uint8_t *)fold->values + done * type_width(type);
+    fold->groups += done;
+    fold->count -= done;
+    return overflow;
+}
+
 #define SUM_ENTRY(physical, name, T) [physical] = sum_##name,
 #define MIN_ENTRY(physical, name, T) [physical] = min_##name,
 #define MAX_ENTRY(physical, name, T) [physical] = max_##name,
@@ -142,8 +213,12 @@ static Status update_total(Accumulator *self, const Update *update, Error *err) 
     } else if (!fold.slots) {
         fold.slots = TAKE(fold.indices);
     }
-    return FOLDS[self->measure][vector->type->physical](&fold) ? fail_overflow(self, err)
-                                                               : STATUS_OK;
+    bool overflow = false;
+    if (fold.groups && self->group_count <= FEW_GROUPS && self->measure <= MEASURE_AVERAGE &&
+        !type_is_float(vector->type))
+        overflow = sum_in_lanes(&fold, vector->type, self->group_count);
+    overflow |= FOLDS[self->measure][vector->type->physical](&fold);
+    return overflow ? fail_overflow(self, err) : STATUS_OK;
 }
 
 static bool combine_reals(Measure measure, Total *total, double value) {

@@ -179,6 +179,29 @@ Status arithmetic_row(Call *call) {
         return failed >= 0;                                                                        \
     }
 
+/* For positive divisors. Numbers of 32 bits divide exactly as doubles, which vectorises. */
+#define DEFINE_DIVISION(name, T, operator, narrow_result)                                          \
+    VECTORISED static bool name(const Dense *dense) {                                              \
+        DENSE_BINARY(T, T, T);                                                                     \
+        T signs = 0, bits = 0;                                                                     \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            signs |= b[i] | -(T)(b[i] == 0);                                                       \
+            bits |= b[i] | (a[i] < 0 ? ~a[i] : a[i]);                                              \
+        }                                                                                          \
+        if (signs < 0)                                                                             \
+            return false;                                                                          \
+        if (bits != (int32_t)bits) {                                                               \
+            for (size_t i = 0; i < count; i++)                                                     \
+                out[i] = a[i] operator b[i];                                                       \
+            return true;                                                                           \
+        }                                                                                          \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            int32_t x = (int32_t)a[i], y = (int32_t)b[i], quotient = (int32_t)((double)x / y);     \
+            out[i] = narrow_result;                                                                \
+        }                                                                                          \
+        return true;                                                                               \
+    }
+
 /* A sum overflows when its sign differs from that of both terms, a form that vectorises. */
 #define DEFINE_INTEGER(name, T, Unsigned)                                                          \
     DEFINE_KERNEL(add_##name, T, T, T, T, out[i] = (T)((Unsigned)x + (Unsigned)y);                 \
@@ -186,8 +209,8 @@ Status arithmetic_row(Call *call) {
     DEFINE_KERNEL(subtract_##name, T, T, T, T, out[i] = (T)((Unsigned)x - (Unsigned)y);            \
                   failed |= (x ^ y) & (x ^ out[i]))                                                \
     DEFINE_KERNEL(multiply_##name, T, T, T, T, failed |= -__builtin_mul_overflow(x, y, &out[i]))   \
-    DEFINE_KERNEL(divide_##name, T, T, T, T, failed |= -(y <= 0); out[i] = x / (y > 0 ? y : 1))    \
-    DEFINE_KERNEL(remainder_##name, T, T, T, T, failed |= -(y <= 0); out[i] = x % (y > 0 ? y : 1))
+    DEFINE_DIVISION(divide_##name, T, /, quotient)                                                 \
+    DEFINE_DIVISION(remainder_##name, T, %, (x - quotient * y))
 DEFINE_INTEGER(i32, int32_t, uint32_t)
 DEFINE_INTEGER(i64, int64_t, uint64_t)
 

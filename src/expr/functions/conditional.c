@@ -74,6 +74,12 @@ static Status is_nan(Call *call) {
     return give_integer(call, !call->in[0].is_null && isnan(call->in[0].real));
 }
 
+static Status bind_nanvl(Binding *binding) {
+    if (binding->arguments[1]->kind == EXPR_LITERAL && binding->arguments[1]->literal.is_null)
+        TRY(bind_coerce(binding, 1, binding->arguments[0]->type));
+    return bind_common(binding);
+}
+
 static Status replace_nan(Call *call) {
     call->out = call->in[!call->in[0].is_null && isnan(call->in[0].real)];
     return STATUS_OK;
@@ -139,7 +145,7 @@ const Function CONDITIONAL_FUNCTIONS[] = {
      .flags = FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL},
     EXTREME("least", -1, "The smallest value that is not NULL"),
     {"nanvl", "float float", "The first value, or the second if that is NaN", replace_nan,
-     .bind = bind_common, .flags = FUNCTION_SEES_NULL},
+     .bind = bind_nanvl, .flags = FUNCTION_SEES_NULL},
     {"nullif", "any any -> same", "The first value, or NULL if it equals the second", null_if_equal,
      .bind = bind_nullif, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL},
     COALESCE("nvl", "any any"),

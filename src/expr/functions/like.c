@@ -10,12 +10,15 @@ enum { ANY_CHARACTER = 0xfe, ANY_TEXT = 0xff };
 typedef struct Like {
     Bytes source, compiled;
     bool has_any_character;
+    Slice *parts; /* of `compiled`; none until a pattern has been compiled */
+    size_t part_count, part_capacity;
 } Like;
 
 static void release_like(void *state) {
     Like *like = state;
     bytes_release(&like->source);
     bytes_release(&like->compiled);
+    memory_free(&like->parts);
     memory_free(&like);
 }
 
@@ -48,6 +51,22 @@ static Status translate(Slice pattern, Slice escape, Bytes *out, Error *err) {
     return STATUS_OK;
 }
 
+static Status split_parts(Budget *budget, Like *like, Error *err) {
+    Slice rest = bytes_slice(&like->compiled);
+    like->has_any_character = memchr(rest.data, ANY_CHARACTER, rest.size) != NULL;
+    for (size_t count = 1;; count++) {
+        const char *mark = memchr(rest.data, ANY_TEXT, rest.size);
+        size_t size = mark ? (size_t)(mark - rest.data) : rest.size;
+        TRY(MEMORY_RESERVE(budget, like->parts, like->part_capacity, count, err));
+        like->parts[count - 1] = (Slice){rest.data, size};
+        if (!mark) {
+            like->part_count = count;
+            return STATUS_OK;
+        }
+        rest = slice_from(rest, size + 1);
+    }
+}
+
 static Status compile(Call *call, Like **out) {
     Like *like = call->state;
     Slice pattern = call->in[1].bytes;
@@ -58,21 +77,18 @@ static Status compile(Call *call, Like **out) {
         call->release_state = release_like;
     }
     *out = like;
-    if (slice_equals(pattern, bytes_slice(&like->source)))
+    if (like->part_count && (call->expr->arguments.items[1]->constant ||
+                             slice_equals(pattern, bytes_slice(&like->source))))
         return STATUS_OK;
-    like->source.size = like->compiled.size = 0;
-    if (call->variant)
+    like->source.size = like->compiled.size = like->part_count = 0;
+    TRY(bytes_append_slice(&like->source, pattern, call->err));
+    if (call->variant) {
         TRY(append_in_case(pattern, CASE_LOWER, &call->text, call->err));
-    StatusCode status = translate(call->variant ? bytes_slice(&call->text) : pattern,
-                                  escape_of(call->expr), &like->compiled, call->err);
-    call->text.size = 0;
-    if (status != STATUS_OK) {
-        like->compiled.size = 0;
-        return status;
+        pattern = bytes_slice(&call->text);
+        call->text.size = 0;
     }
-    like->has_any_character =
-        text_find(bytes_slice(&like->compiled), 0, SLICE("\xfe")) != NOT_FOUND;
-    return bytes_append_slice(&like->source, pattern, call->err);
+    TRY(translate(pattern, escape_of(call->expr), &like->compiled, call->err));
+    return split_parts(call->budget, like, call->err);
 }
 
 /* Where a part that starts at `offset` ends, if it matches there. */
@@ -102,24 +118,18 @@ static ptrdiff_t match_after(const Like *like, Slice text, size_t offset, Slice 
 }
 
 static bool matches(const Like *like, Slice text) {
-    Slice rest = bytes_slice(&like->compiled);
-    const char *mark = memchr(rest.data, ANY_TEXT, rest.size);
-    if (!mark)
-        return match_at(text, 0, rest) == (ptrdiff_t)text.size;
-    ptrdiff_t done = match_at(text, 0, (Slice){rest.data, (size_t)(mark - rest.data)});
-    while (done != NOT_FOUND) {
-        rest = slice_from(rest, (size_t)(mark - rest.data) + 1);
-        mark = memchr(rest.data, ANY_TEXT, rest.size);
-        if (!mark)
-            break;
-        done =
-            match_after(like, text, (size_t)done, (Slice){rest.data, (size_t)(mark - rest.data)});
-    }
+    ptrdiff_t done = match_at(text, 0, like->parts[0]);
+    if (like->part_count == 1)
+        return done == (ptrdiff_t)text.size;
+    for (size_t i = 1; i + 1 < like->part_count && done != NOT_FOUND; i++)
+        done = match_after(like, text, (size_t)done, like->parts[i]);
+    if (done == NOT_FOUND)
+        return false;
+    Slice last = like->parts[like->part_count - 1];
     size_t start = text.size;
-    for (size_t characters = utf8_length(rest); characters && start; characters--)
+    for (size_t characters = utf8_length(last); characters && start; characters--)
         start = utf8_back(text, start);
-    return done != NOT_FOUND && start >= (size_t)done &&
-           match_at(text, start, rest) == (ptrdiff_t)text.size;
+    return start >= (size_t)done && match_at(text, start, last) == (ptrdiff_t)text.size;
 }
 
 Status like_row(Call *call) {

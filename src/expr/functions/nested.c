@@ -77,8 +77,11 @@ static Status bind_access(Binding *binding) {
     if (list->physical != PHYSICAL_LIST)
         return bind_fail(binding, 0, "an ARRAY or a MAP");
     binding->call->type = list->fields[list->field_count - 1].type;
-    if (list->kind == TYPE_MAP)
+    if (list->kind == TYPE_MAP) {
+        if (list->fields[0].type->kind == TYPE_STRING && !type_is_nested(index))
+            TRY(bind_coerce(binding, 1, list->fields[0].type));
         return bind_search(binding);
+    }
     if (!type_is_integer(index) && index->kind != TYPE_NULL && index->kind != TYPE_STRING)
         return bind_fail(binding, 1, "an integer");
     binding->call->can_fail = true;

@@ -34,6 +34,23 @@ static Status fail_regex(Call *call, ErrorClass error_class, Slice pattern, int 
                      SLICE_ARGS(pattern), (const char *)reason);
 }
 
+/* Java joins and intersects classes inside brackets, where PCRE2 would see plain characters. */
+static bool has_class_operation(Slice pattern) {
+    bool inside = false, quoted = false;
+    for (size_t i = 0; i + 1 < pattern.size; i++) {
+        char byte = pattern.data[i], next = pattern.data[i + 1];
+        if (byte == '\\' && (!quoted || next == 'E')) {
+            quoted = next == 'Q';
+            i++;
+        } else if (!quoted && inside && (byte == '[' || (byte == '&' && next == '&'))) {
+            return true;
+        } else if (!quoted && (byte == '[' || byte == ']')) {
+            inside = byte == '[';
+        }
+    }
+    return false;
+}
+
 /* The last pattern stays compiled. */
 static Status compile(Call *call, Slice pattern, Regex **out) {
     Regex *regex = call->state;
@@ -47,6 +64,10 @@ static Status compile(Call *call, Slice pattern, Regex **out) {
     if (regex->match && slice_equals(pattern, bytes_slice(&regex->source)))
         return STATUS_OK;
     forget(regex);
+    if (has_class_operation(pattern))
+        return error_set(call->err, ERR_UNSUPPORTED_FEATURE,
+                         "the pattern '%.*s' nests or intersects character classes",
+                         SLICE_ARGS(pattern));
     TRY(bytes_append_slice(&regex->source, pattern, call->err));
     int code = PCRE2_ERROR_NOMEMORY;
     PCRE2_SIZE offset;

@@ -44,15 +44,20 @@ static Status change_case(Call *call) {
 
 enum { SIDE_LEFT = 1, SIDE_RIGHT = 2, SIDE_BOTH = 3, CHARACTERS_LAST = 4 };
 
+static bool is_trimmed(const Call *call, Slice character) {
+    if (call->argument_count == 1)
+        return slice_equals(character, SLICE(" "));
+    return text_find(call->in[(call->variant & CHARACTERS_LAST) != 0].bytes, 0, character) !=
+           NOT_FOUND;
+}
+
 static Status trim(Call *call) {
     bool text_last = call->argument_count == 2 && !(call->variant & CHARACTERS_LAST);
     Slice text = call->in[text_last].bytes;
-    Slice characters = bytes_or(call, !text_last, SLICE(" "));
-    while (call->variant & SIDE_LEFT && text.size &&
-           text_find(characters, 0, utf8_character(text, 0)) != NOT_FOUND)
+    while (call->variant & SIDE_LEFT && text.size && is_trimmed(call, utf8_character(text, 0)))
         text = slice_from(text, utf8_skip(text, 0, 1));
     while (call->variant & SIDE_RIGHT && text.size &&
-           text_find(characters, 0, slice_from(text, utf8_back(text, text.size))) != NOT_FOUND)
+           is_trimmed(call, slice_from(text, utf8_back(text, text.size))))
         text.size = utf8_back(text, text.size);
     return give_bytes(call, text);
 }

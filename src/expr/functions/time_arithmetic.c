@@ -48,6 +48,9 @@ static Status bind_sum(Binding *binding) {
         (type_is_datetime(operand(binding, 1)) || operand(binding, 1)->kind == TYPE_STRING))
         swap_operands(binding);
     const Type *a = operand(binding, 0), *b = operand(binding, 1), *common;
+    bool adds = binding->variant == OPERATION_ADD;
+    if (adds && b->kind == TYPE_NULL && type_is_datetime(a))
+        b = type_simple(TYPE_DAY_TIME);
     if (type_is_datetime(a) && type_is_interval(b)) {
         if (a->kind == TYPE_DATE && b->last_unit > UNIT_DAY)
             a = type_simple(TYPE_TIMESTAMP);
@@ -55,9 +58,6 @@ static Status bind_sum(Binding *binding) {
     }
     if (a->kind == TYPE_STRING && b->kind == TYPE_DAY_TIME)
         return bind_moved_string(binding);
-    bool adds = binding->variant == OPERATION_ADD;
-    if (adds && b->kind == TYPE_NULL && type_is_datetime(a))
-        return set_types(binding, a, type_interval(UNIT_DAY, UNIT_DAY), a);
     if (a->kind == TYPE_DATE && type_is_integer(b) && b->kind != TYPE_LONG)
         return set_types(binding, a, type_simple(TYPE_INT), a);
     if (!adds && (type_is_datetime(a) || type_is_datetime(b)))
