@@ -33,10 +33,17 @@ static bool choose_from_integer(const Type *stored, Conversion *out) {
     const Type *type = out->type;
     bool is_int32 = out->leaf->element->type == STORED_INT32;
     switch (type->kind) {
-    case TYPE_DECIMAL: out->multiplier = DECIMAL_POWERS[type->scale]; return true;
-    case TYPE_DOUBLE: return is_int32;
-    case TYPE_YEAR_MONTH: return out->is_native = stored->kind == TYPE_INT && !out->is_unsigned;
-    case TYPE_DAY_TIME: return out->is_native = stored->kind == TYPE_LONG && !out->is_unsigned;
+    case TYPE_DECIMAL:
+        out->multiplier = DECIMAL_POWERS[type->scale];
+        return true;
+    case TYPE_DOUBLE:
+        return is_int32;
+    case TYPE_DATE:
+        return is_int32 && out->leaf->logical.kind == LOGICAL_NONE;
+    case TYPE_YEAR_MONTH:
+        return out->is_native = stored->kind == TYPE_INT && !out->is_unsigned;
+    case TYPE_DAY_TIME:
+        return out->is_native = stored->kind == TYPE_LONG && !out->is_unsigned;
     default:
         out->is_native = stored->kind == type->kind && !out->is_unsigned;
         return type_is_integer(type);
@@ -175,7 +182,8 @@ static bool load_numbers(const Conversion *conversion, const uint8_t *in, size_t
         for (size_t i = 0; i < count; i++, in += 12)
             out[i] = int96_micros(in);
         return true;
-    case STORED_FIXED: return load_fixed(in, conversion->leaf->width, count, out);
+    case STORED_FIXED:
+        return load_fixed(in, conversion->leaf->width, count, out);
     default:
         for (size_t i = 0; i < count; i++) {
             Slice bytes = string_slice((const StringView *)(const void *)in + i);
@@ -219,7 +227,9 @@ static bool store_numbers(Physical physical, const Int128 *values, size_t count,
         break;
         SMALL_INTEGER_PHYSICALS(STORE)
 #undef STORE
-    case PHYSICAL_I128: memcpy(out, values, count * sizeof *values); break;
+    case PHYSICAL_I128:
+        memcpy(out, values, count * sizeof *values);
+        break;
     default:
         for (size_t i = 0; i < count; i++)
             ((double *)out)[i] = (double)(int64_t)values[i];
@@ -245,8 +255,12 @@ static bool convert_numbers(const Conversion *conversion, const uint8_t *in, siz
 bool conversion_run(const Conversion *conversion, const void *in, uint32_t count, void *out) {
     size_t width = conversion->leaf->width;
     switch (conversion->kind) {
-    case CONVERSION_COPY: memcpy(out, in, count * type_width(conversion->type)); return true;
-    case CONVERSION_WIDEN_INT32: widen_int32(in, count, out); return true;
+    case CONVERSION_COPY:
+        memcpy(out, in, count * type_width(conversion->type));
+        return true;
+    case CONVERSION_WIDEN_INT32:
+        widen_int32(in, count, out);
+        return true;
     case CONVERSION_FIXED_BYTES:
         for (size_t i = 0; i < count; i++)
             ((StringView *)out)[i] = string_view((const char *)in + i * width, width);
@@ -255,6 +269,7 @@ bool conversion_run(const Conversion *conversion, const void *in, uint32_t count
         for (size_t i = 0; i < count; i++)
             ((double *)out)[i] = LOAD(float, (const char *)in + i * width);
         return true;
-    default: return convert_numbers(conversion, in, count, out);
+    default:
+        return convert_numbers(conversion, in, count, out);
     }
 }

@@ -232,7 +232,10 @@ static Status split_v2(PageReader *reader, Slice body, PageBody *out, Error *err
     if (reader->leaf->definition_level)
         out->definition =
             (Slice){body.data + header->repetition_bytes, (size_t)header->definition_bytes};
-    return decompress(reader, header->is_compressed ? reader->chunk->codec : CODEC_NONE,
+    /* Arrow before version 3 compressed these pages, yet marked them as not compressed. */
+    bool is_compressed =
+        header->is_compressed || header->compressed_bytes != header->uncompressed_bytes;
+    return decompress(reader, is_compressed ? reader->chunk->codec : CODEC_NONE,
                       slice_from(body, (size_t)level_bytes),
                       (size_t)(header->uncompressed_bytes - level_bytes), out, err);
 }
