@@ -198,6 +198,48 @@ static void a_session_sees_other_writers_and_a_table_made_anew(void **state) {
     FAILS(commit(f, stale), ERR_DELTA_CONCURRENT_WRITE);
 }
 
+/* Reads the table, removes a file, loses one race and writes a checkpoint. */
+static Status remove_in_race(Fixture *f, const Runtime *runtime, int winning_version) {
+    SCOPED(arena_release) Arena arena = {.budget = runtime->budget};
+    SCOPED(delta_log_close) DeltaLog *log = NULL;
+    SCOPED(snapshot_release) Snapshot *snapshot = NULL;
+    SCOPED(transaction_destroy) Transaction *transaction = NULL;
+    FileSelection selection;
+    TRY(delta_log_open(runtime, fixture_path(f, "t"), &log, &f->err));
+    TRY(snapshot_latest(log, &snapshot, &f->err));
+    TRY(transaction_begin(log, snapshot, &transaction, &f->err));
+    FileQuery query = part_is(f, transaction, 2);
+    TRY(transaction_read_files(transaction, &query, &arena, &selection, &f->err));
+    TRY(transaction_remove_file(transaction, &selection.files.items[0], &f->err));
+    write_commit(f, winning_version, "{'txn':{'appId':'a','version':1}}");
+    return commit(f, transaction);
+}
+
+static void a_lack_of_memory_leaves_the_old_version_or_the_new(void **state) {
+    Fixture *f = *state;
+    create(f, true);
+    for (int version = 1; version <= 18; version++)
+        OK(commit(f, appending(f, 1)));
+    const char *log = fixture_path(f, "t/_delta_log/000000000000000000");
+    const char *winner;
+    const char *own;
+    const char *checkpoint;
+    OK(arena_printf(&f->arena, &winner, &f->err, "%s19.json", log));
+    OK(arena_printf(&f->arena, &own, &f->err, "%s20.json", log));
+    OK(arena_printf(&f->arena, &checkpoint, &f->err, "%s20.checkpoint.parquet", log));
+    for (size_t limit = 256; access(checkpoint, F_OK) != 0; limit += limit / 24) {
+        remove(winner);
+        remove(own);
+        Runtime runtime = {.batch_rows = BATCH_ROWS};
+        OK(budget_create(limit, &runtime.budget, &f->err));
+        bool committed = remove_in_race(f, &runtime, 19) == STATUS_OK;
+        assert_true(committed || f->err.error_class == ERR_OUT_OF_MEMORY);
+        assert_int_equal(budget_used_bytes(runtime.budget), 0);
+        budget_release(&runtime.budget);
+        assert_int_equal(file_count(f), committed ? 19 : 20);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(blind_appends_all_land),
@@ -209,6 +251,7 @@ int main(void) {
         TEST(writers_of_one_application_conflict),
         TEST(the_second_creator_loses_and_takes_its_files_away),
         TEST(a_session_sees_other_writers_and_a_table_made_anew),
+        TEST(a_lack_of_memory_leaves_the_old_version_or_the_new),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
