@@ -138,6 +138,9 @@ Status assembler_write_chunk(Assembler *assembler, const EncodedChunk *chunk, Er
                              err));
     TRY(record_chunk(assembler, metadata, &column_index, &offset_index, err));
     TRY(emit(assembler, bytes_slice(&chunk->dictionary), err));
+    for (size_t i = 0; i < chunk->page_count && chunk->pages[i].sealed; i++)
+        TRY(emit(assembler,
+                 (Slice){(const char *)chunk->pages[i].sealed, chunk->pages[i].size_bytes}, err));
     return emit(assembler, bytes_slice(&chunk->data), err);
 }
 

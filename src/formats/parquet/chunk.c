@@ -4,6 +4,8 @@
 
 #include "formats/parquet/page.h"
 
+enum { HEADER_BYTES = 64 }; /* room for most page headers */
+
 EncodedChunk chunk_init(Budget *budget, ValueFormat format, Codec codec) {
     return (EncodedChunk){.format = format,
                           .codec = codec,
@@ -15,6 +17,8 @@ EncodedChunk chunk_init(Budget *budget, ValueFormat format, Codec codec) {
 void chunk_release(EncodedChunk *chunk) {
     bytes_release(&chunk->dictionary);
     bytes_release(&chunk->data);
+    for (size_t i = 0; i < chunk->page_count; i++)
+        memory_free(&chunk->pages[i].sealed);
     memory_free(&chunk->pages);
     *chunk = (EncodedChunk){0};
 }
@@ -44,6 +48,7 @@ Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32
 
     Bytes *out = header.type == PAGE_DICTIONARY ? &chunk->dictionary : &chunk->data;
     size_t start = out->size;
+    TRY(bytes_reserve(out, HEADER_BYTES + body.size, err));
     TRY(page_header_encode(&header, out, err));
     chunk->uncompressed_bytes += (int64_t)(out->size - start) + header.uncompressed_bytes;
     TRY(bytes_append_slice(out, body, err));
@@ -74,6 +79,12 @@ Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader h
     SCOPED(bytes_release) Bytes compressed = {.budget = chunk->data.budget};
     TRY(codec_compress(codecs, chunk->codec, body, &compressed, err));
     return chunk_add_page(chunk, header, bytes_slice(&compressed), row_count, statistics, err);
+}
+
+void chunk_seal_page(EncodedChunk *chunk) {
+    chunk->sealed_bytes += chunk->data.size;
+    chunk->pages[chunk->page_count - 1].sealed = TAKE(chunk->data.data);
+    bytes_release(&chunk->data);
 }
 
 Status chunk_describe_statistics(const ValueStatistics *statistics, Arena *arena,
@@ -155,13 +166,13 @@ static Status describe_column_index(const EncodedChunk *chunk, Arena *arena, Col
 
 Status chunk_describe(const EncodedChunk *chunk, int64_t offset, Arena *arena,
                       ColumnChunk *metadata, Error *err) {
-    *metadata =
-        (ColumnChunk){.codec = chunk->codec,
-                      .value_count = chunk->value_count,
-                      .uncompressed_bytes = chunk->uncompressed_bytes,
-                      .compressed_bytes = (int64_t)(chunk->dictionary.size + chunk->data.size),
-                      .dictionary_page_offset = chunk->dictionary.size ? offset : 0,
-                      .data_page_offset = offset + (int64_t)chunk->dictionary.size};
+    *metadata = (ColumnChunk){.codec = chunk->codec,
+                              .value_count = chunk->value_count,
+                              .uncompressed_bytes = chunk->uncompressed_bytes,
+                              .compressed_bytes = (int64_t)(chunk->dictionary.size +
+                                                            chunk->sealed_bytes + chunk->data.size),
+                              .dictionary_page_offset = chunk->dictionary.size ? offset : 0,
+                              .data_page_offset = offset + (int64_t)chunk->dictionary.size};
     TRY(describe_encodings(chunk, arena, metadata, err));
     return chunk_describe_statistics(&chunk->statistics, arena, metadata, err);
 }

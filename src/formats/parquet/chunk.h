@@ -6,6 +6,7 @@
 
 typedef struct ChunkPage {
     size_t size_bytes; /* header included */
+    uint8_t *sealed;   /* its bytes, if they are not in the chunk's `data` */
     uint32_t row_count;
     bool all_null;
     ValueStatistics statistics;
@@ -18,7 +19,8 @@ typedef struct EncodedChunk {
     ValueFormat format;
     Codec codec;
     Bytes dictionary; /* its page, or nothing */
-    Bytes data;       /* the data pages */
+    Bytes data;       /* the data pages that are not sealed */
+    size_t sealed_bytes;
     ChunkPage *pages;
     size_t page_count, page_capacity;
     int64_t value_count, uncompressed_bytes;
@@ -47,6 +49,10 @@ Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32
  * too. MEMORY_PADDING follows it. */
 Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
                            uint32_t row_count, const ValueStatistics *statistics, Error *err);
+
+/* Moves the only page in `data` to a block of its own. Doing so after each page suits chunks that
+ * grow side by side for long: they have no spare room, and are never moved. */
+void chunk_seal_page(EncodedChunk *chunk);
 
 /* Fills in all but the chunk's type, path and the places of its indexes, as if it started at
  * `offset`. The result lives in `arena`. */

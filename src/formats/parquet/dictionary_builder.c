@@ -3,7 +3,7 @@
 
 #include "column/compare.h"
 
-enum { SLOTS_PER_ENTRY = 4, FIRST_CAPACITY = 16 };
+enum { SLOTS_PER_ENTRY = 4, FIRST_CAPACITY = 16, CACHE_LINE_BYTES = 64 };
 
 /* `width` is the dictionary's, and is a constant in the loops for the common widths. */
 static ALWAYS_INLINE size_t value_size(const uint8_t *value, uint32_t width) {
@@ -38,7 +38,8 @@ static ALWAYS_INLINE bool values_equal(const uint8_t *a, const uint8_t *b, size_
 
 static Status grow(DictionaryBuilder *dictionary, Error *err) {
     Budget *budget = dictionary->plain.budget;
-    uint32_t capacity = dictionary->capacity ? dictionary->capacity * 4 : FIRST_CAPACITY;
+    uint32_t capacity =
+        MAX(dictionary->capacity * (dictionary->capacity < 1024 ? 4 : 2), (uint32_t)FIRST_CAPACITY);
     size_t slot_count = (size_t)capacity * SLOTS_PER_ENTRY;
     if (!dictionary->width)
         TRY(memory_resize(budget, capacity, sizeof(uint32_t), &dictionary->offsets, err));
@@ -66,38 +67,72 @@ static ALWAYS_INLINE Status add_entry(DictionaryBuilder *dictionary, size_t slot
     return dictionary->count == dictionary->capacity ? grow(dictionary, err) : STATUS_OK;
 }
 
-static ALWAYS_INLINE Status insert(DictionaryBuilder *dictionary, uint32_t width,
-                                   const uint8_t *value, size_t count, uint32_t *indices,
-                                   Error *err) {
-    for (size_t i = 0; i < count; i++) {
-        size_t size = value_size(value, width);
-        size_t slot = first_slot(value, size, dictionary->capacity);
-        uint32_t number;
-        while ((number = dictionary->slots[slot]) &&
-               !values_equal(entry_at(dictionary, width, number - 1), value, size))
-            slot = (slot + 1) & (dictionary->capacity * SLOTS_PER_ENTRY - 1);
-        if (!number) {
-            TRY(add_entry(dictionary, slot, value, size, err));
-            number = dictionary->count;
+static ALWAYS_INLINE Status insert_one(DictionaryBuilder *dictionary, uint32_t width,
+                                       const uint8_t *value, uint32_t *index, Error *err) {
+    size_t size = value_size(value, width);
+    size_t slot = first_slot(value, size, dictionary->capacity);
+    uint32_t number;
+    while ((number = dictionary->slots[slot]) &&
+           !values_equal(entry_at(dictionary, width, number - 1), value, size))
+        slot = (slot + 1) & (dictionary->capacity * SLOTS_PER_ENTRY - 1);
+    *index = number ? number - 1 : dictionary->count;
+    return number ? STATUS_OK : add_entry(dictionary, slot, value, size, err);
+}
+
+/* The first probes take no branch, so their cache misses overlap. Those that fail are done anew. */
+static ALWAYS_INLINE Status insert_words(DictionaryBuilder *dictionary, uint32_t width,
+                                         const uint8_t *values, size_t count, uint32_t *indices,
+                                         Error *err) {
+    enum { BLOCK = 256 };
+    TRY(bytes_reserve(&dictionary->plain, 0, err));
+    for (size_t start = 0; start < count; start += BLOCK) {
+        const uint16_t *slots = dictionary->slots;
+        const uint8_t *entries = dictionary->plain.data;
+        uint32_t capacity = dictionary->capacity;
+        size_t end = MIN(start + BLOCK, count);
+        for (size_t i = start; i < end; i++)
+            indices[i] = slots[first_slot(values + i * width, width, capacity)] - 1U;
+        uint32_t missed[BLOCK];
+        size_t missed_count = 0;
+        for (size_t i = start; i < end; i++) {
+            uint32_t is_empty = indices[i] >> 31;
+            const uint8_t *entry = entries + (size_t)(indices[i] + is_empty) * width;
+            missed[missed_count] = (uint32_t)i;
+            missed_count += is_empty | !values_equal(entry, values + i * width, width);
         }
-        indices[i] = number - 1;
-        value += size;
+        for (size_t i = 0; i < missed_count; i++)
+            TRY(insert_one(dictionary, width, values + (size_t)missed[i] * width,
+                           &indices[missed[i]], err));
     }
     return STATUS_OK;
+}
+
+static void prefetch(const void *data, size_t size) {
+    for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)data + offset, 0, 2);
+}
+
+void dictionary_builder_warm(const DictionaryBuilder *dictionary, size_t count) {
+    if (dictionary_builder_size_bytes(dictionary) > count * 4 * CACHE_LINE_BYTES)
+        return;
+    prefetch(dictionary->slots,
+             (size_t)dictionary->capacity * SLOTS_PER_ENTRY * sizeof *dictionary->slots);
+    prefetch(dictionary->offsets,
+             dictionary->width ? 0 : dictionary->count * sizeof *dictionary->offsets);
+    prefetch(dictionary->plain.data, dictionary->plain.size);
 }
 
 Status dictionary_builder_insert(DictionaryBuilder *dictionary, const uint8_t *plain, size_t count,
                                  uint32_t *indices, Error *err) {
     if (!dictionary->capacity)
         TRY(grow(dictionary, err));
-    switch (dictionary->width) {
-    case 4:
-        return insert(dictionary, 4, plain, count, indices, err);
-    case 8:
-        return insert(dictionary, 8, plain, count, indices, err);
-    default:
-        return insert(dictionary, dictionary->width, plain, count, indices, err);
-    }
+    if (dictionary->width == 4)
+        return insert_words(dictionary, 4, plain, count, indices, err);
+    if (dictionary->width == 8)
+        return insert_words(dictionary, 8, plain, count, indices, err);
+    for (size_t i = 0; i < count; i++, plain += value_size(plain, dictionary->width))
+        TRY(insert_one(dictionary, dictionary->width, plain, &indices[i], err));
+    return STATUS_OK;
 }
 
 size_t dictionary_builder_expanded_size(const DictionaryBuilder *dictionary,

@@ -19,6 +19,8 @@ typedef struct DictionaryBuilder {
 void dictionary_builder_release(DictionaryBuilder *dictionary);
 size_t dictionary_builder_size_bytes(const DictionaryBuilder *dictionary);
 
+/* Brings the dictionary into the cache in order, if `count` inserts would touch much of it. */
+void dictionary_builder_warm(const DictionaryBuilder *dictionary, size_t count);
 /* Numbers `count` values, which could all be new without passing DICTIONARY_MAX_ENTRIES.
  * MEMORY_PADDING follows `plain`. */
 Status dictionary_builder_insert(DictionaryBuilder *dictionary, const uint8_t *plain, size_t count,

@@ -24,6 +24,7 @@ struct Encoder {
     ParquetOptions options;
     Arena arena;
     StoredSchema schema;
+    LeafHistory *histories;
     pthread_mutex_t lock;
     Loan *idle;
 };
@@ -48,6 +49,7 @@ Status encoder_create(const Runtime *runtime, const Field *fields, size_t field_
     if (!options->row_group_rows)
         encoder->options.row_group_rows = ROW_GROUP_ROWS;
     TRY(stored_schema_create(&encoder->arena, fields, field_count, &encoder->schema, err));
+    TRY(ARENA_ARRAY(&encoder->arena, encoder->histories, encoder->schema.leaves.count, err));
     *out = TAKE(encoder);
     return STATUS_OK;
 }
@@ -76,8 +78,9 @@ Status row_group_create(Encoder *encoder, RowGroupEncoder **out, Error *err) {
     TRY(memory_allocate(budget, 1, sizeof *group + count * sizeof *group->leaves, &group, err));
     *group = (RowGroupEncoder){.encoder = encoder};
     for (size_t i = 0; i < count; i++)
-        group->leaves[i] = leaf_encoder_init(budget, &encoder->schema.leaves.items[i],
-                                             encoder->options.codec, encoder->options.page_rows);
+        group->leaves[i] =
+            leaf_encoder_init(budget, &encoder->schema.leaves.items[i], &encoder->histories[i],
+                              encoder->options.codec, encoder->options.page_rows);
     *out = group;
     return STATUS_OK;
 }

@@ -14,6 +14,7 @@ enum {
     PAGE_BYTES = (128 << 10) - STEP_BYTES - (2 << 10),
     SAMPLE_VALUES = 4096,
     SAMPLE_BYTES = 64 << 10,
+    CHUNKS_PER_PLAIN_SAMPLE = 16,
     DICTIONARY_BYTES = 1 << 20,
     /* Beyond this, indices are nearly as wide as compressed PLAIN numbers, and slow to find. */
     WORTHWHILE_ENTRIES = 1 << 15,
@@ -47,10 +48,11 @@ static bool is_boolean(const LeafEncoder *encoder) {
     return encoder->leaf->type->kind == TYPE_BOOLEAN;
 }
 
-LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, Codec codec,
-                              uint32_t page_rows) {
+LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, LeafHistory *history,
+                              Codec codec, uint32_t page_rows) {
     Bytes empty = {.budget = budget};
     LeafEncoder encoder = {.leaf = leaf,
+                           .history = history,
                            .page_row_limit = page_rows,
                            .step_rows = STEP_ROWS,
                            .chunk = chunk_init(budget, leaf->format, codec),
@@ -76,7 +78,8 @@ void leaf_encoder_release(LeafEncoder *encoder) {
 }
 
 size_t leaf_encoder_size_bytes(const LeafEncoder *encoder) {
-    return sizeof *encoder + encoder->chunk.data.capacity + encoder->chunk.dictionary.capacity +
+    return sizeof *encoder + encoder->chunk.sealed_bytes + encoder->chunk.dictionary.size +
+           encoder->chunk.page_capacity * sizeof(ChunkPage) +
            dictionary_builder_size_bytes(&encoder->dictionary) + encoder->repetitions.capacity +
            encoder->definitions.capacity + encoder->values.capacity;
 }
@@ -147,10 +150,16 @@ static Status write_page(LeafEncoder *encoder, LeafScratch *scratch, Error *err)
                          .value_count = (int32_t)encoder->level_count};
     TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header, bytes_slice(&scratch->page),
                             encoder->row_count, &statistics, err));
+    chunk_seal_page(&encoder->chunk);
     encoder->row_count = 0;
     encoder->level_count = encoder->value_count = 0;
     encoder->repetitions.size = encoder->definitions.size = encoder->values.size = 0;
     return STATUS_OK;
+}
+
+static size_t plain_size_of_page(const LeafEncoder *encoder) {
+    return dictionary_builder_expanded_size(&encoder->dictionary, words_of(&encoder->values),
+                                            encoder->value_count);
 }
 
 /* Whether the open page, the chunk's first, is smaller with its dictionary than PLAIN. */
@@ -158,8 +167,7 @@ static bool dictionary_pays(const LeafEncoder *encoder) {
     enum { DICTIONARY_HEADER_BYTES = 24 };
     const DictionaryBuilder *dictionary = &encoder->dictionary;
     size_t index_bytes = encoder->value_count * rle_bit_width(dictionary->count) / 8;
-    size_t plain_bytes = dictionary_builder_expanded_size(dictionary, words_of(&encoder->values),
-                                                          encoder->value_count);
+    size_t plain_bytes = plain_size_of_page(encoder);
     return dictionary->plain.size + index_bytes + DICTIONARY_HEADER_BYTES < plain_bytes;
 }
 
@@ -178,13 +186,16 @@ static Status end_dictionary(LeafEncoder *encoder, LeafScratch *scratch, Error *
     return STATUS_OK;
 }
 
+static bool dictionary_is_compact(const LeafEncoder *encoder) {
+    return encoder->dictionary.plain.size < plain_size_of_page(encoder) / 8;
+}
+
 /* Among n draws from d equally likely values, about n^2 / 2d repeat an earlier one. Runs count as
  * one draw: sorted keys repeat without ever coming back, and compress well as PLAIN. */
 static bool sample_favours_dictionary(const LeafEncoder *encoder) {
     const DictionaryBuilder *dictionary = &encoder->dictionary;
     const uint32_t *indices = words_of(&encoder->values);
-    if (dictionary->plain.size <=
-        dictionary_builder_expanded_size(dictionary, indices, encoder->value_count) / 8)
+    if (dictionary->count == 0 || dictionary_is_compact(encoder))
         return true;
     uint64_t draws = 1;
     for (size_t i = 1; i < encoder->value_count; i++)
@@ -203,8 +214,10 @@ static Status end_step(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
     if (encoder->mode == LEAF_SAMPLING && (is_full || encoder->value_count >= SAMPLE_VALUES ||
                                            encoder->dictionary.plain.size >= SAMPLE_BYTES)) {
         encoder->mode = LEAF_DICTIONARY;
-        if (!sample_favours_dictionary(encoder))
+        if (!sample_favours_dictionary(encoder)) {
+            encoder->history->plain_chunks = CHUNKS_PER_PLAIN_SAMPLE - 1;
             TRY(drop_dictionary(encoder, err));
+        }
     }
     if (encoder->dictionary.plain.size > DICTIONARY_BYTES)
         TRY(end_dictionary(encoder, scratch, err));
@@ -338,6 +351,12 @@ static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start,
 Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, LeafScratch *scratch,
                            Error *err) {
     scratch->translated = NULL;
+    if (encoder->mode == LEAF_SAMPLING && encoder->history->plain_chunks > 0 &&
+        !dictionary_is_compact(encoder)) {
+        encoder->history->plain_chunks--;
+        TRY(drop_dictionary(encoder, err));
+    }
+    dictionary_builder_warm(&encoder->dictionary, append->row_count);
     uint32_t skipped = append->skipped_rows;
     uint32_t left = append->row_count;
     for (const RowRun *run = append->runs; left; run++) {

@@ -21,9 +21,16 @@ void leaf_scratch_release(LeafScratch *scratch);
 
 typedef enum LeafMode { LEAF_SAMPLING, LEAF_DICTIONARY, LEAF_PLAIN } LeafMode;
 
+/* What the chunks of one leaf share. Starts zeroed. */
+typedef struct LeafHistory {
+    atomic_int
+        plain_chunks; /* how many more go without a sample, since one was against a dictionary */
+} LeafHistory;
+
 /* Starts from leaf_encoder_init; zeroed, it may be released. */
 typedef struct LeafEncoder {
     const StoredLeaf *leaf;
+    LeafHistory *history;
     uint32_t page_row_limit;
     uint32_t step_rows;
     LeafMode mode;
@@ -38,8 +45,8 @@ typedef struct LeafEncoder {
     Bytes values;      /* PLAIN, or 32-bit dictionary indices */
 } LeafEncoder;
 
-LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, Codec codec,
-                              uint32_t page_rows);
+LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, LeafHistory *history,
+                              Codec codec, uint32_t page_rows);
 void leaf_encoder_release(LeafEncoder *encoder);
 size_t leaf_encoder_size_bytes(const LeafEncoder *encoder);
 

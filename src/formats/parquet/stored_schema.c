@@ -155,6 +155,8 @@ static void encode_strings(const StringView *views, const uint32_t *slots, size_
                            uint8_t *out) {
     for (size_t i = 0; i < count; i++) {
         const StringView *view = &views[slots[i]];
+        /* Rows of one partition lie far apart. An inline view's bytes are a harmless address. */
+        __builtin_prefetch(views[slots[MIN(i + 12, count - 1)]].pointer);
         size_t size = view->size;
         memcpy(out, view, sizeof *view);
         out += sizeof view->size;
