@@ -164,11 +164,27 @@ static ALWAYS_INLINE void search(Stream *streams, int count) {
     }
 }
 
-VECTORISED static void search_all(Stream *streams, int count) {
+static ALWAYS_INLINE void search_streams(Stream *streams, int count) {
     if (count == STREAMS)
         search(streams, STREAMS);
     for (int i = 0; i < count; i++)
         search(&streams[i], 1);
+}
+
+#if CPU_X86
+TARGET_AVX2 static void search_streams_avx2(Stream *streams, int count) {
+    search_streams(streams, count);
+}
+#endif
+
+static void search_all(Stream *streams, int count) {
+#if CPU_X86
+    if (cpu_has_avx2()) {
+        search_streams_avx2(streams, count);
+        return;
+    }
+#endif
+    search_streams(streams, count);
 }
 
 /* No match is looked for in the last bytes, so that none passes the stream's end. */

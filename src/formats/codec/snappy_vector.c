@@ -13,6 +13,7 @@
 enum {
     LANES = 16,
     WINDOW_BYTES = 64,
+    PREFETCH_BYTES = 1024,
     /* The successor of a long literal or a copy 4, which the portable code handles. */
     UNUSUAL = 127,
 };
@@ -164,38 +165,66 @@ static inline void stop_at(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_
 
 /* ---- Decoding ---- */
 
-/* Volatile, because a lane is loaded from memory much faster than it is extracted. */
-typedef volatile union Lanes {
-    __m512i vector;
-    uint32_t words[LANES];
-} Lanes;
+/* Where each element comes from and goes to. All are known before the first is moved. */
+typedef struct Moves {
+    _Alignas(64) const uint8_t *sources[LOOKAHEAD_ELEMENTS];
+    uint32_t positions[LOOKAHEAD_ELEMENTS];
+    uint64_t wide_groups; /* a bit each */
+} Moves;
+_Static_assert(LOOKAHEAD_BYTES / 2 / LANES <= 64, "every group has a bit");
 
-typedef volatile union Addresses {
-    __m512i vectors[2];
-    const uint8_t *pointers[LANES];
-} Addresses;
-
-VECTOR_INLINE void find_sources(const Group *group, __m512i sources, const uint8_t *base,
-                                const uint8_t *plain, Addresses *out) {
+VECTOR_INLINE void store_sources(const Group *group, __m512i sources, const uint8_t *base,
+                                 const uint8_t *plain, const uint8_t **out) {
     __m512i from = _mm512_mask_mov_epi32(group->starts, group->copies, sources);
     __m512i literals = _mm512_set1_epi64((intptr_t)(base + 1));
     __m512i output = _mm512_set1_epi64((intptr_t)plain);
-    out->vectors[0] =
-        _mm512_add_epi64(_mm512_cvtepu32_epi64(_mm512_castsi512_si256(from)),
-                         _mm512_mask_mov_epi64(literals, (__mmask8)group->copies, output));
-    out->vectors[1] =
+    _mm512_store_si512(
+        out, _mm512_add_epi64(_mm512_cvtepu32_epi64(_mm512_castsi512_si256(from)),
+                              _mm512_mask_mov_epi64(literals, (__mmask8)group->copies, output)));
+    _mm512_store_si512(
+        out + LANES / 2,
         _mm512_add_epi64(_mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(from, 1)),
-                         _mm512_mask_mov_epi64(literals, group->copies >> LANES / 2, output));
+                         _mm512_mask_mov_epi64(literals, group->copies >> LANES / 2, output)));
+}
+
+/* Advances the cursor over the moves that it plans, and returns their number. */
+VECTOR_INLINE uint32_t plan_moves(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
+                                  const uint8_t *plain, __m512i *lowest, Moves *moves) {
+    __m512i position = WORDS(cursor->position);
+    uint32_t first = ahead->next, count = ahead->count - first;
+    uint64_t wide_groups = 0;
+    for (uint32_t done = 0; done < count; done += LANES) {
+        Group group = group_load(ahead, first + done);
+        group_place(&group, &position);
+        __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
+        _mm512_store_si512(moves->positions + done, group.positions);
+        store_sources(&group, sources, ahead->base, plain, moves->sources + done);
+        bool is_wide = _mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i)));
+        moves->wide_groups = wide_groups |= (uint64_t)is_wide << done / LANES;
+        /* Lanes from the first stop on can only make the reach lower than it needs to be. */
+        *lowest = _mm512_mask_min_epu32(*lowest, group.copies, *lowest, sources);
+        uint32_t stops =
+            _mm512_cmpgt_epu32_mask(group.ends, WORDS(limit)) |
+            _mm512_mask_cmpgt_epu32_mask(group.copies, group.offsets, group.positions) |
+            _mm512_mask_cmplt_epu32_mask(group.copies, group.offsets, group.lengths);
+        if (UNLIKELY(stops)) {
+            done += __builtin_ctz(stops);
+            stop_at(cursor, ahead, first + done, moves->positions[done]);
+            return done;
+        }
+    }
+    stop_at(cursor, ahead, ahead->count, _mm512_cvtsi512_si32(position));
+    return count;
 }
 
 /* Each move writes too much, and the next one overwrites the excess. */
-VECTOR_INLINE void move_lanes(const Addresses *sources, const Lanes *positions, uint32_t count,
-                              bool wide, uint8_t *plain) {
+VECTOR_INLINE void move_lanes(const Moves *moves, size_t first, size_t count, bool is_wide,
+                              uint8_t *plain) {
 #pragma GCC unroll 16
-    for (uint32_t lane = 0; lane < count; lane++) {
-        void *to = plain + positions->words[lane];
-        const void *from = sources->pointers[lane];
-        if (wide)
+    for (size_t lane = 0; lane < count; lane++) {
+        void *to = plain + ((const volatile Moves *)moves)->positions[first + lane];
+        const void *from = ((const volatile Moves *)moves)->sources[first + lane];
+        if (is_wide)
             _mm512_storeu_si512(to, _mm512_loadu_si512(from));
         else
             _mm_storeu_si128(to, _mm_loadu_si128(from));
@@ -205,33 +234,18 @@ VECTOR_INLINE void move_lanes(const Addresses *sources, const Lanes *positions, 
 /* True if it got to the end of what was looked ahead. */
 VECTOR_INLINE bool decode_groups(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
                                  uint8_t *plain, __m512i *lowest) {
-    __m512i position = WORDS(cursor->position);
-    for (uint32_t next = ahead->next; next < ahead->count; next += LANES) {
-        Group group = group_load(ahead, next);
-        group_place(&group, &position);
-        __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
-        uint32_t stops =
-            _mm512_cmpgt_epu32_mask(group.ends, WORDS(limit)) |
-            _mm512_mask_cmpgt_epu32_mask(group.copies, group.offsets, group.positions) |
-            _mm512_mask_cmplt_epu32_mask(group.copies, group.offsets, group.lengths);
-        Lanes positions = {group.positions};
-        Addresses addresses;
-        find_sources(&group, sources, ahead->base, plain, &addresses);
-        /* Lanes from the first stop on can only make the reach lower than it needs to be. */
-        *lowest = _mm512_mask_min_epu32(*lowest, group.copies, *lowest, sources);
-        if (UNLIKELY(stops)) {
-            uint32_t lane = __builtin_ctz(stops);
-            move_lanes(&addresses, &positions, lane, true, plain);
-            stop_at(cursor, ahead, next + lane, positions.words[lane]);
-            return false;
-        }
-        if (_mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i))))
-            move_lanes(&addresses, &positions, LANES, true, plain);
+    Moves moves;
+    size_t count = plan_moves(cursor, ahead, limit, plain, lowest, &moves), done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        __builtin_prefetch(plain + moves.positions[done] + PREFETCH_BYTES, 1);
+        __builtin_prefetch(plain + moves.positions[done] + PREFETCH_BYTES + sizeof(__m512i), 1);
+        if (moves.wide_groups >> done / LANES & 1)
+            move_lanes(&moves, done, LANES, true, plain);
         else
-            move_lanes(&addresses, &positions, LANES, false, plain);
+            move_lanes(&moves, done, LANES, false, plain);
     }
-    stop_at(cursor, ahead, ahead->count, _mm512_cvtsi512_si32(position));
-    return true;
+    move_lanes(&moves, done, count - done, true, plain);
+    return ahead->next == ahead->count;
 }
 
 TARGET_AVX512 void snappy_vector_decode(SnappyCursor *cursor, SnappyLookahead *ahead,
@@ -244,6 +258,12 @@ TARGET_AVX512 void snappy_vector_decode(SnappyCursor *cursor, SnappyLookahead *a
 }
 
 /* ---- Splicing ---- */
+
+/* Volatile, because a lane is loaded from memory much faster than it is extracted. */
+typedef volatile union Lanes {
+    __m512i vector;
+    uint32_t words[LANES];
+} Lanes;
 
 VECTOR_INLINE __m512i words_with_offsets(const Group *group, __m512i offsets) {
     __m512i flips = _mm512_maskz_xor_epi32(group->copies, offsets, group->offsets);

@@ -33,7 +33,7 @@ void patcher_destroy(Patcher **patcher) {
     Numbers *lists[] = {&self->slots,           &self->fresh.offsets, &self->old.offsets,
                         &self->entries.offsets, &self->fresh_indices, &self->additions,
                         &self->old_indices,     &self->indices,       &self->orphans,
-                        &self->suspects};
+                        &self->suspects,        &self->table};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         memory_free(&lists[i]->items);
     memory_free(&self->pages.items);

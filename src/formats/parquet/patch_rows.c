@@ -7,6 +7,7 @@
 
 enum {
     LENGTH_BYTES = sizeof(uint32_t),
+    PREFETCH_BYTES = 2048,
     /* A cut maximum ends in a character that its value does not have. */
     CHARACTER_BYTES = 4,
     /* With more changes than one in this many rows, one of them is likely to be at a bound. */
@@ -18,6 +19,7 @@ static bool find_offsets(Slice bytes, uint32_t count, uint32_t *offsets) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t length;
         memcpy(&length, bytes.data + offset, sizeof length);
+        __builtin_prefetch(bytes.data + offset + PREFETCH_BYTES);
         offsets[i] = (uint32_t)offset;
         offset += LENGTH_BYTES + (size_t)length;
         if (UNLIKELY(offset > bytes.size))

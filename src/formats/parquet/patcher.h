@@ -94,6 +94,7 @@ struct Patcher {
     uint32_t entry_count;  /* with those added and, in the end, without those removed */
     Numbers fresh_indices; /* the entry for each fresh value */
     Numbers additions;     /* the fresh value for each added entry */
+    Numbers table;         /* of the distinct fresh values */
     Numbers old_indices, indices;
     Numbers orphans, suspects; /* entries that the chunk, or a page's bounds, may have lost */
     Bytes marks;               /* a byte an entry, all zero between uses */
