@@ -1,6 +1,5 @@
 /* The `silt` program: runs a script statement by statement and prints each result. */
 #include <errno.h>
-#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "allocator.h"
 #include "options.h"
 
 static silt_session *session;
@@ -25,17 +25,6 @@ static void cancel_on(int signal_number) {
     struct sigaction previous;
     if (sigaction(signal_number, NULL, &previous) == 0 && previous.sa_handler != SIG_IGN)
         sigaction(signal_number, &action, NULL);
-}
-
-/* Pages and batches are freed and allocated again all the time. By default glibc hands each back to
- * the kernel, which then faults it in anew. Every arena also takes 64 MB of address space. */
-static void tune_allocator(void) {
-#ifdef __GLIBC__
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    mallopt(M_TOP_PAD, 1 << 20);
-    mallopt(M_ARENA_MAX, 16);
-#endif
 }
 
 static silt_status cannot_read(const char *path, const char *reason, silt_error *error) {
@@ -139,7 +128,7 @@ static silt_status run(const Options *options, silt_error *error) {
 
 int main(int argc, char **argv) {
     Options options = options_parse(argc, argv);
-    tune_allocator();
+    allocator_tune();
     /* A file size limit then fails the write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
 

@@ -1,0 +1,4 @@
+/* How the program, unlike the library, may set up malloc. */
+#pragma once
+
+void allocator_tune(void);
