@@ -1,6 +1,7 @@
 /* The top of a file: what comes before the records, the separator, and the columns' names. */
 #include "base/limits.h"
 #include "base/name.h"
+#include "column/text.h"
 #include "formats/csv/csv_internal.h"
 
 enum { SAMPLE_BYTES = 16 << 10, SAMPLE_RECORDS = 64 };
@@ -92,15 +93,35 @@ static void find_separator(CsvTable *table, const CsvRecords *start) {
     }
 }
 
+/* Whether the first record has values, and only values, in the columns that are not text. */
+static bool starts_with_values(const CsvRecords *sample, const CsvTable *table) {
+    size_t values = 0;
+    for (size_t i = 0; i < MIN(sample->items[0].field_count, table->schema->field_count); i++) {
+        const Type *type = table->schema->fields[i].type;
+        Slice text = csv_raw_field(sample, 0, i);
+        csv_unquote(sample->dialect, &text);
+        if (type->physical == PHYSICAL_STRING || text.size == 0 ||
+            slice_equals(text, table->options.null_value))
+            continue;
+        if (!text_parse(type, text, NULL, &(Value){0}))
+            return false;
+        values++;
+    }
+    return values > 0;
+}
+
 static Status find_dialect(CsvTable *table, const CsvRecords *start, Error *err) {
     CsvOptions *options = &table->options;
     if (options->find_separator && !(table->schema && table->schema->field_count == 1))
         find_separator(table, start);
-    if (options->find_padding && options->header) {
-        SCOPED(csv_records_release) CsvRecords sample = *start;
-        TRY(csv_records_next(&sample, err));
-        options->dialect.trim_leading = sample.count && is_padded(&sample);
-    }
+    SCOPED(csv_records_release) CsvRecords sample = *start;
+    TRY(csv_records_next(&sample, err));
+    if (sample.count == 0)
+        return STATUS_OK;
+    if (options->find_header && table->schema)
+        options->header = !starts_with_values(&sample, table);
+    if (options->find_padding && options->header)
+        options->dialect.trim_leading = is_padded(&sample);
     return STATUS_OK;
 }
 
@@ -173,6 +194,13 @@ static Status check_names(const CsvTable *table, const CsvRecords *top, const ch
     return STATUS_OK;
 }
 
+/* The names are not used, but a title or a wrong count is better reported here than in a row. */
+static Status check_given_header(const CsvTable *table, const CsvRecords *top, Error *err) {
+    SCOPED(arena_release) Arena arena = {.budget = top->budget};
+    TRY(csv_records_check(top, table->schema, err));
+    return read_schema(&table->options, &arena, top, &(const Type *){NULL}, err);
+}
+
 Status csv_read_header(CsvTable *table, Arena *arena, bool has_given_schema, bool *is_first,
                        CsvSplit *rows, Error *err) {
     CsvOptions *options = &table->options;
@@ -205,6 +233,6 @@ Status csv_read_header(CsvTable *table, Arena *arena, bool has_given_schema, boo
     if (!options->header)
         return STATUS_OK;
     if (has_given_schema && !options->check_header)
-        return csv_records_check(&top, table->schema, err);
+        return check_given_header(table, &top, err);
     return check_names(table, &top, has_given_schema ? "the schema" : "the first file", err);
 }

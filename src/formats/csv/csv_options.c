@@ -119,6 +119,7 @@ Status csv_options_parse(const Properties *properties, bool is_helpful, const Ti
     out->check_header = !written.enforce_schema;
     out->find_separator = is_helpful && !properties_get(properties, "sep") &&
                           !properties_get(properties, "delimiter");
+    out->find_header = is_helpful && !properties_get(properties, "header");
     out->find_padding = is_helpful && !properties_get(properties, "ignoreLeadingWhiteSpace");
     if (written.infer_schema)
         out->inference = CSV_INFER_AS_SPARK;

@@ -25,7 +25,7 @@ typedef struct CsvOptions {
     bool header;
     bool check_header; /* against a schema that was given */
     bool is_helpful;   /* tidies the header's names, and refuses a title in its place */
-    bool find_separator, find_padding;
+    bool find_header, find_separator, find_padding;
     uint32_t skip_rows;
     Slice null_value;
     const TimeZone *zone;
