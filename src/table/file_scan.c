@@ -81,8 +81,10 @@ Status file_scan_start(FileScan *scan, size_t row_group, Error *err) {
     TRY(file_pruner_find_gaps(&scan->pruner, row_group, &scan->gap_arena, &scan->gaps, err));
     scan->row_group = row_group;
     scan->end_row = parquet_row_group_rows(scan->pruner.file, row_group);
-    scan->batch_rows = parquet_batch_rows(scan->pruner.file, row_group);
-    return STATUS_OK;
+    bool is_pruned =
+        scan->gaps.count && !scan->gaps.items->start && scan->gaps.items->end >= scan->end_row;
+    return is_pruned ? STATUS_OK
+                     : parquet_batch_rows(scan->pruner.file, row_group, &scan->batch_rows, err);
 }
 
 void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row) {
@@ -121,10 +123,11 @@ Status file_scan_copy(FileScan *scan, size_t column, Selection rows, VectorBuild
         SCOPED(vector_release) Vector *vector = NULL;
         uint32_t first_row = selection_row(rows, position), span = MIN(NEAR_ROWS, scan->batch_rows);
         Selection wanted = {near, 0};
+        uint32_t last = 0;
         for (; position < rows.count && selection_row(rows, position) - first_row < span;
              position++)
-            near[wanted.count++] = selection_row(rows, position) - first_row;
-        TRY(read_column(scan, column, first_row, near[wanted.count - 1] + 1, wanted, &vector, err));
+            near[wanted.count++] = last = selection_row(rows, position) - first_row;
+        TRY(read_column(scan, column, first_row, last + 1, wanted, &vector, err));
         TRY(builder_append(out, vector, wanted, err));
     }
     /* The next column can then use the same memory. */

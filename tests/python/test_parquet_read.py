@@ -199,3 +199,13 @@ def test_a_large_file_is_split_without_losing_or_repeating_rows(silt, row_group_
     name = source(silt, pa.table({"id": range(count)}), **options)
     output = silt.output(f"SELECT count(*), sum(id) FROM {name}", "--threads", "3")
     assert output.split()[-1] == f"{count},{count * (count - 1) // 2}"
+
+
+@pytest.mark.parametrize("use_dictionary", [True, False])
+def test_long_strings_come_in_small_batches(silt, use_dictionary):
+    text = pa.DictionaryArray.from_arrays([row % 2 for row in range(2000)], ["a" * 10**5, "b"])
+    data = pa.table({"id": range(2000), "text": text.cast(pa.string())})
+    name = source(silt, data, use_dictionary=use_dictionary, write_batch_size=16)
+    sql = f"SELECT sum(length(concat(text, CAST(id % 10 AS STRING)))) FROM {name}"
+    output = silt.output(sql, "--memory-limit", "64MB", "--threads", "2")
+    assert output.split()[-1] == str(1000 * (10**5 + 3))

@@ -1,25 +1,7 @@
 /* The loops have no branches: they write at every entry, and move on only at a row. */
 #include "formats/parquet/levels.h"
 
-#include "base/cpu.h"
-
-VECTORISED static uint32_t count_at_least(const uint8_t *levels, uint32_t count, uint8_t least) {
-    enum { BLOCK = 128 }; /* so that the sums fit in bytes */
-    uint32_t total = 0;
-    for (; count >= BLOCK; count -= BLOCK, levels += BLOCK) {
-        uint8_t matches = 0;
-        for (size_t i = 0; i < BLOCK; i++)
-            matches += levels[i] >= least;
-        total += matches;
-    }
-    for (size_t i = 0; i < count; i++)
-        total += levels[i] >= least;
-    return total;
-}
-
-uint32_t levels_at_least(const uint8_t *levels, uint32_t count, uint8_t least) {
-    return count_at_least(levels, count, least);
-}
+#include "formats/parquet/rle.h"
 
 uint32_t levels_count_rows(Levels levels, const SchemaNode *node) {
     uint8_t row_level = node->row_level, repeated = node->repetition_level;
@@ -34,8 +16,8 @@ Status levels_mark_nulls(Levels levels, const SchemaNode *node, Vector *vector, 
     uint8_t defined = node->definition_level, row_level = node->row_level;
     uint8_t repeated = node->repetition_level;
     *nulls = 0;
-    if (defined == row_level || count_at_least(levels.definition, levels.count, row_level) ==
-                                    count_at_least(levels.definition, levels.count, defined))
+    if (defined == row_level || levels_at_least(levels.definition, levels.count, row_level) ==
+                                    levels_at_least(levels.definition, levels.count, defined))
         return STATUS_OK;
     TRY(vector_add_nulls(vector, err));
     uint8_t *restrict out = vector->nulls;
@@ -48,7 +30,7 @@ Status levels_mark_nulls(Levels levels, const SchemaNode *node, Vector *vector, 
             row += (levels.repetition[i] <= repeated) & (levels.definition[i] >= row_level);
         }
     }
-    *nulls = count_at_least(out, vector->count, 1);
+    *nulls = levels_at_least(out, vector->count, 1);
     return STATUS_OK;
 }
 
@@ -57,7 +39,7 @@ uint32_t levels_find_entries(Levels levels, const SchemaNode *node, Vector *vect
     uint8_t repeated = node->repetition_level;
     ListEntry *entries = vector->values;
     uint32_t elements = 0, rows = vector->count;
-    if (!count_at_least(levels.definition, levels.count, defined + 1)) {
+    if (!levels_at_least(levels.definition, levels.count, defined + 1)) {
         memset(entries, 0, rows * sizeof *entries);
         return 0;
     }

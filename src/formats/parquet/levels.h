@@ -11,8 +11,6 @@ typedef struct Levels {
     uint32_t count;
 } Levels;
 
-uint32_t levels_at_least(const uint8_t *levels, uint32_t count, uint8_t least);
-
 uint32_t levels_count_rows(Levels levels, const SchemaNode *node);
 /* Marks the NULL rows of `vector`, which has a row for each of the node's, and counts them. */
 Status levels_mark_nulls(Levels levels, const SchemaNode *node, Vector *vector, uint32_t *nulls,

@@ -7,6 +7,7 @@
 
 #include "column/batch.h"
 #include "formats/parquet/leaf_reader.h"
+#include "formats/parquet/page.h"
 #include "formats/parquet/schema.h"
 
 typedef struct Leaf {
@@ -146,17 +147,41 @@ Status parquet_column_read(ParquetColumn *column, uint32_t first_row, uint32_t c
                        err);
 }
 
-uint32_t parquet_batch_rows(const ParquetFile *file, size_t row_group) {
-    /* Short values do not count, or one column of a very wide table would come in tiny batches. */
-    enum { SHORT_BYTES = 64 };
+/* Short values do not count towards a batch's bytes, or one column of a very wide table would come
+ * in tiny batches. */
+enum { SHORT_BYTES = 64 };
+
+/* A chunk of a few long strings is small, however many rows repeat them. */
+static Status dictionary_entry_bytes(const ParquetFile *file, size_t row_group, size_t leaf,
+                                     double *out, Error *err) {
+    const ColumnChunk *chunk = parquet_chunk(file, row_group, leaf);
+    const Statistics *statistics = &chunk->statistics;
+    bool looks_short = statistics->min.data && statistics->max.data &&
+                       MAX(statistics->min.size, statistics->max.size) < SHORT_BYTES;
+    *out = 0;
+    if (chunk->type != STORED_BYTE_ARRAY || !chunk->dictionary_page_offset || looks_short ||
+        chunk->uncompressed_bytes < BATCH_BYTES / BATCH_ROWS)
+        return STATUS_OK;
+    SCOPED(page_reader_release) PageReader pages = {0};
+    bool found;
+    TRY(page_reader_start(&pages, file, row_group, leaf, err));
+    TRY(page_reader_next(&pages, &found, err));
+    if (found && pages.header.type == PAGE_DICTIONARY)
+        *out = (double)pages.header.uncompressed_bytes / MAX(pages.header.value_count, 1);
+    return STATUS_OK;
+}
+
+Status parquet_batch_rows(const ParquetFile *file, size_t row_group, uint32_t *out, Error *err) {
     uint32_t rows = MAX(parquet_row_group_rows(file, row_group), 1);
     double row_bytes = 1;
     for (size_t leaf = 0; leaf < file->root.leaf_count; leaf++) {
         const ColumnChunk *chunk = parquet_chunk(file, row_group, leaf);
-        double bytes =
-            MAX((double)chunk->uncompressed_bytes, (double)chunk->value_count * sizeof(uint64_t)) /
-            rows;
+        double entry_bytes;
+        TRY(dictionary_entry_bytes(file, row_group, leaf, &entry_bytes, err));
+        double decoded_bytes = (double)chunk->value_count * MAX(entry_bytes, sizeof(uint64_t));
+        double bytes = MAX((double)chunk->uncompressed_bytes, decoded_bytes) / rows;
         row_bytes += bytes > SHORT_BYTES ? bytes : 0;
     }
-    return (uint32_t)MAX(1, MIN(BATCH_BYTES / row_bytes, file->runtime->batch_rows));
+    *out = (uint32_t)MAX(1, MIN(BATCH_BYTES / row_bytes, file->runtime->batch_rows));
+    return STATUS_OK;
 }

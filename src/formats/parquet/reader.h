@@ -15,7 +15,7 @@ Status parquet_schema(const ParquetFile *file, Arena *arena, const Type **out, E
 size_t parquet_row_group_count(const ParquetFile *file);
 uint32_t parquet_row_group_rows(const ParquetFile *file, size_t row_group);
 /* The runtime's batch size, or fewer where that many rows would be far over BATCH_BYTES. */
-uint32_t parquet_batch_rows(const ParquetFile *file, size_t row_group);
+Status parquet_batch_rows(const ParquetFile *file, size_t row_group, uint32_t *out, Error *err);
 
 typedef struct ParquetColumn ParquetColumn;
 

@@ -58,22 +58,27 @@ void bits_to_bytes(const uint8_t *packed, uint64_t position, uint32_t count, uin
     }
 }
 
-VECTORISED static uint32_t count_equal(const uint8_t *levels, uint32_t count, uint8_t value) {
+VECTORISED static uint32_t count_within(const uint8_t *levels, uint32_t count, uint8_t low,
+                                        uint8_t span) {
     enum { BLOCK = 128 }; /* so that the sums fit in bytes */
     uint32_t total = 0;
     for (; count >= BLOCK; count -= BLOCK, levels += BLOCK) {
         uint8_t matches = 0;
         for (size_t i = 0; i < BLOCK; i++)
-            matches += levels[i] == value;
+            matches += (uint8_t)(levels[i] - low) <= span;
         total += matches;
     }
     for (size_t i = 0; i < count; i++)
-        total += levels[i] == value;
+        total += (uint8_t)(levels[i] - low) <= span;
     return total;
 }
 
 uint32_t levels_count(const uint8_t *levels, uint32_t count, uint8_t value) {
-    return count_equal(levels, count, value);
+    return count_within(levels, count, value, 0);
+}
+
+uint32_t levels_at_least(const uint8_t *levels, uint32_t count, uint8_t least) {
+    return count_within(levels, count, least, UINT8_MAX - least);
 }
 
 static ALWAYS_INLINE bool next_run(RleDecoder *decoder) {

@@ -42,8 +42,9 @@ bool rle_count(RleDecoder *decoder, uint32_t count, uint32_t value, uint32_t *ma
 /* Skips `count` values only if all are in runs that repeat `value`. */
 bool rle_skip_repeated(RleDecoder *decoder, uint32_t count, uint32_t value);
 
-/* How many of the levels equal `value`. */
+/* How many of the levels equal `value`, or reach `least`. */
 uint32_t levels_count(const uint8_t *levels, uint32_t count, uint8_t value);
+uint32_t levels_at_least(const uint8_t *levels, uint32_t count, uint8_t least);
 
 /* The value at `position` among bit-packed ones of at most 56 bits. */
 static inline uint64_t bits_get(const uint8_t *packed, uint64_t position, uint32_t bit_width) {

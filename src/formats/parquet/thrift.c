@@ -33,7 +33,7 @@ static const struct {
     [THRIFT_I32] = {WIRE_I32, sizeof(int32_t)},     [THRIFT_I64] = {WIRE_I64, sizeof(int64_t)},
     [THRIFT_BINARY] = {WIRE_BINARY, sizeof(Slice)}, [THRIFT_STRUCT] = {WIRE_STRUCT, 0},
 };
-static const ThriftShape EMPTY_SHAPE = {0};
+static const ThriftShape EMPTY_SHAPE = {.members = &(const ThriftMember){0}};
 
 typedef LIST(uint8_t) AnyList;
 
@@ -113,13 +113,23 @@ static void skip_value(Decoder *in, Wire wire, int depth) {
     switch (depth > MAX_SKIP_DEPTH ? WIRE_STOP : wire) {
     case WIRE_TRUE:
     case WIRE_FALSE:
-    case WIRE_I8: read_byte(in); break;
+    case WIRE_I8:
+        read_byte(in);
+        break;
     case WIRE_I16:
     case WIRE_I32:
-    case WIRE_I64: read_varint(in); break;
-    case WIRE_DOUBLE: read_bytes(in, 8); break;
-    case WIRE_UUID: read_bytes(in, 16); break;
-    case WIRE_BINARY: read_bytes(in, read_varint(in)); break;
+    case WIRE_I64:
+        read_varint(in);
+        break;
+    case WIRE_DOUBLE:
+        read_bytes(in, 8);
+        break;
+    case WIRE_UUID:
+        read_bytes(in, 16);
+        break;
+    case WIRE_BINARY:
+        read_bytes(in, read_varint(in));
+        break;
     case WIRE_LIST:
     case WIRE_SET:
         wire = read_list_header(in, &number);
@@ -136,7 +146,8 @@ static void skip_value(Decoder *in, Wire wire, int depth) {
             if (!is_bool(wire))
                 skip_value(in, wire, depth + 1);
         break;
-    default: reject(in);
+    default:
+        reject(in);
     }
 }
 
@@ -151,12 +162,23 @@ static Status read_struct(Decoder *in, const ThriftShape *shape, uint8_t *object
 static ALWAYS_INLINE Status read_value(Decoder *in, const ThriftMember *member, void *out,
                                        Error *err) {
     switch (member->kind) {
-    case THRIFT_BOOL: *(bool *)out = read_byte(in) == WIRE_TRUE; break;
-    case THRIFT_I8: *(uint8_t *)out = read_byte(in); break;
-    case THRIFT_I32: *(int32_t *)out = (int32_t)zigzag_decode(read_varint(in)); break;
-    case THRIFT_I64: *(int64_t *)out = zigzag_decode(read_varint(in)); break;
-    case THRIFT_BINARY: *(Slice *)out = read_bytes(in, read_varint(in)); break;
-    default: return read_struct(in, member->shape ? member->shape : &EMPTY_SHAPE, out, err);
+    case THRIFT_BOOL:
+        *(bool *)out = read_byte(in) == WIRE_TRUE;
+        break;
+    case THRIFT_I8:
+        *(uint8_t *)out = read_byte(in);
+        break;
+    case THRIFT_I32:
+        *(int32_t *)out = (int32_t)zigzag_decode(read_varint(in));
+        break;
+    case THRIFT_I64:
+        *(int64_t *)out = zigzag_decode(read_varint(in));
+        break;
+    case THRIFT_BINARY:
+        *(Slice *)out = read_bytes(in, read_varint(in));
+        break;
+    default:
+        return read_struct(in, member->shape ? member->shape : &EMPTY_SHAPE, out, err);
     }
     return STATUS_OK;
 }
@@ -236,13 +258,17 @@ static Status write_value(const ThriftMember *member, const void *value, Bytes *
     switch (member->kind) {
     case THRIFT_BOOL:
         return bytes_append_byte(out, *(const bool *)value ? WIRE_TRUE : WIRE_FALSE, err);
-    case THRIFT_I8: return bytes_append(out, value, 1, err);
-    case THRIFT_I32: return write_integer(*(const int32_t *)value, out, err);
-    case THRIFT_I64: return write_integer(*(const int64_t *)value, out, err);
+    case THRIFT_I8:
+        return bytes_append(out, value, 1, err);
+    case THRIFT_I32:
+        return write_integer(*(const int32_t *)value, out, err);
+    case THRIFT_I64:
+        return write_integer(*(const int64_t *)value, out, err);
     case THRIFT_BINARY:
         TRY(write_varint(((const Slice *)value)->size, out, err));
         return bytes_append_slice(out, *(const Slice *)value, err);
-    default: return thrift_encode(member->shape ? member->shape : &EMPTY_SHAPE, value, out, err);
+    default:
+        return thrift_encode(member->shape ? member->shape : &EMPTY_SHAPE, value, out, err);
     }
 }
 
@@ -260,18 +286,25 @@ static bool is_nonzero(const ThriftMember *member, const void *value) {
     if (member->is_list)
         return ((const AnyList *)value)->count;
     switch (member->kind) {
-    case THRIFT_I64: return *(const int64_t *)value;
-    case THRIFT_BINARY: return ((const Slice *)value)->data;
-    default: return *(const int32_t *)value; /* also the tag that opens a union's struct */
+    case THRIFT_I64:
+        return *(const int64_t *)value;
+    case THRIFT_BINARY:
+        return ((const Slice *)value)->data;
+    default:
+        return *(const int32_t *)value; /* also the tag that opens a union's struct */
     }
 }
 
 static bool is_present(const ThriftMember *member, size_t id, const uint8_t *object) {
     switch (member->presence) {
-    case THRIFT_NONZERO: return is_nonzero(member, object + member->offset);
-    case THRIFT_FLAGGED: return *(const bool *)(object + member->flag_offset);
-    case THRIFT_TAGGED: return *(const uint32_t *)(object + member->flag_offset) == id;
-    default: return member->kind != THRIFT_UNUSED;
+    case THRIFT_NONZERO:
+        return is_nonzero(member, object + member->offset);
+    case THRIFT_FLAGGED:
+        return *(const bool *)(object + member->flag_offset);
+    case THRIFT_TAGGED:
+        return *(const uint32_t *)(object + member->flag_offset) == id;
+    default:
+        return member->kind != THRIFT_UNUSED;
     }
 }
 

@@ -96,8 +96,7 @@ static bool skip_bits(Values *values, uint32_t count) {
 
 bool values_read_booleans(Values *values, uint32_t count, uint8_t *out) {
     if (values->kind == VALUES_BIT_RUNS)
-        return rle_read_levels(&values->runs, count, out) &&
-               levels_count(out, count, 0) + levels_count(out, count, 1) == count;
+        return rle_read_levels(&values->runs, count, out) && !levels_at_least(out, count, 2);
     if (!skip_bits(values, count))
         return false;
     bits_to_bytes(values->next, values->bit - count, count, out);
