@@ -18,9 +18,28 @@ static const char *const CODEC_NAMES[] = {
     [CODEC_ZSTD] = "zstd",         [CODEC_LZ4_RAW] = "lz4_raw",
 };
 
+/* Making a zstd context asks the processor what it can do, which is slow in a virtual machine, and
+ * a scan has a state for every column chunk. So a few contexts wait here for the next state. */
+static void *_Atomic idle_decompressors[16];
+
+static void *take_zstd_decompressor(void) {
+    for (size_t i = 0; i < COUNT_OF(idle_decompressors); i++) {
+        void *idle = atomic_exchange(&idle_decompressors[i], NULL);
+        if (idle)
+            return idle;
+    }
+    return ZSTD_createDCtx();
+}
+
+static void give_up_zstd_decompressor(void *decompressor) {
+    for (size_t i = 0; decompressor && i < COUNT_OF(idle_decompressors); i++)
+        decompressor = atomic_exchange(&idle_decompressors[i], decompressor);
+    ZSTD_freeDCtx(decompressor);
+}
+
 void codec_state_release(CodecState *state) {
     ZSTD_freeCCtx(state->zstd_compressor);
-    ZSTD_freeDCtx(state->zstd_decompressor);
+    give_up_zstd_decompressor(state->zstd_decompressor);
     libdeflate_free_decompressor(state->gzip_decompressor);
     *state = (CodecState){0};
 }
@@ -129,7 +148,7 @@ Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *ou
         break;
     case CODEC_ZSTD:
         if (!state->zstd_decompressor)
-            state->zstd_decompressor = ZSTD_createDCtx();
+            state->zstd_decompressor = take_zstd_decompressor();
         TRY(require_context(state->zstd_decompressor, err));
         intact = ZSTD_decompressDCtx(state->zstd_decompressor, out, size, input.data, input.size) ==
                  size;

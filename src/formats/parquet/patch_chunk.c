@@ -33,9 +33,10 @@ void patcher_destroy(Patcher **patcher) {
     Numbers *lists[] = {&self->slots,           &self->fresh.offsets, &self->old.offsets,
                         &self->entries.offsets, &self->fresh_indices, &self->additions,
                         &self->old_indices,     &self->indices,       &self->orphans,
-                        &self->suspects,        &self->table};
+                        &self->suspects};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         memory_free(&lists[i]->items);
+    memory_free(&self->table.items);
     memory_free(&self->pages.items);
     memory_free(&self->changes.items);
     memory_free(&self->edits.items);

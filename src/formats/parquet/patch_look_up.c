@@ -7,85 +7,102 @@
 enum {
     FILTER_BITS_PER_VALUE_LOG = 6,
     LARGEST_FILTER_BITS_LOG = 23,
-    SLOTS_PER_VALUE = 4,
-    FIRST_SLOT_COUNT = 1 << 10,
+    SLOTS_PER_VALUE = 2,
+    FIRST_SLOT_COUNT_LOG = 10,
 };
 
 static const uint64_t ODD = 0x9e3779b97f4a7c15U;
 
-/* Up to eight of a value's first bytes. MEMORY_PADDING follows the value. */
+/* All of a short value, else its first eight bytes. MEMORY_PADDING follows the value. */
 static ALWAYS_INLINE uint64_t first_word(Slice value) {
     uint64_t word;
     memcpy(&word, value.data, sizeof word);
-    return word << (sizeof word - MIN(value.size, sizeof word)) * 8;
-}
-
-static ALWAYS_INLINE uint64_t last_word(Slice value) {
-    return first_word(slice_from(value, value.size - MIN(value.size, sizeof(uint64_t))));
+    return word & UINT64_MAX >> (sizeof word - MIN(value.size, sizeof word)) * 8;
 }
 
 static ALWAYS_INLINE uint64_t fingerprint(Slice value) {
-    uint64_t first = first_word(value) * ODD;
-    return value.size <= sizeof first ? first : (last_word(value) + (first >> 32)) * ODD;
+    uint64_t last = first_word(slice_from(value, value.size - MIN(value.size, sizeof last)));
+    return ((first_word(value) * ODD >> 32) + last) * ODD;
 }
 
-/* The distinct fresh values, which are numbered by their place in `additions`. Open addressing; a
- * slot holds a number, or NO_VALUE. The values stay where they are. */
+/* The distinct fresh values, which are numbered by their place in `additions`, and stay where they
+ * are. Open addressing. */
 typedef struct FreshSet {
     PlainValues values;
     const uint32_t *members;
-    uint32_t *slots;
-    size_t slot_count; /* a power of two */
+    FreshSlot *slots;
+    int slot_count_log;
 } FreshSet;
 
-static ALWAYS_INLINE bool values_equal(Slice a, Slice b) {
-    return a.size == b.size && first_word(a) == first_word(b) && last_word(a) == last_word(b) &&
-           (a.size <= 2 * sizeof(uint64_t) || memcmp(a.data, b.data, a.size) == 0);
-}
-
-/* The slot that has the value, or the empty one where it belongs. */
-static ALWAYS_INLINE uint32_t *find_slot(const FreshSet *set, Slice value) {
-    uint64_t hash = value.size <= 2 * sizeof(uint64_t) ? hash_integer(fingerprint(value))
-                                                       : hash_bytes(value.data, value.size);
-    for (size_t slot = hash >> 32;; slot++) {
-        uint32_t *number = &set->slots[slot & (set->slot_count - 1)];
-        if (*number == NO_VALUE ||
-            values_equal(plain_at(&set->values, set->members[*number]), value))
-            return number;
+/* The slot that has the value, or the empty one where it belongs, which then gets its hash. A
+ * value of one word has a hash of its own, and needs no comparing. */
+static ALWAYS_INLINE FreshSlot *find_slot(const FreshSet *set, Slice value) {
+    bool is_word = value.size <= sizeof(uint64_t);
+    uint64_t hash = is_word ? first_word(value) * ODD : hash_bytes(value.data, value.size);
+    size_t mask = ((size_t)1 << set->slot_count_log) - 1;
+    for (size_t place = hash >> (64 - set->slot_count_log);; place = (place + 1) & mask) {
+        FreshSlot *slot = &set->slots[place];
+        if (slot->hash == hash && slot->size == value.size &&
+            (is_word || slice_equals(plain_at(&set->values, set->members[slot->number]), value)))
+            return slot;
+        if (slot->size == 0) {
+            slot->hash = hash;
+            return slot;
+        }
     }
 }
 
 static Status set_resize(Patcher *patcher, FreshSet *set, size_t value_count, Error *err) {
-    while (set->slot_count <= value_count * SLOTS_PER_VALUE)
-        set->slot_count *= 2;
-    TRY(PATCHER_RESERVE(patcher, patcher->table, set->slot_count, err));
-    TRY(PATCHER_RESERVE(patcher, patcher->additions, set->slot_count / SLOTS_PER_VALUE, err));
-    set->slots = memset(patcher->table.items, 0xFF, set->slot_count * sizeof *set->slots);
+    size_t slot_count;
+    while ((slot_count = (size_t)1 << set->slot_count_log) <= value_count * SLOTS_PER_VALUE)
+        set->slot_count_log++;
+    TRY(PATCHER_RESERVE(patcher, patcher->table, slot_count, err));
+    TRY(PATCHER_RESERVE(patcher, patcher->additions, slot_count / SLOTS_PER_VALUE, err));
+    set->slots = memset(patcher->table.items, 0, slot_count * sizeof *set->slots);
     set->members = patcher->additions.items;
-    for (uint32_t number = 0; number < patcher->additions.count; number++)
-        *find_slot(set, plain_at(&set->values, set->members[number])) = number;
+    for (uint32_t number = 0; number < patcher->additions.count; number++) {
+        Slice value = plain_at(&set->values, set->members[number]);
+        FreshSlot *slot = find_slot(set, value);
+        slot->size = (uint32_t)value.size;
+        slot->number = number;
+    }
     return STATUS_OK;
 }
 
-/* Lists the distinct fresh values in `additions`, and puts their numbers in `fresh_indices`. */
-static Status number_fresh(Patcher *patcher, FreshSet *out, Error *err) {
-    Numbers *members = &patcher->additions;
-    FreshSet set = {.values = patcher->fresh, .slot_count = FIRST_SLOT_COUNT};
-    TRY(PATCHER_RESERVE(patcher, patcher->fresh_indices, set.values.count, err));
-    TRY(set_resize(patcher, &set, MIN(set.values.count, patcher->entries.count) / 2, err));
-    uint32_t *numbers = patcher->fresh_indices.items;
-    for (uint32_t fresh = 0; fresh < set.values.count; fresh++) {
-        uint32_t *slot = find_slot(&set, plain_at(&set.values, fresh));
-        if (*slot != NO_VALUE) {
-            numbers[fresh] = *slot;
-            continue;
+/* Numbers the values from `fresh` on, until the set is full, and returns the first that is left.
+ * `width` is a constant in the loops for numbers. */
+static ALWAYS_INLINE uint32_t number_values(Patcher *patcher, FreshSet set, uint32_t width,
+                                            uint32_t fresh) {
+    uint32_t *numbers = patcher->fresh_indices.items, *members = patcher->additions.items;
+    size_t count = patcher->additions.count;
+    size_t limit = ((size_t)1 << set.slot_count_log) / SLOTS_PER_VALUE;
+    set.values.width = width;
+    for (; fresh < set.values.count && count < limit; fresh++) {
+        Slice value = plain_at(&set.values, fresh);
+        FreshSlot *slot = find_slot(&set, value);
+        if (slot->size == 0) {
+            slot->size = (uint32_t)value.size;
+            slot->number = (uint32_t)count;
+            members[count++] = fresh;
         }
-        numbers[fresh] = *slot = (uint32_t)members->count;
-        members->items[members->count++] = fresh;
-        if (members->count * SLOTS_PER_VALUE == set.slot_count)
-            TRY(set_resize(patcher, &set, members->count * 2, err));
+        numbers[fresh] = slot->number;
     }
-    *out = set;
+    patcher->additions.count = count;
+    return fresh;
+}
+
+/* Lists the distinct fresh values in `additions`, and puts their numbers in `fresh_indices`. */
+static Status number_fresh(Patcher *patcher, FreshSet *set, Error *err) {
+    *set = (FreshSet){.values = patcher->fresh, .slot_count_log = FIRST_SLOT_COUNT_LOG};
+    uint32_t count = set->values.count, width = set->values.width;
+    TRY(PATCHER_RESERVE(patcher, patcher->fresh_indices, count, err));
+    size_t expected = MIN(count, patcher->entries.count);
+    for (uint32_t fresh = 0; fresh < count; expected = patcher->additions.count) {
+        TRY(set_resize(patcher, set, expected, err));
+        fresh = width == sizeof(uint64_t)   ? number_values(patcher, *set, sizeof(uint64_t), fresh)
+                : width == sizeof(uint32_t) ? number_values(patcher, *set, sizeof(uint32_t), fresh)
+                                            : number_values(patcher, *set, width, fresh);
+    }
     return STATUS_OK;
 }
 
@@ -126,9 +143,9 @@ Status dictionary_look_up(Patcher *patcher, Error *err) {
     TRY(PATCHER_RESERVE(patcher, patcher->old_indices, count, err));
     uint32_t *entry_of = memset(patcher->old_indices.items, 0xFF, count * sizeof *entry_of);
     FOR_EACH (entry, patcher->suspects) {
-        uint32_t number = *find_slot(&set, plain_at(&patcher->entries, *entry));
-        if (number != NO_VALUE)
-            entry_of[number] = *entry;
+        const FreshSlot *slot = find_slot(&set, plain_at(&patcher->entries, *entry));
+        if (slot->size)
+            entry_of[slot->number] = *entry;
     }
     additions->count = 0;
     for (size_t number = 0; number < count; number++) {

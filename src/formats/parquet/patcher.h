@@ -55,8 +55,16 @@ static inline size_t plain_offset(const PlainValues *values, uint32_t number) {
 /* A byte array comes with its length before it. */
 static inline Slice plain_at(const PlainValues *values, uint32_t number) {
     size_t start = plain_offset(values, number);
-    return (Slice){(const char *)values->data + start, plain_offset(values, number + 1) - start};
+    size_t size = values->width ? values->width : values->offsets.items[number + 1] - start;
+    return (Slice){(const char *)values->data + start, size};
 }
+
+/* A place in the hash table of distinct fresh values. */
+typedef struct FreshSlot {
+    uint64_t hash;
+    uint32_t size; /* 0 if the slot is empty */
+    uint32_t number;
+} FreshSlot;
 
 /* A page reader that keeps what a splice of its current page needs. */
 typedef struct PageSource {
@@ -94,7 +102,7 @@ struct Patcher {
     uint32_t entry_count;  /* with those added and, in the end, without those removed */
     Numbers fresh_indices; /* the entry for each fresh value */
     Numbers additions;     /* the fresh value for each added entry */
-    Numbers table;         /* of the distinct fresh values */
+    LIST(FreshSlot) table; /* of the distinct fresh values */
     Numbers old_indices, indices;
     Numbers orphans, suspects; /* entries that the chunk, or a page's bounds, may have lost */
     Bytes marks;               /* a byte an entry, all zero between uses */
