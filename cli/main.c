@@ -54,13 +54,13 @@ static silt_status read_script(const char *path, silt_script *script, silt_error
 static int write_output(void *context, const char *text, size_t size) {
     (void)context;
     while (size) {
-        if (stop_signal)
-            return EINTR;
         ssize_t written = write(STDOUT_FILENO, text, size);
         if (written < 0)
             return errno;
         text += written;
         size -= (size_t)written;
+        if (size && stop_signal)
+            return EINTR;
     }
     return 0;
 }

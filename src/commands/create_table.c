@@ -10,6 +10,7 @@ typedef struct Creation {
     Table table;
     bool named; /* the catalog already has it */
     bool managed;
+    bool occupied; /* its folder holds files, and that matters */
     Target target;
     Metadata metadata; /* without a schema if the statement gives none */
     Plan plan;
@@ -171,10 +172,7 @@ static Status holds_files(Arena *arena, const char *path, bool *out, Error *err)
 
 static Status check_folder(const Creation *creation, Error *err) {
     const Table *table = &creation->table;
-    bool occupied = false;
-    if (table->location && !(creation->ast->replace && creation->command->ast->query))
-        TRY(holds_files(&creation->statement->arena, table->location, &occupied, err));
-    if (!occupied || (creation->ast->replace && table->snapshot))
+    if (!creation->occupied || (creation->ast->replace && table->snapshot))
         return STATUS_OK;
     return error_set(err,
                      creation->metadata.schema ? ERR_DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION
@@ -260,6 +258,8 @@ static const char *operation_name(const Creation *creation) {
 static Status begin_new_table(Creation *creation, Error *err) {
     Statement *statement = creation->statement;
     Table *table = &creation->table;
+    if (table->catalog_name)
+        TRY(catalog_prepare(&statement->session->catalog, &statement->arena, err));
     if (!table->location) {
         TRY(catalog_claim_folder(&statement->session->catalog, &statement->arena,
                                  table->catalog_name, &creation->claimed_folder, err));
@@ -292,7 +292,7 @@ static Status write_table(Creation *creation, Error *err) {
     TRY(transaction_set_metadata(target->transaction, &creation->metadata, err));
     if (as_select) {
         int64_t row_count;
-        TRY(load_rows(target, rows, NULL, NULL, &row_count, err));
+        TRY(load_rows(target, rows, NULL, &row_count, err));
         TRY(load_metrics(target, replaces, err));
     }
     TRY(describe_operation(creation, err));
@@ -351,7 +351,13 @@ static Status find_table(Creation *creation, Error *err) {
                          &entry, err));
         creation->managed = creation->named ? entry.managed : !table->location;
     }
-    return table->location ? statement_load_table(statement, table, err) : STATUS_OK;
+    if (!table->location)
+        return STATUS_OK;
+    /* In this order, a table that another process commits meanwhile is not taken for stray files.
+     */
+    if (!(creation->ast->replace && creation->command->ast->query))
+        TRY(holds_files(&statement->arena, table->location, &creation->occupied, err));
+    return statement_load_table(statement, table, err);
 }
 
 Status command_create_table(Command *command, Error *err) {

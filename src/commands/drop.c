@@ -20,7 +20,9 @@ Status command_drop_table(Command *command, Error *err) {
     Statement *statement = command->statement;
     Table table;
     bool found;
-    TRY(statement_locate_table(statement, &command->ast->name, &table, err));
+    if (statement_locate_table(statement, &command->ast->name, &table, err) != STATUS_OK)
+        return err->error_class == ERR_SCHEMA_NOT_FOUND ? not_found(command->ast, err)
+                                                        : STATUS_FAILED;
     if (table.catalog_name) {
         TRY(catalog_drop(&statement->session->catalog, &statement->arena, table.catalog_name,
                          &found, err));

@@ -299,8 +299,10 @@ static Status run_insertion(Insertion *insertion, Exprs values, int64_t *row_cou
     TRY(target_parameter(target, "partitionBy", "[]", err));
     if (overwrites)
         TRY(insertion->replaced ? delete_replaced(insertion, err) : load_remove_all(target, err));
-    Expr *required = insertion->command->ast->condition ? insertion->replaced : NULL;
-    TRY(load_rows(target, rows, &insertion->layout, required, row_count, err));
+    const AstExpr *condition = insertion->command->ast->condition;
+    RowCheck check = {insertion->replaced, insertion->layout,
+                      condition ? condition->text : SLICE("")};
+    TRY(load_rows(target, rows, condition ? &check : NULL, row_count, err));
     return load_metrics(target, overwrites, err);
 }
 

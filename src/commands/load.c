@@ -6,7 +6,7 @@
 
 typedef struct Load {
     const Statement *statement;
-    Expr *required;
+    const RowCheck *required;
     Evaluator **checks; /* one for each worker, if something is required */
     size_t check_count;
     TableWriter *writer;
@@ -19,9 +19,7 @@ static void load_release(Load *load) {
 }
 
 static Status refuse_row(const Load *load, const Batch *batch, uint32_t row, Error *err) {
-    SCOPED(bytes_release) Bytes condition = {.budget = load->statement->arena.budget};
-    SCOPED(bytes_release) Bytes values = {.budget = condition.budget};
-    TRY(expr_print(load->required, &condition, err));
+    SCOPED(bytes_release) Bytes values = {.budget = load->statement->arena.budget};
     for (size_t i = 0; i < batch->column_count; i++) {
         TRY(bytes_append_text(&values, i ? ", " : "", err));
         TRY(text_print_row(batch->columns[i], row, load->statement->expressions.zone, &values,
@@ -30,7 +28,7 @@ static Status refuse_row(const Load *load, const Batch *batch, uint32_t row, Err
     return error_set(
         err, ERR_DELTA_REPLACE_WHERE_MISMATCH,
         "the written data does not conform to the condition %.*s: it has the row (%.*s)",
-        SLICE_ARGS(bytes_slice(&condition)), SLICE_ARGS(bytes_slice(&values)));
+        SLICE_ARGS(load->required->text), SLICE_ARGS(bytes_slice(&values)));
 }
 
 static Status check_batch(const Load *load, Evaluator *check, const Batch *batch, Error *err) {
@@ -52,17 +50,18 @@ static StatusCode append_batch(void *state, size_t worker, size_t split, Batch *
     return table_writer_append(load->writer, worker, split, batch, err);
 }
 
-Status load_rows(Target *target, Operator *rows, const Layout *layout, Expr *required,
-                 int64_t *row_count, Error *err) {
+Status load_rows(Target *target, Operator *rows, const RowCheck *check, int64_t *row_count,
+                 Error *err) {
     Statement *statement = target->statement;
     const Runtime *runtime = &statement->session->runtime;
-    SCOPED(load_release) Load load = {.statement = statement, .required = required};
-    if (required) {
+    SCOPED(load_release) Load load = {.statement = statement, .required = check};
+    if (check) {
         TRY(ARENA_ARRAY(&statement->arena, load.checks, runtime_threads(runtime), err));
         load.check_count = runtime_threads(runtime);
     }
     for (size_t i = 0; i < load.check_count; i++)
-        TRY(evaluator_create(runtime->budget, required, layout, &load.checks[i], err));
+        TRY(evaluator_create(runtime->budget, check->condition, &check->layout, &load.checks[i],
+                             err));
 
     int64_t rows_before = transaction_totals(target->transaction).added_rows;
     TRY(table_writer_create(runtime, target->transaction, &statement->session->settings.write,

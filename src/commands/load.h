@@ -3,10 +3,16 @@
 
 #include "commands/target.h"
 
-/* Writes rows that have the table's columns, already cast and checked, as new files. If `required`
- * is given, it must be TRUE of every row; it reads the columns of `layout`. */
-Status load_rows(Target *target, Operator *rows, const Layout *layout, Expr *required,
-                 int64_t *row_count, Error *err);
+/* What must be TRUE of every row. */
+typedef struct RowCheck {
+    Expr *condition;
+    Layout layout; /* the table's columns, as the condition knows them */
+    Slice text;    /* for the message */
+} RowCheck;
+
+/* Writes rows that have the table's columns and types as new files. `check` may be NULL. */
+Status load_rows(Target *target, Operator *rows, const RowCheck *check, int64_t *row_count,
+                 Error *err);
 /* Removes every file, and conflicts with whoever adds one meanwhile. */
 Status load_remove_all(Target *target, Error *err);
 /* The metrics of a WRITE, and with `overwrites` those of the removed files. */

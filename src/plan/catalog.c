@@ -61,7 +61,7 @@ static Status check_format(const Catalog *catalog, Arena *arena, bool *exists, E
                      path, SLICE_ARGS(first_line(buffer_slice(format))));
 }
 
-static Status make_catalog(const Catalog *catalog, Arena *arena, Error *err) {
+Status catalog_prepare(const Catalog *catalog, Arena *arena, Error *err) {
     bool exists;
     TRY(check_format(catalog, arena, &exists, err));
     const char *path;
@@ -139,7 +139,6 @@ Status catalog_list(const Catalog *catalog, Arena *arena, Names *out, Error *err
 Status catalog_claim_folder(const Catalog *catalog, Arena *arena, const char *name,
                             const char **out, Error *err) {
     TRY(catalog_check_name(name, err));
-    TRY(make_catalog(catalog, arena, err));
     TRY(name_lower(arena, name, &name, err));
     const char *folder;
     TRY(arena_printf(arena, &folder, err, "%s/%s", catalog->warehouse, name));
@@ -166,7 +165,7 @@ Status catalog_add(const Catalog *catalog, Arena *arena, const char *name, Catal
     TRY(entry_path(catalog, arena, name, &path, err));
     TRY(arena_printf(arena, &text, err, "%s%s\n", entry.managed ? MANAGED : EXTERNAL,
                      entry.location));
-    TRY(make_catalog(catalog, arena, err));
+    TRY(catalog_prepare(catalog, arena, err));
     return store_put_if_absent(path, slice_of(text), added, err);
 }
 

@@ -20,8 +20,12 @@ Status catalog_list(const Catalog *catalog, Arena *arena, Names *out, Error *err
 
 /* Refuses what cannot be the name of a new table. */
 Status catalog_check_name(const char *name, Error *err);
-/* Makes an empty folder for a managed table, which nobody else gets: WAREHOUSE/name if that is
- * free. The caller writes the table and then adds it, or else removes the folder. */
+/* Makes the catalog if there is none. Before a table is written, this finds a warehouse that could
+ * not take its name. */
+Status catalog_prepare(const Catalog *catalog, Arena *arena, Error *err);
+/* In a prepared warehouse, makes an empty folder for a managed table, which nobody else gets:
+ * WAREHOUSE/name if that is free. The caller writes the table and then adds it, or else removes the
+ * folder. */
 Status catalog_claim_folder(const Catalog *catalog, Arena *arena, const char *name,
                             const char **out, Error *err);
 /* `*added` is false if the name is taken. */

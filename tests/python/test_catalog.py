@@ -37,6 +37,20 @@ def test_one_of_many_creators_wins(silt, tmp_path, clause):
     assert len(folders_in(tmp_path / "wh")) == 2
 
 
+def test_racing_to_create_a_path_if_it_is_missing(silt):
+    sql = "CREATE TABLE IF NOT EXISTS delta.`t` (n INT); INSERT INTO delta.`t` VALUES (1)"
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(silt.sql, [sql] * 8))
+    assert len(silt.sql("SELECT * FROM delta.`t`")) == 8
+
+
+def test_no_table_is_written_that_cannot_get_its_name(silt, tmp_path):
+    (tmp_path / "wh").mkdir()
+    (tmp_path / "wh/_catalog").symlink_to("nowhere/at/all")
+    silt.fails("CREATE TABLE t LOCATION 'outside' AS SELECT 1 AS n", "IO_ERROR")
+    assert not (tmp_path / "outside").exists()
+
+
 def test_a_warehouse_can_move(silt, tmp_path):
     silt.sql(
         "CREATE TABLE managed AS SELECT 1 AS n;"

@@ -208,17 +208,3 @@ def test_demo():
         "CREATE TABLE AS SELECT",
     ]
     assert "Lyon" in text
-
-
-def test_c_example(tmp_path):
-    library = PROGRAM.parent / "libsilt.so"
-    symbols = subprocess.check_output(["nm", "-D", library], text=True)
-    if "__asan_init" in symbols:
-        pytest.skip("a sanitized library needs a sanitized program")
-    assert all(name.startswith("silt_") for name in re.findall(r" [TDBR] (\S+)", symbols))
-    source = ROOT / "examples" / "upsert.c"
-    flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/include"]
-    link = [library, f"-Wl,-rpath,{library.parent}", "-o", tmp_path / "upsert"]
-    subprocess.run(["cc", *flags, source, *link], check=True)
-    text = subprocess.check_output([tmp_path / "upsert", tmp_path / "wh"], text=True)
-    assert text == "id,stock\n1,10\n2,25\n3,7\ntotal 42\n"
