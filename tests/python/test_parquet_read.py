@@ -209,3 +209,19 @@ def test_long_strings_come_in_small_batches(silt, use_dictionary):
     sql = f"SELECT sum(length(concat(text, CAST(id % 10 AS STRING)))) FROM {name}"
     output = silt.output(sql, "--memory-limit", "64MB", "--threads", "2")
     assert output.split()[-1] == str(1000 * (10**5 + 3))
+
+
+@pytest.mark.parametrize("layout", ["delta", "split", "v2", "legacy"])
+def test_damaged_pages_never_crash(silt, table, layout):
+    name = source(silt, table.slice(0, 150), **LAYOUTS[layout] | {"compression": "none"})
+    path = silt.folder / "data.parquet"
+    intact, rng = path.read_bytes(), random.Random(2)
+    for _ in range(30):
+        contents = bytearray(intact)
+        for _ in range(3):
+            contents[rng.randrange(len(contents))] = rng.randrange(256)
+        path.write_bytes(contents)
+        done = silt.run(f"SELECT * FROM {name}", "-o", "result.jsonl")
+        assert done.returncode == 0 or (done.returncode == 1 and done.stderr.startswith("["))
+        assert "OUT_OF_MEMORY" not in done.stderr
+        (silt.folder / "result.jsonl").unlink(missing_ok=True)

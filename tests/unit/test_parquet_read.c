@@ -262,6 +262,65 @@ static void any_rows_can_be_read_alone(void **state) {
     }
 }
 
+/* The rows of `stored`, written and then read as `type`, or the class of the error. */
+static const char *read_as(Fixture *f, Vector *stored, const char *name, const Type *type) {
+    SCOPED(parquet_close) ParquetFile *file = NULL;
+    SCOPED(parquet_column_close) ParquetColumn *column = NULL;
+    SCOPED(vector_release) Vector *vector = NULL;
+    const char *path = fixture_path(f, "file"), *text = "";
+    write_column(f, path, &(Field){.name = "a", .type = stored->type, .nullable = true}, stored);
+    OK(parquet_open(&f->runtime, path, &file, &f->err));
+    Selection rows = selection_all(stored->count);
+    if (parquet_column_open(file, 0, &(Field){.name = name, .type = type}, &column, &f->err) ||
+        parquet_column_read(column, 0, rows.count, rows, &vector, &f->err))
+        return error_class_name(f->err.error_class);
+    FOR_EACH_ROW (row, rows)
+        OK(arena_printf(&f->arena, &text, &f->err, "%s%s;", text, row_text(f, vector, row)));
+    return text;
+}
+
+static void narrower_types_are_widened(void **state) {
+    Fixture *f = *state;
+    const char *mismatch =
+        error_class_name(ERR_FAILED_READ_FILE__PARQUET_COLUMN_DATA_TYPE_MISMATCH);
+    const struct {
+        const Type *stored;
+        Value value;
+        const Type *type;
+        const char *expected;
+    } cases[] = {
+        {type_simple(TYPE_SHORT), value_integer(-300), type_simple(TYPE_LONG), "-300;"},
+        {type_simple(TYPE_INT), value_integer(-3), type_simple(TYPE_DOUBLE), "-3.0;"},
+        {type_simple(TYPE_INT), value_integer(-3), type_decimal(22, 2), "-3.00;"},
+        {type_simple(TYPE_FLOAT), value_real(1.5), type_simple(TYPE_DOUBLE), "1.5;"},
+        {type_decimal(5, 1), value_integer(-15), type_decimal(12, 3), "-1.500;"},
+        {type_simple(TYPE_DATE), value_integer(-1), type_simple(TYPE_TIMESTAMP_NTZ),
+         "1969-12-31 00:00:00;"},
+        {type_simple(TYPE_INT), value_integer(300), type_simple(TYPE_BYTE), mismatch},
+        {type_decimal(5, 1), value_integer(99999), type_decimal(5, 2), mismatch},
+        {type_simple(TYPE_INT), value_integer(1), type_simple(TYPE_STRING), mismatch},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(vector_release) Vector *stored = NULL;
+        OK(vector_constant(f->budget, cases[i].stored, cases[i].value, 1, &stored, &f->err));
+        assert_string_equal(read_as(f, stored, "a", cases[i].type), cases[i].expected);
+    }
+}
+
+static void missing_fields_are_null_but_their_struct_is_not(void **state) {
+    Fixture *f = *state;
+    const Type *integer = type_simple(TYPE_INT), *old_type, *new_type;
+    SCOPED(vector_release) Vector *stored = NULL;
+    OK(type_struct(&f->arena, &(Field){"old", integer, true, NULL}, 1, &old_type, &f->err));
+    OK(type_struct(&f->arena, &(Field){"new", integer, true, NULL}, 1, &new_type, &f->err));
+    OK(vector_create(f->budget, old_type, 2, &stored, &f->err));
+    OK(vector_create(f->budget, integer, 2, &stored->children[0], &f->err));
+    OK(vector_add_nulls(stored, &f->err));
+    stored->nulls[1] = 1;
+    assert_string_equal(read_as(f, stored, "a", new_type), "{null};null;");
+    assert_string_equal(read_as(f, stored, "b", new_type), "null;null;");
+}
+
 /* Lets damage reach the decoders: a checksum of another Thrift type, as long, is skipped. */
 static void hide_checksums(Fixture *f, const char *path, Buffer *contents) {
     SCOPED(parquet_close) ParquetFile *file = NULL;
@@ -322,6 +381,8 @@ int main(void) {
         TEST(bit_packed_levels_have_their_high_bit_first),
         TEST(legacy_bounds_count_only_in_signed_order),
         TEST(any_rows_can_be_read_alone),
+        TEST(narrower_types_are_widened),
+        TEST(missing_fields_are_null_but_their_struct_is_not),
         TEST(damage_is_an_error_and_never_a_crash),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
