@@ -6,7 +6,11 @@
 #include "formats/csv/csv_print.h"
 #include "formats/json/json_print.h"
 
-enum { BATCHES_PER_THREAD = 8, ROUND_SHARE = 32, GRID_HELD_BYTES = 4 << 20 };
+enum {
+    BATCHES_PER_THREAD = 8,
+    ROUND_SHARE = 32, /* a round's text aims at this fraction of the memory limit */
+    GRID_HELD_BYTES = 4 << 20,
+};
 
 typedef struct Piece {
     Batch batch;
@@ -63,15 +67,25 @@ static StatusCode format_piece(void *context, size_t task, size_t worker, Error 
     return json_print_lines(schema, &batch, zone, &piece->text, err);
 }
 
-/* Heavy batches make a shorter round. */
-static Status pull_round(Output *output, size_t *count, bool *ended, Error *err) {
-    const Budget *budget = output->result->rows->runtime->budget;
-    size_t ceiling = budget_used_bytes(budget) + budget_limit_bytes(budget) / ROUND_SHARE;
-    do {
-        Batch *batch = &output->pieces[*count].batch;
+/* Writes up to `*count` batches, and sets it to the count that suits the next round; 0 is the end.
+ */
+static Status write_round(Output *output, size_t *count, Error *err) {
+    const Runtime *runtime = output->result->rows->runtime;
+    size_t pulled = 0;
+    for (; pulled < *count; pulled++) {
+        Batch *batch = &output->pieces[pulled].batch;
         TRY(result_next(output->result, output->puller, batch, err));
-        *ended = !batch->row_count;
-    } while (!*ended && ++*count < output->piece_count && budget_used_bytes(budget) < ceiling);
+        if (!batch->row_count)
+            break;
+    }
+    TRY(runtime_run(runtime, pulled, format_piece, output, err));
+    size_t largest = 1;
+    for (size_t i = 0; i < *count; i++) {
+        largest = MAX(largest, output->pieces[i].text.size);
+        TRY(emit(output, &output->pieces[i].text, err));
+    }
+    size_t fitting = budget_limit_bytes(runtime->budget) / ROUND_SHARE / largest;
+    *count = pulled < *count ? 0 : MIN(MAX(fitting, (size_t)1), output->piece_count);
     return STATUS_OK;
 }
 
@@ -84,13 +98,9 @@ static Status write_lines(Output *output, Error *err) {
         output->pieces[i].text.budget = runtime->budget;
     if (output->format == SILT_FORMAT_CSV)
         TRY(csv_print_header(output->result->schema, &output->pieces[0].text, err));
-    for (bool ended = false; !ended;) {
-        count = 0;
-        TRY(pull_round(output, &count, &ended, err));
-        TRY(runtime_run(runtime, count, format_piece, output, err));
-        for (size_t i = 0; i < output->piece_count; i++)
-            TRY(emit(output, &output->pieces[i].text, err));
-    }
+    /* Two, so that a result of one batch is complete before any of it is written. */
+    for (count = 2; count;)
+        TRY(write_round(output, &count, err));
     return STATUS_OK;
 }
 
