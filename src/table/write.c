@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#include "column/builder.h"
 #include "table/write_partition.h"
 
 enum {
@@ -16,7 +17,13 @@ enum {
     OWN_GROUP_SHARE = 256, /* the inverse of the part of a window that earns a group */
     /* A row group this long ends with its split, so that its bounds stay narrow. */
     SPLIT_GROUP_ROWS = 64 << 10,
-    GROUP_BYTES_PER_THREAD = 128 << 20,
+    /* Open row groups may hold the sum of these, if the budget allows. */
+    BYTES_PER_THREAD = 128 << 20,
+    BYTES_PER_GROUP = 256 << 10,
+    /* Past this many partitions a batch has only a few rows for each, so windows are longer and
+       their batches are joined. */
+    MANY_PARTITIONS = 200,
+    LONG_WINDOW_FACTOR = 4,
 };
 
 typedef struct Pending {
@@ -193,9 +200,46 @@ static Status route_batch(Worker *worker, const Batch *batch, Error *err) {
     return split_batch(worker, batch, columns, err);
 }
 
+typedef struct Join {
+    const Window *window;
+    Batch batch;
+} Join;
+
+static Status join_column(void *context, size_t column, size_t thread, Error *err) {
+    (void)thread;
+    Join *join = context;
+    const Window *window = join->window;
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    TRY(builder_create(window->arena.budget, window->batches.items[0].batch.columns[column]->type,
+                       &builder, err));
+    TRY(builder_reserve(builder, join->batch.row_count, err));
+    FOR_EACH (pending, window->batches)
+        TRY(builder_append(builder, pending->batch.columns[column], pending->batch.selection, err));
+    return builder_finish(builder, &join->batch.columns[column], err);
+}
+
+static void join_release(Join *join) {
+    batch_release(&join->batch);
+}
+
+static Status join_batches(const Runtime *runtime, Window *window, Error *err) {
+    Batch *first = &window->batches.items[0].batch;
+    SCOPED(join_release) Join join = {.window = window};
+    TRY(batch_init(runtime->budget, first->column_count, (uint32_t)window->selected_rows,
+                   &join.batch, err));
+    TRY(runtime_run(runtime, first->column_count, join_column, &join, err));
+    FOR_EACH (pending, window->batches)
+        batch_release(&pending->batch);
+    *first = batch_move(&join.batch);
+    window->batches.count = 1;
+    return STATUS_OK;
+}
+
 /* Gives each of the window's slots its `append`. */
 static Status route_window(Worker *worker, Error *err) {
     Window *window = &worker->window;
+    if (worker->slots.count > MANY_PARTITIONS && window->batches.count > 1)
+        TRY(join_batches(worker->writer->set.runtime, window, err));
     FOR_EACH (pending, window->batches)
         TRY(route_batch(worker, &pending->batch, err));
     RowRun *next;
@@ -330,10 +374,10 @@ static Status spill(Worker *worker, Error *err) {
     size_t limit = budget_limit_bytes(set->runtime->budget);
     bool is_tight = budget_used_bytes(set->runtime->budget) > limit / 4 * 3;
     size_t held = set->group_bytes;
-    if (held <=
-        MIN(limit / (is_tight ? 32 : 3), worker->writer->worker_count * GROUP_BYTES_PER_THREAD))
-        return STATUS_OK;
     size_t groups = set->group_count;
+    size_t wanted = worker->writer->worker_count * BYTES_PER_THREAD + groups * BYTES_PER_GROUP;
+    if (held <= MIN(limit / (is_tight ? 32 : 3), wanted))
+        return STATUS_OK;
     worker->spill_bytes = held / MAX(groups, 1U);
     return runtime_run(set->runtime, worker->slots.count, spill_slot, worker, err);
 }
@@ -383,7 +427,9 @@ Status table_writer_append(void *writer, size_t worker, size_t split, Batch *bat
         window->held_bytes += estimate_bytes(batch->columns[i]);
     TRY(window_take(window, batch, split, err));
     size_t share = budget_limit_bytes(self->arena.budget) / 16 / table->worker_count;
-    if (window->selected_rows < WINDOW_ROWS && window->held_bytes < MIN(share, WINDOW_BYTES))
+    size_t factor = self->slots.count > MANY_PARTITIONS ? LONG_WINDOW_FACTOR : 1;
+    if (window->selected_rows < WINDOW_ROWS * factor &&
+        window->held_bytes < MIN(share, WINDOW_BYTES * factor))
         return STATUS_OK;
     TRY(encode_window(self, err));
     return spill(self, err);

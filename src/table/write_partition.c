@@ -49,6 +49,7 @@ void new_file_release(NewFile *file) {
 static void partition_file_release(PartitionFile *open) {
     assembler_destroy(&open->assembler);
     new_file_release(&open->file);
+    open->counted_bytes = 0;
 }
 
 /* Floats are told apart by their bits, or -0.0 would be read back as the 0.0 that came first. */
@@ -187,8 +188,9 @@ static Status close_file(PartitionSet *set, const Partition *partition, Partitio
     ParquetSummary summary;
     TRY(assembler_finish(open->assembler, &arena, &summary, err));
     TRY(new_file_add(&open->file, set->transaction, partition->values, &summary, err));
-    partition_file_release(open);
     set->file_count--;
+    set->footer_bytes -= open->counted_bytes;
+    partition_file_release(open);
     return STATUS_OK;
 }
 
@@ -202,8 +204,8 @@ static Status open_file(PartitionSet *set, const Partition *partition, Partition
                             stored->elements.items, stored->elements.count, &out->assembler, err);
 }
 
-/* Leaves the file in `*open` if it is full, or has failed so that no other worker may go on with
- * it. */
+/* Leaves the file in `*open` if it is full, if the open files hold too much memory,  or if it has
+ * failed so that no other worker may go on with it. */
 static Status write_locked(PartitionSet *set, Partition *partition, const OpenGroup *group,
                            bool may_rest, PartitionFile *open, Error *err) {
     *open = partition->open;
@@ -212,7 +214,11 @@ static Status write_locked(PartitionSet *set, Partition *partition, const OpenGr
         TRY(open_file(set, partition, open, err));
     TRY(row_group_write(group->rows, open->assembler, err));
     TRY(assembler_end_row_group(open->assembler, row_group_rows(group->rows), err));
-    if (output_size(open->file.output) >= set->options.file_bytes)
+    size_t growth = assembler_size_bytes(open->assembler) - open->counted_bytes;
+    open->counted_bytes += growth;
+    size_t footer_bytes = set->footer_bytes += growth;
+    if (output_size(open->file.output) >= set->options.file_bytes ||
+        footer_bytes > budget_limit_bytes(set->runtime->budget) / 8)
         return STATUS_OK;
     if (may_rest && set->file_count > STREAMING_FILES)
         TRY(output_rest(open->file.output, err));

@@ -18,6 +18,7 @@ typedef struct OpenGroup {
 typedef struct PartitionFile {
     NewFile file;
     Assembler *assembler;
+    size_t counted_bytes;
 } PartitionFile;
 
 typedef struct Partition {
@@ -36,7 +37,7 @@ typedef struct PartitionSet {
     const Type *data_schema;
     const Type **key_types;
     Encoder *encoder;
-    atomic_size_t group_count, group_bytes, file_count; /* of those that are open */
+    atomic_size_t group_count, group_bytes, file_count, footer_bytes; /* of those that are open */
 
     pthread_mutex_t lock;
     Arena arena;

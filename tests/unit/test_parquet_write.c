@@ -260,8 +260,9 @@ static void random_columns_read_back(void **state) {
     const Codec codecs[] = {CODEC_NONE, CODEC_SNAPPY, CODEC_ZSTD};
     for (int round = 0; round < 300; round++) {
         uint32_t most = round % 20 ? 200 : 9000;
-        ParquetOptions options = {codecs[round % 3], random_below(f, 2) * random_below(f, 90),
-                                  random_below(f, 2) * random_below(f, most * 2)};
+        ParquetOptions options = {.codec = codecs[round % 3],
+                                  .page_rows = random_below(f, 2) * random_below(f, 90),
+                                  .row_group_rows = random_below(f, 2) * random_below(f, most * 2)};
         const Type *type = random_type(f, (int)random_below(f, 4));
         SCOPED(trip_release) Trip trip = trip_start(f, type, options);
         for (uint32_t batches = random_below(f, 5); batches; batches--) {
@@ -338,6 +339,18 @@ static void unused_entries_stay_out_of_the_file(void **state) {
     assert_null(memmem(bytes->data, bytes->size, "secret", 6));
 }
 
+static void statistics_can_be_left_out(void **state) {
+    Fixture *f = *state;
+    SCOPED(trip_release)
+    Trip trip = trip_start(f, type_simple(TYPE_INT), (ParquetOptions){.omit_statistics = true});
+    SCOPED(vector_release) Vector *vector = random_vector(f, trip.field.type, 100, true);
+    trip_append(f, &trip, vector, selection_all(100));
+    trip_finish(f, &trip);
+    const ColumnChunk *chunk = parquet_chunk(trip.file, 0, 0);
+    assert_false(chunk->has_statistics || chunk->column_index_bytes || chunk->offset_index_bytes);
+    check_summary(f, trip.summary.columns, vector);
+}
+
 static void what_parquet_cannot_hold_is_refused(void **state) {
     Fixture *f = *state;
     Field empty = {"e", NULL, true, NULL};
@@ -364,6 +377,7 @@ int main(void) {
         TEST(random_columns_read_back),
         TEST(the_encoding_follows_the_values),
         TEST(unused_entries_stay_out_of_the_file),
+        TEST(statistics_can_be_left_out),
         TEST(what_parquet_cannot_hold_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

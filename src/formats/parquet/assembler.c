@@ -27,8 +27,10 @@ struct Assembler {
     AssembledLeaf *leaves;
     size_t leaf_count;
     Footer footer;
-    RowGroup group; /* the open one */
-    int64_t offset; /* where the next byte goes */
+    RowGroup group;      /* the open one */
+    int64_t offset;      /* where the next byte goes */
+    int64_t chunk_start; /* of the next chunk, part of which may be written */
+    bool omits_statistics;
     Bytes column_indexes, offset_indexes;
 };
 
@@ -68,6 +70,7 @@ Status assembler_create(Budget *budget, OutputFile *output, const Type *schema,
                              .schema = schema,
                              .elements = elements,
                              .element_count = element_count,
+                             .chunk_start = sizeof MAGIC,
                              .arena = {.budget = budget},
                              .column_indexes = {.budget = budget},
                              .offset_indexes = {.budget = budget}};
@@ -88,30 +91,43 @@ void assembler_destroy(Assembler **assembler) {
     memory_free(assembler);
 }
 
+void assembler_omit_statistics(Assembler *assembler) {
+    assembler->omits_statistics = true;
+}
+
+size_t assembler_size_bytes(const Assembler *assembler) {
+    return assembler->arena.total_bytes + assembler->column_indexes.capacity +
+           assembler->offset_indexes.capacity;
+}
+
 static AssembledLeaf *next_leaf(Assembler *assembler) {
     assert(assembler->group.chunks.count < assembler->leaf_count);
     return &assembler->leaves[assembler->group.chunks.count];
 }
 
-/* Called before the chunk's bytes are emitted. */
 static Status record_chunk(Assembler *assembler, ColumnChunk chunk, const ColumnIndex *column_index,
                            const OffsetIndex *offset_index, Error *err) {
     AssembledLeaf *leaf = next_leaf(assembler);
     RowGroup *group = &assembler->group;
     if (!group->chunks.count) {
         TRY(ARENA_ARRAY(&assembler->arena, group->chunks.items, assembler->leaf_count, err));
-        group->file_offset = assembler->offset;
+        group->file_offset = assembler->chunk_start;
     }
     chunk.type = leaf->element->type;
     chunk.path.items = leaf->path;
     chunk.path.count = leaf->depth;
-    if (column_index->null_pages.count && offset_index->pages.count) {
+    if (assembler->omits_statistics) {
+        chunk.has_statistics = false;
+        chunk.encoding_stats.count = 0;
+    }
+    bool is_indexed = offset_index->pages.count && !assembler->omits_statistics;
+    if (is_indexed && column_index->null_pages.count) {
         size_t start = assembler->column_indexes.size;
         TRY(column_index_encode(column_index, &assembler->column_indexes, err));
         chunk.column_index_offset = (int64_t)start;
         chunk.column_index_bytes = (int32_t)(assembler->column_indexes.size - start);
     }
-    if (offset_index->pages.count) {
+    if (is_indexed) {
         size_t start = assembler->offset_indexes.size;
         TRY(offset_index_encode(offset_index, &assembler->offset_indexes, err));
         chunk.offset_index_offset = (int64_t)start;
@@ -119,7 +135,23 @@ static Status record_chunk(Assembler *assembler, ColumnChunk chunk, const Column
     }
     group->uncompressed_bytes += chunk.uncompressed_bytes;
     group->compressed_bytes += chunk.compressed_bytes;
+    assembler->chunk_start += chunk.compressed_bytes;
     group->chunks.items[group->chunks.count++] = chunk;
+    return STATUS_OK;
+}
+
+static Status emit_pages(Assembler *assembler, const EncodedChunk *chunk, Error *err) {
+    TRY(emit(assembler, bytes_slice(&chunk->dictionary), err));
+    for (size_t i = 0; i < chunk->page_count && chunk->pages[i].sealed; i++)
+        TRY(emit(assembler,
+                 (Slice){(const char *)chunk->pages[i].sealed, chunk->pages[i].size_bytes}, err));
+    return emit(assembler, bytes_slice(&chunk->data), err);
+}
+
+Status assembler_write_pages(Assembler *assembler, EncodedChunk *chunk, Error *err) {
+    assert(chunk->dictionary.size == 0 || assembler->offset == assembler->chunk_start);
+    TRY(emit_pages(assembler, chunk, err));
+    chunk->dictionary.size = chunk->data.size = 0;
     return STATUS_OK;
 }
 
@@ -133,15 +165,11 @@ Status assembler_write_chunk(Assembler *assembler, const EncodedChunk *chunk, Er
     ColumnChunk metadata;
     ColumnIndex column_index;
     OffsetIndex offset_index;
-    TRY(chunk_describe(chunk, assembler->offset, &assembler->arena, &metadata, err));
-    TRY(chunk_describe_pages(chunk, assembler->offset, &indexes, &column_index, &offset_index,
+    TRY(chunk_describe(chunk, assembler->chunk_start, &assembler->arena, &metadata, err));
+    TRY(chunk_describe_pages(chunk, assembler->chunk_start, &indexes, &column_index, &offset_index,
                              err));
     TRY(record_chunk(assembler, metadata, &column_index, &offset_index, err));
-    TRY(emit(assembler, bytes_slice(&chunk->dictionary), err));
-    for (size_t i = 0; i < chunk->page_count && chunk->pages[i].sealed; i++)
-        TRY(emit(assembler,
-                 (Slice){(const char *)chunk->pages[i].sealed, chunk->pages[i].size_bytes}, err));
-    return emit(assembler, bytes_slice(&chunk->data), err);
+    return emit_pages(assembler, chunk, err);
 }
 
 static ValueStatistics stored_statistics(const ParquetFile *source, size_t row_group, size_t leaf,
@@ -240,7 +268,7 @@ static Status write_footer(Assembler *assembler, Error *err) {
     TRY(LIST_PUSH(arena, footer->schema, root, err));
     for (size_t i = 0; i < assembler->element_count; i++)
         TRY(LIST_PUSH(arena, footer->schema, assembler->elements[i], err));
-    for (size_t i = 0; i < assembler->leaf_count; i++)
+    for (size_t i = 0; i < assembler->leaf_count && !assembler->omits_statistics; i++)
         TRY(LIST_PUSH(arena, footer->column_orders, COLUMN_ORDER_TYPE_DEFINED, err));
     /* Without this, Spark 3 refuses old dates: it cannot tell which calendar they are in. */
     KeyValue calendar = {SLICE("org.apache.spark.version"), SLICE("4.0.0")};

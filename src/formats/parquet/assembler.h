@@ -17,8 +17,17 @@ Status assembler_create(Budget *budget, OutputFile *output, const Type *schema,
                         Error *err);
 void assembler_destroy(Assembler **assembler);
 
+/* Leaves statistics and page indexes out of the file, though not out of the summary. */
+void assembler_omit_statistics(Assembler *assembler);
+/* The memory that it holds for the end of the file. */
+size_t assembler_size_bytes(const Assembler *assembler);
+
 /* A row group gets a chunk for each leaf, in order, by either call, and is then ended. */
 Status assembler_write_chunk(Assembler *assembler, const EncodedChunk *chunk, Error *err);
+/* Writes the pages that the next chunk holds so far, none of them sealed, and empties its buffers
+ * for more. Its dictionary page, if it is to have one, is there by the first call. The chunk is
+ * completed by assembler_write_chunk. */
+Status assembler_write_pages(Assembler *assembler, EncodedChunk *chunk, Error *err);
 /* Streams a chunk from another file, with its statistics and page indexes but no bloom filter. */
 Status assembler_copy_chunk(Assembler *assembler, const ParquetFile *source, size_t row_group,
                             size_t leaf, Error *err);

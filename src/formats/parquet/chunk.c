@@ -54,6 +54,7 @@ Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32
     TRY(bytes_append_slice(out, body, err));
     if (header.type == PAGE_DICTIONARY) {
         chunk->dictionary_encoding = header.encoding;
+        chunk->dictionary_bytes = out->size - start;
         return STATUS_OK;
     }
     size_t needed = chunk->page_count + 1;
@@ -66,6 +67,7 @@ Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32
         .row_count = row_count,
         .all_null = !statistics->nulls_unknown && statistics->null_count == header.value_count,
         .statistics = *statistics};
+    chunk->data_bytes += out->size - start;
     chunk->value_count += header.value_count;
     chunk->page_counts[header.type == PAGE_DATA_V2][header.encoding]++;
     statistics_merge(&chunk->statistics, chunk->format, statistics);
@@ -82,7 +84,7 @@ Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader h
 }
 
 void chunk_seal_page(EncodedChunk *chunk) {
-    chunk->sealed_bytes += chunk->data.size;
+
     chunk->pages[chunk->page_count - 1].sealed = TAKE(chunk->data.data);
     bytes_release(&chunk->data);
 }
@@ -105,7 +107,7 @@ Status chunk_describe_statistics(const ValueStatistics *statistics, Arena *arena
 static Status describe_encodings(const EncodedChunk *chunk, Arena *arena, ColumnChunk *out,
                                  Error *err) {
     bool used[ENCODING_COUNT] = {[ENCODING_RLE] = true};
-    if (chunk->dictionary.size) {
+    if (chunk->dictionary_bytes) {
         PageEncodingStats entry = {PAGE_DICTIONARY, chunk->dictionary_encoding, 1};
         TRY(LIST_PUSH(arena, out->encoding_stats, entry, err));
         used[chunk->dictionary_encoding] = true;
@@ -166,13 +168,13 @@ static Status describe_column_index(const EncodedChunk *chunk, Arena *arena, Col
 
 Status chunk_describe(const EncodedChunk *chunk, int64_t offset, Arena *arena,
                       ColumnChunk *metadata, Error *err) {
-    *metadata = (ColumnChunk){.codec = chunk->codec,
-                              .value_count = chunk->value_count,
-                              .uncompressed_bytes = chunk->uncompressed_bytes,
-                              .compressed_bytes = (int64_t)(chunk->dictionary.size +
-                                                            chunk->sealed_bytes + chunk->data.size),
-                              .dictionary_page_offset = chunk->dictionary.size ? offset : 0,
-                              .data_page_offset = offset + (int64_t)chunk->dictionary.size};
+    *metadata =
+        (ColumnChunk){.codec = chunk->codec,
+                      .value_count = chunk->value_count,
+                      .uncompressed_bytes = chunk->uncompressed_bytes,
+                      .compressed_bytes = (int64_t)(chunk->dictionary_bytes + chunk->data_bytes),
+                      .dictionary_page_offset = chunk->dictionary_bytes ? offset : 0,
+                      .data_page_offset = offset + (int64_t)chunk->dictionary_bytes};
     TRY(describe_encodings(chunk, arena, metadata, err));
     return chunk_describe_statistics(&chunk->statistics, arena, metadata, err);
 }
@@ -183,7 +185,7 @@ Status chunk_describe_pages(const EncodedChunk *chunk, int64_t offset, Arena *ar
     *offset_index = (OffsetIndex){0};
     if (chunk->pages_split_rows)
         return STATUS_OK;
-    PageLocation location = {.offset = offset + (int64_t)chunk->dictionary.size};
+    PageLocation location = {.offset = offset + (int64_t)chunk->dictionary_bytes};
     for (size_t i = 0; i < chunk->page_count; i++) {
         location.size_bytes = (int32_t)chunk->pages[i].size_bytes;
         TRY(LIST_PUSH(arena, offset_index->pages, location, err));

@@ -18,9 +18,9 @@ enum { ENCODING_COUNT = ENCODING_BYTE_STREAM_SPLIT + 1 };
 typedef struct EncodedChunk {
     ValueFormat format;
     Codec codec;
-    Bytes dictionary; /* its page, or nothing */
-    Bytes data;       /* the data pages that are not sealed */
-    size_t sealed_bytes;
+    Bytes dictionary;                    /* its page, or nothing */
+    Bytes data;                          /* the data pages that are not sealed */
+    size_t dictionary_bytes, data_bytes; /* of all the pages, wherever they are by now */
     ChunkPage *pages;
     size_t page_count, page_capacity;
     int64_t value_count, uncompressed_bytes;

@@ -78,7 +78,7 @@ void leaf_encoder_release(LeafEncoder *encoder) {
 }
 
 size_t leaf_encoder_size_bytes(const LeafEncoder *encoder) {
-    return sizeof *encoder + encoder->chunk.sealed_bytes + encoder->chunk.dictionary.size +
+    return sizeof *encoder + encoder->chunk.data_bytes + encoder->chunk.dictionary.size +
            encoder->chunk.page_capacity * sizeof(ChunkPage) +
            dictionary_builder_size_bytes(&encoder->dictionary) + encoder->repetitions.capacity +
            encoder->definitions.capacity + encoder->values.capacity;

@@ -145,8 +145,10 @@ size_t plain_encoded_size(ValueFormat format, const Vector *vector, const uint32
         return count * format.width;
     const StringView *views = vector->values;
     size_t size = count * sizeof(uint32_t);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&views[slots[MIN(i + 16, count - 1)]]);
         size += views[slots[i]].size;
+    }
     return size;
 }
 

@@ -21,6 +21,8 @@ Status parquet_writer_create(const Runtime *runtime, OutputFile *output, const T
     const StoredSchema *stored = encoder_schema(writer->encoder);
     TRY(assembler_create(runtime->budget, output, schema, stored->elements.items,
                          stored->elements.count, &writer->assembler, err));
+    if (options->omit_statistics)
+        assembler_omit_statistics(writer->assembler);
     *out = TAKE(writer);
     return STATUS_OK;
 }

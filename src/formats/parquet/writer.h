@@ -12,6 +12,7 @@ typedef struct ParquetOptions {
     Codec codec;
     uint32_t page_rows;
     uint32_t row_group_rows;
+    bool omit_statistics; /* and page indexes: for a file that is always read whole */
 } ParquetOptions;
 
 typedef struct ParquetSummary {
