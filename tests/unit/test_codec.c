@@ -63,6 +63,21 @@ static void snappy_round_trips_with_the_library(void **state) {
     }
 }
 
+static void snappy_shrinks_numbers_about_as_well_as_the_library(void **state) {
+    Fixture *f = *state;
+    enum { COUNT = 20000, LEVEL_BYTES = 7 };
+    const int64_t steps[] = {1, 1000, 1000000000};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        SCOPED(buffer_release) Buffer *data = exact_copy(f, NULL, LEVEL_BYTES + COUNT * 8);
+        memset(data->data, 1, LEVEL_BYTES);
+        for (int64_t row = 0; row < COUNT; row++)
+            memcpy(data->data + LEVEL_BYTES + row * 8, &(int64_t){row * steps[i]}, 8);
+        SCOPED(buffer_release) Buffer *ours = compressed(f, buffer_slice(data), false);
+        SCOPED(buffer_release) Buffer *theirs = compressed(f, buffer_slice(data), true);
+        assert_in_range(ours->size, 1, theirs->size + theirs->size / 20);
+    }
+}
+
 static void snappy_judges_damage_as_the_library_does(void **state) {
     Fixture *f = *state;
     for (int i = 0; i < 400; i++) {
@@ -188,6 +203,7 @@ static void what_is_written_reads_back(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(snappy_round_trips_with_the_library),
+        TEST(snappy_shrinks_numbers_about_as_well_as_the_library),
         TEST(snappy_judges_damage_as_the_library_does),
         TEST(snappy_reads_copies_with_long_offsets),
         TEST(a_splice_reads_as_the_edited_bytes),

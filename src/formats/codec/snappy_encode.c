@@ -13,20 +13,21 @@
 enum {
     STREAMS = 4,
     HASH_BITS = 14,
-    HASHED_BYTES = 5,
+    HASHED_BYTES = MATCH_BYTES,
     COMPARED_BYTES = 16,
     ROUND_STEPS = 128,
-    /* A step enters two positions in the table, so it can skip the second and miss little. */
-    SHORTEST_STRIDE = 2,
-    /* A round that saves less than this makes the next one skip more. */
-    WORTHWHILE_BYTES = ROUND_STEPS / 6,
-    LONGEST_STRIDE = 107,
+    WORTHWHILE_BYTES = ROUND_STEPS / 4, /* for a round to save */
     /* A match may grow backwards by this much, so none starts nearer to the input's start. */
     LOOK_BEHIND_BYTES = 8,
     /* Cutting a smaller input would lose more in size than it gains in time. */
     SPLIT_BYTES = 32 << 10,
     LONGEST_MATCH = UINT16_MAX - COMPARED_BYTES,
 };
+
+/* How far a miss advances, by the number of rounds in a row that were not worthwhile. A step enters
+ * two positions in the table, so it can skip the second and miss little; but in a column of numbers
+ * that can keep it out of step with every match, hence one round that skips nothing. */
+static const uint8_t STRIDES[] = {2, 1, 3, 5, 13, 37, 107};
 
 /* Places are kept as the low bits of their addresses, since only differences matter. */
 typedef struct Match {
@@ -39,7 +40,7 @@ typedef struct Stream {
     const uint8_t *next, *end;
     const uint8_t *written; /* the input before this is in the output */
     uint8_t *out_start, *out;
-    size_t stride; /* how far a miss advances */
+    size_t stride, poor_rounds;
     Match matches[ROUND_STEPS];
     uint16_t table[1 << HASH_BITS];
 } Stream;
@@ -80,8 +81,8 @@ static ALWAYS_INLINE void search_step(Stream *stream, const uint8_t **next, Matc
     const uint8_t *here = *next;
     uint16_t *slot = &stream->table[hash_at(here)];
     size_t offset = (uint16_t)((uintptr_t)here - *slot);
-    *slot = (uint16_t)(uintptr_t)here;
     stream->table[hash_at(here + 1)] = (uint16_t)(uintptr_t)(here + 1);
+    *slot = (uint16_t)(uintptr_t)here;
     size_t length = shared_prefix(here, here - offset);
     if (UNLIKELY(length == COMPARED_BYTES))
         length = offset ? long_match_length(here, offset, stream->end) : 0;
@@ -134,9 +135,10 @@ static ALWAYS_INLINE void finish_round(Stream *stream, const uint8_t *next, cons
     write_matches(stream, match);
     stream->next = next;
     if ((stream->written - written) - (stream->out - out) >= WORTHWHILE_BYTES)
-        stream->stride = SHORTEST_STRIDE;
+        stream->poor_rounds = 0;
     else
-        stream->stride = MIN(stream->stride * 3 + 1, LONGEST_STRIDE);
+        stream->poor_rounds += stream->poor_rounds + 1 < COUNT_OF(STRIDES);
+    stream->stride = STRIDES[stream->poor_rounds];
 }
 
 /* Until one of the streams ends. */
@@ -195,7 +197,8 @@ static void stream_start(Stream *stream, const uint8_t *start, size_t size, uint
     stream->end = start + (size > margin ? size - margin : 0);
     stream->written = start;
     stream->out_start = stream->out = out;
-    stream->stride = SHORTEST_STRIDE;
+    stream->stride = STRIDES[0];
+    stream->poor_rounds = 0;
     for (size_t i = 0; i < COUNT_OF(stream->table); i++)
         stream->table[i] = (uint16_t)(uintptr_t)first;
 }
