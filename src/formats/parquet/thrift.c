@@ -33,7 +33,8 @@ static const struct {
     [THRIFT_I32] = {WIRE_I32, sizeof(int32_t)},     [THRIFT_I64] = {WIRE_I64, sizeof(int64_t)},
     [THRIFT_BINARY] = {WIRE_BINARY, sizeof(Slice)}, [THRIFT_STRUCT] = {WIRE_STRUCT, 0},
 };
-static const ThriftShape EMPTY_SHAPE = {.members = &(const ThriftMember){0}};
+static const ThriftShape EMPTY_SHAPE = {0};
+static const ThriftMember UNKNOWN_MEMBER = {0};
 
 typedef LIST(uint8_t) AnyList;
 
@@ -205,9 +206,10 @@ static Status read_struct(Decoder *in, const ThriftShape *shape, uint8_t *object
     uint64_t id = 0;
     uint32_t seen = 0;
     for (Wire wire; (wire = read_field_header(in, &id)) != WIRE_STOP;) {
-        const ThriftMember *member = id < shape->member_count ? &shape->members[id] : NULL;
+        const ThriftMember *member =
+            id < shape->member_count ? &shape->members[id] : &UNKNOWN_MEMBER;
         /* Some writers have put their own types under ids that the format took later. */
-        if (!member || member->kind == THRIFT_UNUSED ||
+        if (member->kind == THRIFT_UNUSED ||
             !(member->is_list ? wire == WIRE_LIST : wire_fits(member->kind, wire))) {
             if (!is_bool(wire))
                 skip_value(in, wire, 0);
