@@ -1,6 +1,7 @@
 /* Each column of a row group is a task that copies, patches or recodes its chunks. No task waits
  * for its turn to write: whichever thread finds the next column ready writes it, and those after.
- * Columns run in waves, which bounds what can be ready and not yet written. */
+ * A column whose turn has come when it starts is written page by page. Columns run in waves, which
+ * bounds what can be ready and not yet written. */
 #include "formats/parquet/editor.h"
 
 #include <inttypes.h>
@@ -109,8 +110,18 @@ void parquet_editor_destroy(ParquetEditor **editor) {
     memory_free(editor);
 }
 
-static Status patch_column(const ParquetEditor *editor, Worker *worker, const ColumnEdit *edit,
-                           size_t leaf, EncodedChunk *out, Error *err) {
+/* Once true, this stays so until the column is ready. */
+static bool is_next_to_write(ParquetEditor *editor, size_t column) {
+    pthread_mutex_lock(&editor->lock);
+    bool is_next = editor->next_column == column && !editor->is_writing;
+    pthread_mutex_unlock(&editor->lock);
+    return is_next;
+}
+
+static Status patch_column(ParquetEditor *editor, Worker *worker, const ColumnEdit *edit,
+                           size_t column, Error *err) {
+    size_t leaf = editor->plan.columns[column].source_leaves.items[0];
+    EncodedChunk *out = &editor->results[column].patched;
     Budget *budget = editor->runtime->budget;
     if (!worker->patcher)
         TRY(patcher_create(budget, &worker->patcher, err));
@@ -119,7 +130,8 @@ static Status patch_column(const ParquetEditor *editor, Worker *worker, const Co
     out->data.data = TAKE(worker->spare.data);
     out->data.capacity = worker->spare.capacity;
     worker->spare.capacity = 0;
-    return patch_chunk(worker->patcher, edit, &worker->account, out, err);
+    Assembler *assembler = is_next_to_write(editor, column) ? editor->assembler : NULL;
+    return patch_chunk(worker->patcher, edit, &worker->account, out, assembler, err);
 }
 
 static Status prepare_column(ParquetEditor *editor, Worker *worker, size_t column, Error *err) {
@@ -135,8 +147,7 @@ static Status prepare_column(ParquetEditor *editor, Worker *worker, size_t colum
     if (result->method == METHOD_COPY)
         return STATUS_OK;
     if (result->method == METHOD_PATCH)
-        return patch_column(editor, worker, &edit, plan->source_leaves.items[0], &result->patched,
-                            err);
+        return patch_column(editor, worker, &edit, column, err);
     TRY(encoder_create(editor->runtime, edit.field, 1, &editor->options, &result->encoder, err));
     TRY(row_group_create(result->encoder, &result->recoded, err));
     return recode_chunk(&edit, result->recoded, err);

@@ -2,7 +2,7 @@
  * booleans, in pages of either version. */
 #pragma once
 
-#include "formats/parquet/chunk.h"
+#include "formats/parquet/assembler.h"
 #include "formats/parquet/editor.h"
 
 /* What happens to one column of one row group. */
@@ -30,6 +30,7 @@ void patcher_destroy(Patcher **patcher);
 bool patcher_knows_encodings(const ColumnChunk *chunk);
 
 /* The column is a top-level leaf that is native to the field's type and has ordered values.
- * `chunk` is empty, and has the stored chunk's format and codec. */
+ * `chunk` is empty, and has the stored chunk's format and codec. With an `assembler` that is at
+ * this column, each page goes there as soon as it is made. */
 Status patch_chunk(Patcher *patcher, const ColumnEdit *edit, SpliceAccount *account,
-                   EncodedChunk *chunk, Error *err);
+                   EncodedChunk *chunk, Assembler *assembler, Error *err);

@@ -150,7 +150,7 @@ static bool page_remains(const PatchedPage *page) {
     return page->deleted.count < (uint32_t)page->header.value_count;
 }
 
-static Status write_pages(Patcher *patcher, Error *err) {
+static Status write_pages(Patcher *patcher, Assembler *assembler, Error *err) {
     FOR_EACH (page, patcher->pages) {
         TRY(runtime_check(patcher->edit->file->runtime, err));
         if (!page_remains(page))
@@ -159,6 +159,8 @@ static Status write_pages(Patcher *patcher, Error *err) {
             TRY(index_page_write(patcher, page, err));
         else
             TRY(plain_page_write(patcher, page, err));
+        if (assembler)
+            TRY(assembler_write_pages(assembler, patcher->chunk, err));
     }
     return STATUS_OK;
 }
@@ -172,7 +174,7 @@ static bool dictionary_is_needed(const Patcher *patcher) {
 }
 
 Status patch_chunk(Patcher *patcher, const ColumnEdit *edit, SpliceAccount *account,
-                   EncodedChunk *chunk, Error *err) {
+                   EncodedChunk *chunk, Assembler *assembler, Error *err) {
     const SchemaNode *leaf = schema_find_child(&edit->file->root, edit->field);
     patcher->edit = edit;
     patcher->leaf = leaf->first_leaf;
@@ -190,7 +192,7 @@ Status patch_chunk(Patcher *patcher, const ColumnEdit *edit, SpliceAccount *acco
         TRY(page_reader_next(reader, &found, err));
         TRY(dictionary_patch(patcher, err));
     }
-    TRY(write_pages(patcher, err));
+    TRY(write_pages(patcher, assembler, err));
     recover_exactness(patcher);
     return STATUS_OK;
 }
