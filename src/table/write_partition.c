@@ -216,7 +216,7 @@ static Status write_locked(PartitionSet *set, Partition *partition, const OpenGr
     TRY(assembler_end_row_group(open->assembler, row_group_rows(group->rows), err));
     size_t growth = assembler_size_bytes(open->assembler) - open->counted_bytes;
     open->counted_bytes += growth;
-    size_t footer_bytes = set->footer_bytes += growth;
+    size_t footer_bytes = atomic_fetch_add(&set->footer_bytes, growth) + growth;
     if (output_size(open->file.output) >= set->options.file_bytes ||
         footer_bytes > budget_limit_bytes(set->runtime->budget) / 8)
         return STATUS_OK;

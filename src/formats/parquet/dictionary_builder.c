@@ -84,6 +84,7 @@ static ALWAYS_INLINE Status insert_words(DictionaryBuilder *dictionary, uint32_t
                                          const uint8_t *values, size_t count, uint32_t *indices,
                                          Error *err) {
     enum { BLOCK = 256 };
+    uint8_t missed[BLOCK] = {0}; /* positions in the block */
     TRY(bytes_reserve(&dictionary->plain, 0, err));
     for (size_t start = 0; start < count; start += BLOCK) {
         const uint16_t *slots = dictionary->slots;
@@ -92,17 +93,17 @@ static ALWAYS_INLINE Status insert_words(DictionaryBuilder *dictionary, uint32_t
         size_t end = MIN(start + BLOCK, count);
         for (size_t i = start; i < end; i++)
             indices[i] = slots[first_slot(values + i * width, width, capacity)] - 1U;
-        uint32_t missed[BLOCK];
+
         size_t missed_count = 0;
         for (size_t i = start; i < end; i++) {
             uint32_t is_empty = indices[i] >> 31;
             const uint8_t *entry = entries + (size_t)(indices[i] + is_empty) * width;
-            missed[missed_count] = (uint32_t)i;
+            missed[missed_count] = (uint8_t)(i - start);
             missed_count += is_empty | !values_equal(entry, values + i * width, width);
         }
         for (size_t i = 0; i < missed_count; i++)
-            TRY(insert_one(dictionary, width, values + (size_t)missed[i] * width,
-                           &indices[missed[i]], err));
+            TRY(insert_one(dictionary, width, values + (start + missed[i]) * width,
+                           &indices[start + missed[i]], err));
     }
     return STATUS_OK;
 }

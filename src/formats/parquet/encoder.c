@@ -10,6 +10,8 @@ enum {
     PAGE_ROWS = 20 << 10,
     ROW_GROUP_ROWS = 512 << 10,
     ROW_GROUP_BYTES = 64 << 20,
+    OPEN_PAGE_BYTES =
+        128 << 10, /* allowed on top for each leaf, so wide tables get long groups too */
     /* Less work than this is done before another thread would have woken. */
     PARALLEL_VALUES = 8 << 10,
 };
@@ -102,7 +104,8 @@ size_t row_group_size_bytes(const RowGroupEncoder *group) {
 uint32_t row_group_room(const RowGroupEncoder *group) {
     const Encoder *encoder = group->encoder;
     size_t share = budget_limit_bytes(encoder->runtime->budget) / 8;
-    if (group->size_bytes >= MIN(share, (size_t)ROW_GROUP_BYTES))
+    size_t wanted = ROW_GROUP_BYTES + encoder->schema.leaves.count * OPEN_PAGE_BYTES;
+    if (group->size_bytes >= MIN(share, wanted))
         return 0;
     return encoder->options.row_group_rows - MIN(group->row_count, encoder->options.row_group_rows);
 }
