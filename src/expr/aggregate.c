@@ -199,7 +199,7 @@ Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uin
     other->group_count = MIN(other->group_count, other_count);
     if (!other->group_count)
         return STATUS_OK;
-    return accumulator->method->merge(accumulator, other, groups ? groups : &(uint32_t){0}, err);
+    return accumulator->method->merge(accumulator, other, groups, err);
 }
 
 Status accumulator_finish(Accumulator *accumulator, uint32_t group_count, Vector **out,

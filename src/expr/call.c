@@ -324,7 +324,8 @@ Status fail_overflow(Call *call) {
     ErrorClass error_class = ERR_ARITHMETIC_OVERFLOW;
     if (type_is_interval(type))
         error_class = ERR_INTERVAL_ARITHMETIC_OVERFLOW__WITHOUT_SUGGESTION;
-    else if (call->argument_count == 2 && (type->kind == TYPE_BYTE || type->kind == TYPE_SHORT))
+    else if (call->argument_count == 2 && argument_type(call->expr, 1) == type &&
+             (type->kind == TYPE_BYTE || type->kind == TYPE_SHORT))
         error_class = ERR_BINARY_ARITHMETIC_OVERFLOW;
     bool binary = call->argument_count > 1;
     return error_set(call->err, error_class, "%s overflow in %s, for %s%s%s", type_name(type).text,

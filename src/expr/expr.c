@@ -29,17 +29,26 @@ Status expr_new(const ExprContext *context, ExprKind kind, const Type *type, Exp
     return STATUS_OK;
 }
 
+/* Shared parts, as in nested BETWEENs, could otherwise double the work at every level. */
+enum { LARGEST_EXPRESSION = LIMIT_EXPRESSION_DEPTH * LIMIT_EXPRESSION_DEPTH };
+
 static Status inherit(Expr *expr, Error *err) {
+    uint64_t size = 0;
     FOR_EACH (item, expr->arguments) {
         const Expr *argument = *item;
         expr->deterministic &= argument->deterministic;
         expr->constant &= argument->constant;
         expr->can_fail |= argument->can_fail;
+        size += argument->size + 1;
         expr->depth = MAX(expr->depth, argument->depth + 1);
     }
     for (size_t i = 0; expr->members && i < expr->type->field_count; i++)
         expr->can_fail |= expr->members[i]->can_fail;
     expr->constant &= expr->deterministic;
+    if (size > LARGEST_EXPRESSION)
+        return error_set(err, ERR_LIMIT_EXCEEDED, "an expression has more than %d parts",
+                         LARGEST_EXPRESSION);
+    expr->size = (uint32_t)size;
     if (expr->depth > LIMIT_EXPRESSION_DEPTH)
         return error_set(err, ERR_LIMIT_EXCEEDED, "an expression is nested more than %d deep",
                          LIMIT_EXPRESSION_DEPTH);

@@ -60,6 +60,7 @@ struct Expr {
     bool constant;          /* has one value, which is known before the statement runs */
     uint16_t depth;         /* at most LIMIT_EXPRESSION_DEPTH */
     atomic_uint evaluators; /* that have drawn random numbers for it; all that ever changes */
+    uint32_t size;          /* the nodes below it, of which a shared one counts at each use */
     int32_t char_length;    /* of a CHAR column; else 0 */
     Exprs arguments;
     /* If set, the value is the one nested argument with these in place of its fields, elements or

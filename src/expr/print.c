@@ -32,16 +32,39 @@ static Status print_form(const Expr *expr, const char *form, const char *name, B
 }
 
 static const char *call_form(const Expr *expr) {
-    static const char *const FORMS[][2] = {
-        {"not", "(NOT $0)"},    {"isnull", "($0 IS NULL)"}, {"isnotnull", "($0 IS NOT NULL)"},
-        {"negative", "(- $0)"}, {"positive", "(+ $0)"},     {"~", "~$0"},
-        {"div", "($0 div $1)"}, {"like", "$0 LIKE $1"},     {"ilike", "ilike($0, $1)"},
-        {"rlike", "RLIKE($*)"}, {"if", "(IF($*))"},         {"[]", "$0[$1]"},
+    /* Spark also shows the defaults of optional arguments. */
+    static const struct {
+        const char *name;
+        size_t argument_count; /* 0 for any */
+        const char *form;
+    } FORMS[] = {
+        {"[]", 0, "$0[$1]"},
+        {"bround", 1, "$n($0, 0)"},
+        {"div", 0, "($0 div $1)"},
+        {"extract", 0, "$n($0 FROM $1)"},
+        {"if", 0, "(IF($*))"},
+        {"ilike", 0, "ilike($0, $1)"},
+        {"isnotnull", 0, "($0 IS NOT NULL)"},
+        {"isnull", 0, "($0 IS NULL)"},
+        {"like", 0, "$0 LIKE $1"},
+        {"locate", 2, "$n($*, 1)"},
+        {"negative", 0, "(- $0)"},
+        {"not", 0, "(NOT $0)"},
+        {"positive", 0, "(+ $0)"},
+        {"regexp_extract", 2, "$n($*, 1)"},
+        {"regexp_replace", 3, "$n($*, 1)"},
+        {"rlike", 0, "RLIKE($*)"},
+        {"round", 1, "$n($0, 0)"},
+        {"split", 2, "$n($*, -1)"},
+        {"substr", 2, "$n($*, 2147483647)"},
+        {"substring", 2, "$n($*, 2147483647)"},
+        {"~", 0, "~$0"},
     };
     const char *name = expr->function->name;
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
-        if (strcmp(FORMS[i][0], name) == 0)
-            return FORMS[i][1];
+        if (strcmp(FORMS[i].name, name) == 0 &&
+            (!FORMS[i].argument_count || FORMS[i].argument_count == expr->arguments.count))
+            return FORMS[i].form;
     return isalpha((unsigned char)name[0]) ? "$n($*)" : "($0 $n $1)";
 }
 

@@ -42,12 +42,32 @@ static Status bind_nullif(Binding *binding) {
     return expr_case(context, EXPRS(equal, null, value), &binding->replacement, binding->err);
 }
 
+/* The variant is whether zero stands in for NULL, or the other way round. */
+static Status bind_zero(Binding *binding) {
+    Expr *zero;
+    TRY(expr_literal(binding->context, type_simple(TYPE_INT), value_integer(0), &zero,
+                     binding->err));
+    return expr_call(binding->context, binding->variant ? "coalesce" : "nullif",
+                     EXPRS(binding->arguments[0], zero), &binding->replacement, binding->err);
+}
+
 static Status bind_equal_null(Binding *binding) {
     return expr_compare(binding->context, COMPARE_NULL_SAFE_EQUAL, binding->arguments[0],
                         binding->arguments[1], &binding->replacement, binding->err);
 }
 
 static Status bind_extreme(Binding *binding) {
+    /* Unlike elsewhere, strings do not give way to other types. */
+    bool has_string = false, has_other = false;
+    for (size_t i = 0; i < binding->count; i++) {
+        TypeKind kind = binding->arguments[i]->type->kind;
+        has_string |= kind == TYPE_STRING;
+        has_other |= kind != TYPE_STRING && kind != TYPE_NULL;
+    }
+    if (has_string && has_other)
+        return error_set(binding->err, ERR_DATATYPE_MISMATCH__DATA_DIFF_TYPES,
+                         "the inputs of %s must have one type, but only some are STRING",
+                         binding->name);
     TRY(bind_coalesce(binding));
     return check_orderable(binding->name, binding->call->type, binding->err);
 }
@@ -148,11 +168,13 @@ const Function CONDITIONAL_FUNCTIONS[] = {
      .bind = bind_nanvl, .flags = FUNCTION_SEES_NULL},
     {"nullif", "any any -> same", "The first value, or NULL if it equals the second", null_if_equal,
      .bind = bind_nullif, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL},
+    {"nullifzero", "any", "The value, or NULL if it is zero", .bind = bind_zero},
     COALESCE("nvl", "any any"),
     {"nvl2", "any any any", "The second value if the first is not NULL, else the third",
      .bind = bind_nvl2},
     {"raise_error", "string", "Raises with a message", raise_error, .bind = bind_void,
      .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL | FUNCTION_CAN_FAIL},
     {"typeof", "any", "The name of the value's type", .bind = bind_typeof},
+    {"zeroifnull", "any", "The value, or zero if it is NULL", .bind = bind_zero, .variant = true},
     {0},
 };

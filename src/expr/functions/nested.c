@@ -1,6 +1,8 @@
 /* Reads structs, arrays and maps, and holds the table of their functions. */
 #include "expr/functions/nested.h"
 
+#include <stdlib.h>
+
 #include "base/name.h"
 #include "column/compare.h"
 #include "expr/select.h"
@@ -215,18 +217,41 @@ static Status map_part(Call *call, Vector **out) {
     return STATUS_OK;
 }
 
-/* The variant is whether to turn each array round. */
+typedef enum Arrangement { AS_GIVEN, REVERSED, SORTED } Arrangement;
+
+static int compare_elements(const void *a, const void *b, void *elements) {
+    return vector_compare(elements, *(const uint32_t *)a, elements, *(const uint32_t *)b);
+}
+
+static void arrange(const Call *call, uint32_t row, uint32_t *elements, uint32_t count) {
+    bool reversed = call->variant == REVERSED;
+    if (call->variant == SORTED) {
+        qsort_r(elements, count, sizeof *elements, compare_elements,
+                call->arguments[0]->children[0]);
+        reversed = call->argument_count > 1 && !VECTOR_AT(call->arguments[1], int8_t, row);
+    }
+    for (uint32_t i = 0; reversed && i < count / 2; i++) {
+        uint32_t first = elements[i];
+        elements[i] = elements[count - 1 - i];
+        elements[count - 1 - i] = first;
+    }
+}
+
+static Status bind_sort(Binding *binding) {
+    return check_orderable(binding->name, binding->call->type, binding->err);
+}
+
+/* Joins the arguments that are arrays, each in the Arrangement that the variant names. */
 static Status join_arrays(Call *call, Vector **out) {
     SCOPED(builder_destroy) VectorBuilder *builder = NULL;
     SCOPED(row_buffer_release) RowBuffer room = {0};
     TRY(builder_create(call->budget, call->expr->type, &builder, call->err));
     FOR_EACH_ROW (row, call->rows) {
-        for (size_t i = 0; i < call->argument_count; i++) {
+        for (size_t i = 0; i < (call->variant == AS_GIVEN ? call->argument_count : 1); i++) {
             const Vector *lists = call->arguments[i];
             Selection elements;
             TRY(select_elements(call->budget, lists, row, &room, &elements, call->err));
-            for (uint32_t j = 0; call->variant && j < elements.count; j++)
-                room.rows[j] += elements.count - 1 - 2 * j;
+            arrange(call, row, room.rows, elements.count);
             TRY(builder_append(builder_child(builder, 0), lists->children[0], elements, call->err));
         }
         TRY(builder_close_row(builder, call->err));
@@ -237,7 +262,7 @@ static Status join_arrays(Call *call, Vector **out) {
 const Function CONCAT_ARRAYS_FUNCTION = {"concat", "any*", .vector = join_arrays,
                                          .bind = bind_common};
 const Function REVERSE_ARRAY_FUNCTION = {"reverse", "array -> same", .vector = join_arrays,
-                                         .variant = true};
+                                         .variant = REVERSED};
 
 const Function NESTED_FUNCTIONS[] = {
     {"array", "any*", "An array of the values", .vector = make_array, .bind = bind_array,
@@ -261,6 +286,8 @@ const Function NESTED_FUNCTIONS[] = {
      .variant = 1},
     {"named_struct", "any*", "A struct of names and values, in turn", .bind = bind_named_struct},
     {"size", "any -> int", "The number of elements or entries", size, .bind = bind_size},
+    {"sort_array", "array boolean? -> same", "The array in ascending order, or else descending",
+     .vector = join_arrays, .bind = bind_sort, .variant = SORTED},
     {"struct", "any*", "A struct whose fields are named after the values", .bind = bind_struct},
     ACCESS("try_element_at", "any any", ACCESS_FROM_ONE | ACCESS_OR_NULL,
            "As element_at, but NULL outside the array"),

@@ -78,7 +78,7 @@ static Status compile(Call *call, Slice pattern, Regex **out) {
         bool has_u = text_find(pattern, 0, SLICE("\\u")) != NOT_FOUND;
         regex->code =
             pcre2_compile(regex->source.data, pattern.size,
-                          PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | (has_u ? PCRE2_ALT_BSUX : 0), &code,
+                          PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | (has_u ? PCRE2_ALT_BSUX : 0), &code,
                           &offset, settings);
         pcre2_compile_context_free(settings);
     }
@@ -107,15 +107,20 @@ static Status search_next(Call *call, Search *search) {
     search->found = false;
     if (search->next > text.size)
         return STATUS_OK;
-    int code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next, 0,
+    /* The first search has checked the whole text. */
+    uint32_t options = search->next ? PCRE2_NO_UTF_CHECK : 0;
+    int code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next, options,
                            regex->match, NULL);
     if (code == PCRE2_ERROR_JIT_STACKLIMIT)
         code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next,
-                           PCRE2_NO_JIT, regex->match, NULL);
+                           options | PCRE2_NO_JIT, regex->match, NULL);
     if (code == PCRE2_ERROR_NOMATCH)
         return STATUS_OK;
-    if (code < 0)
-        return fail_regex(call, ERR_LIMIT_EXCEEDED, bytes_slice(&regex->source), code);
+    if (code < 0) {
+        bool is_invalid = code <= PCRE2_ERROR_UTF8_ERR1 && code >= PCRE2_ERROR_UTF8_ERR21;
+        return fail_regex(call, is_invalid ? ERR_INVALID_UTF8_STRING : ERR_LIMIT_EXCEEDED,
+                          bytes_slice(&regex->source), code);
+    }
     const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(regex->match);
     search->found = true;
     search->start = offsets[0];

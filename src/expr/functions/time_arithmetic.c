@@ -108,7 +108,11 @@ static Status move_timestamp(Call *call, int64_t micros, Int128 amount) {
     Int128 moved = local + days * MICROS_PER_DAY;
     if (moved != (int64_t)moved)
         return fail_overflow(call);
-    return give_checked(call, (days ? zone_to_utc(zone, (int64_t)moved) : micros) + rest);
+    /* A time that the clocks show twice keeps the offset that it came with. */
+    Int128 result = moved - (local - micros);
+    if (result != (int64_t)result || zone_to_local(zone, (int64_t)result) != moved)
+        result = zone_to_utc(zone, (int64_t)moved);
+    return give_checked(call, result + rest);
 }
 
 static Status scale_interval(Call *call) {
