@@ -37,24 +37,34 @@ static Status share_definition(Binder *binder, Definition *definition) {
 }
 
 Status bind_definitions(Binder *binder, AstRelations definitions) {
-    NameIndex names = {0};
-    FOR_EACH (ast, definitions) {
-        const char *name = (*ast)->alias.name;
-        size_t position;
-        if (name_index_find(&names, name, &position))
-            return error_at((*ast)->position, binder->err, ERR_DUPLICATED_CTE_NAMES,
-                            "WITH defines `%s` twice", name);
-        TRY(name_index_add(binder->arena, &names, name, 0, binder->err));
-        Definition *definition;
-        TRY(ARENA_NEW(binder->arena, definition, binder->err));
-        *definition = (Definition){.ast = *ast, .previous = binder->definitions};
-        size_t volatile_count = binder->volatile_count;
-        TRY(bind_relation(binder, *ast, &definition->plan));
-        if (binder->volatile_count != volatile_count)
-            TRY(share_definition(binder, definition));
-        binder->definitions = definition;
+    /* Queries that each read the one before twice would otherwise double at every step. */
+    enum { MOST_REPEATED_RELATIONS = 500 };
+    NameIndex *names;
+    Definition *items, *outer = binder->definitions;
+    TRY(ARENA_NEW(binder->arena, names, binder->err));
+    TRY(ARENA_ARRAY(binder->arena, items, definitions.count, binder->err));
+    for (size_t i = 0; i < definitions.count; i++) {
+        const AstRelation *ast = definitions.items[i];
+        TRY(name_index_add(binder->arena, names, ast->alias.name, i, binder->err));
+        if (names->count == i)
+            return error_at(ast->position, binder->err, ERR_DUPLICATED_CTE_NAMES,
+                            "WITH defines `%s` twice", ast->alias.name);
+        items[i] = (Definition){.ast = ast, .names = names, .position = i, .outer = outer};
+        Binder before = *binder;
+        TRY(bind_relation(binder, ast, &items[i].plan));
+        if (binder->volatile_count != before.volatile_count ||
+            binder->relation_count - before.relation_count > MOST_REPEATED_RELATIONS)
+            TRY(share_definition(binder, &items[i]));
+        binder->definitions = &items[i];
     }
     return STATUS_OK;
+}
+
+static Definition *find_definition(Definition *last, const char *name) {
+    for (size_t position; last; last = last->outer)
+        if (name_index_find(last->names, name, &position) && position <= last->position)
+            return last - (last->position - position);
+    return NULL;
 }
 
 static Status read_shared(Binder *binder, const Definition *definition, Plan *out) {
@@ -70,9 +80,7 @@ static Status read_shared(Binder *binder, const Definition *definition, Plan *ou
 }
 
 Status bind_defined(Binder *binder, const char *name, Plan *out) {
-    Definition *definition = binder->definitions;
-    while (definition && !name_equals(definition->ast->alias.name, name))
-        definition = definition->previous;
+    Definition *definition = find_definition(binder->definitions, name);
     *out = (Plan){0};
     if (!definition)
         return STATUS_OK;
@@ -84,7 +92,7 @@ Status bind_defined(Binder *binder, const char *name, Plan *out) {
         return STATUS_OK;
     }
     Definition *visible = binder->definitions;
-    binder->definitions = definition->previous;
+    binder->definitions = definition->position ? definition - 1 : definition->outer;
     TRY(bind_relation(binder, definition->ast, out));
     binder->definitions = visible;
     return STATUS_OK;
@@ -281,6 +289,7 @@ static Status bind_kind(Binder *binder, const AstRelation *ast, Plan *out) {
 }
 
 Status bind_relation(Binder *binder, const AstRelation *ast, Plan *out) {
+    binder->relation_count++;
     bool bound = binder_descend(binder) == STATUS_OK && bind_kind(binder, ast, out) == STATUS_OK;
     binder->depth--;
     return bound ? STATUS_OK : error_locate(binder->err, ast->position);

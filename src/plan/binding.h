@@ -5,13 +5,15 @@
 #include "plan/node.h"
 #include "plan/scope.h"
 
-/* A WITH query. Each knows those before it, which are the ones that it may read. */
+/* A WITH query. Those of one clause form an array, and each may read those before it. */
 typedef struct Definition {
     const AstRelation *ast;
-    struct Definition *previous;
+    const NameIndex *names; /* of its clause */
+    size_t position;
+    struct Definition *outer; /* the last of the clause around its own */
     Plan plan;
     bool taken;          /* `plan` is in a tree, so the next reader binds one of its own */
-    SharedQuery *shared; /* if it is not deterministic */
+    SharedQuery *shared; /* if it is bound and run only once */
 } Definition;
 
 /* The views being expanded, the innermost first. */
@@ -32,6 +34,7 @@ typedef struct Binder {
     const ViewFrame *views;
     const Clause *outer; /* the one that holds the subquery being bound */
     size_t depth;
+    size_t relation_count;
     size_t volatile_count; /* of what it has met that is not deterministic */
 } Binder;
 

@@ -25,7 +25,8 @@ typedef enum NodeKind {
     NODE_EXCEPT,
 } NodeKind;
 
-/* A WITH query that is not deterministic, so all its readers must get the same run of it. */
+/* A WITH query whose readers all get the same run of it: it is not deterministic, or is too large
+ * to be planned for each. */
 typedef struct SharedQuery {
     const char *name;
     PlanNode *root;

@@ -1,0 +1,209 @@
+"""Queries: the optimiser against SQLite, what EXPLAIN shows, long statements and refusals."""
+
+import random
+import sqlite3
+
+import pytest
+from rows import assert_same_rows
+
+COLUMNS = ["a", "b", "c"]
+TABLES = ["t0", "t1", "t2"]
+
+
+class QueryMaker:
+    """Random queries that mean the same in SQLite. Each gives the integer columns a, b and c."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+
+    def value(self, columns):
+        x, y = self.random.choice(columns), self.random.choice(columns)
+        small = self.random.randrange(4)
+        choices = [x, x, x, f"coalesce({x}, {small})", f"({x} + {y})", f"({small} + 0)"]
+        return self.random.choice([*choices, f"CASE WHEN {x} IS NULL THEN 1 ELSE {y} END"])
+
+    def term(self, columns):
+        x, y = self.value(columns), self.value(columns)
+        small, table = self.random.randrange(4), self.random.choice(TABLES)
+        return self.random.choice(
+            [
+                f"{x} = {y}",
+                f"{x} <= {y}",
+                f"{x} <> {small}",
+                f"{x} IS NULL",
+                f"{x} IS NOT NULL",
+                f"({x} > {small} OR {y} IS NULL)",
+                f"{x} IN (SELECT a FROM {table})",
+                f"{x} NOT IN (SELECT b FROM {table} WHERE b > {small})",
+                f"({x}, {y}) NOT IN (SELECT a, b FROM {table} WHERE c = {small})",
+                f"(({x}, {y}) IN (SELECT a, b FROM {table} WHERE c = {small})) IS NULL",
+            ]
+        )
+
+    def condition(self, columns):
+        return " AND ".join(self.term(columns) for _ in range(self.random.randint(1, 2)))
+
+    def select(self, columns, source):
+        items = ", ".join(f"{self.value(columns)} AS {name}" for name in COLUMNS)
+        where = f" WHERE {self.condition(columns)}" if self.random.random() < 0.6 else ""
+        return f"SELECT {items} FROM {source}{where}"
+
+    def join(self, left, right):
+        columns = [f"{side}.{name}" for side in "lr" for name in COLUMNS]
+        kind = self.random.choice(["INNER", "LEFT", "RIGHT", "FULL"])
+        on = f"l.{self.random.choice(COLUMNS)} = r.{self.random.choice(COLUMNS)}"
+        on = self.random.choice([on, f"{on} AND {self.condition(columns)}", self.term(columns)])
+        return self.select(columns, f"({left}) l {kind} JOIN ({right}) r ON {on}")
+
+    def query(self, depth):
+        if depth == 0:
+            return self.select(COLUMNS, self.random.choice(TABLES))
+        first, second = self.query(depth - 1), self.query(self.random.randrange(depth))
+        operator = self.random.choice(["UNION ALL", "UNION", "EXCEPT", "INTERSECT"])
+        inner = self.random.choice(
+            [
+                self.join(first, second),
+                self.join(first, second),
+                self.join(second, first),
+                f"SELECT * FROM ({first}) {operator} SELECT * FROM ({second})",
+                f"SELECT a, count(*) AS b, max(c) AS c FROM ({first}) GROUP BY a",
+                f"SELECT min(a) AS a, count(b) AS b, max(c) AS c FROM ({first})",
+                f"SELECT DISTINCT a, b, 1 AS c FROM ({first})",
+                f"SELECT a, b, rank() OVER (PARTITION BY a ORDER BY c) AS c FROM ({first})",
+                f"SELECT * FROM ({first}) ORDER BY a, b DESC, c LIMIT 4 OFFSET 1",
+            ]
+        )
+        return self.select(COLUMNS, f"({inner})")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_optimised_queries_give_what_sqlite_gives(silt, seed):
+    maker = QueryMaker(seed)
+    database = sqlite3.connect(":memory:")
+    setup = []
+    for size, table in enumerate(TABLES, start=2):
+        setup.append(f"CREATE TABLE {table} (a INT, b INT, c INT)")
+        for _ in range(size):
+            cells = [maker.random.choices(["NULL", "0", "1", "2", "3"], k=3) for _ in range(3)]
+            rows = ", ".join(f"({', '.join(row)})" for row in cells)
+            setup.append(f"INSERT INTO {table} VALUES {rows}")
+    database.executescript(";".join(setup))
+    queries = [f"SELECT {n} AS n, * FROM ({maker.query(1 + n % 3)})" for n in range(100)]
+
+    silt.output(";".join(setup))
+    found = [tuple(row.values()) for row in silt.sql(";".join(queries))]
+    for n, query in enumerate(queries):
+        assert_same_rows([row for row in found if row[0] == n], database.execute(query), query)
+
+
+def test_a_term_that_can_fail_sees_no_row_that_it_would_not_have(silt):
+    rows = silt.sql("""
+        CREATE TABLE t AS SELECT * FROM VALUES (1, '1'), (2, 'x') v(id, code);
+        CREATE TABLE u AS SELECT 1 AS id, 1 AS n;
+        SELECT t.id FROM t JOIN u ON t.id = u.id WHERE CAST(code AS INT) = 1;
+        SELECT t.id FROM t JOIN u ON t.id = u.id WHERE CAST(code AS INT) = n;
+        SELECT id FROM t SEMI JOIN u USING (id) WHERE CAST(code AS INT) = 1;
+        SELECT id FROM (SELECT *, CAST(code AS INT) AS n FROM t WHERE id = 1) WHERE n = 1;
+        SELECT id FROM (SELECT * FROM t ORDER BY id LIMIT 1) WHERE CAST(code AS INT) = 1;
+        SELECT max(id) AS id FROM t GROUP BY code HAVING max(id) = 1 AND CAST(code AS INT) = 1""")
+    assert rows == [{"id": 1}] * 6
+
+
+@pytest.fixture
+def explain(silt):
+    silt.output("CREATE TABLE small AS SELECT 150L AS id; CREATE TABLE t (id BIGINT, v STRING)")
+    for start in (0, 100, 200):
+        silt.output(f"INSERT INTO t SELECT id, string(id) FROM range({start}, {start + 100})")
+    return lambda sql: [row["plan"].strip() for row in silt.sql("EXPLAIN " + sql)]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT v FROM t WHERE id = 150",
+        "SELECT v FROM t WHERE id IN (SELECT id FROM small)",
+        "SELECT v FROM t WHERE id = (SELECT max(id) FROM small)",
+        "SELECT * FROM (SELECT id AS k, count(*) FROM t GROUP BY id) WHERE k = 150",
+        "SELECT * FROM (SELECT id FROM t UNION ALL SELECT 1) WHERE id = 150",
+        "SELECT * FROM t LEFT JOIN small USING (id) WHERE t.id = 150",
+        "SELECT * FROM small s LEFT JOIN t ON s.id = t.id AND t.id = 150",
+        "WITH w AS (SELECT *, rank() OVER (PARTITION BY id ORDER BY v) r FROM t) "
+        "SELECT * FROM w WHERE id = 150 AND r = 1",
+    ],
+)
+def test_filters_reach_the_scan(explain, sql):
+    (scan,) = [line for line in explain(sql) if line.startswith("Scan t ")]
+    assert "1 files read, 2 files skipped; 100 rows read, 200 rows skipped" in scan
+
+
+def test_the_plan_reads_and_holds_little(explain):
+    assert explain("SELECT id FROM (SELECT *, upper(v) FROM t)")[-1].endswith("; columns id")
+    assert "keeps 7 rows" in explain("SELECT v FROM t ORDER BY id LIMIT 5 OFFSET 2")[1]
+    join, streamed, held = explain("SELECT v FROM small s LEFT JOIN t ON s.id = t.id")
+    assert join.startswith("Join right")
+    assert streamed.startswith("Scan t ") and held.startswith("Scan small ")
+
+
+def numbered(form, count, separator):
+    return separator.join(form.format(i, i + 1) for i in range(count))
+
+
+LONG_QUERIES = {
+    "ors": (f"SELECT * FROM range(20) WHERE {numbered('id = {1} * 2', 10_000, ' OR ')}", 9),
+    "unions": (numbered("SELECT {}", 1000, " UNION ALL "), 1000),
+    "rows": ("VALUES " + numbered("({}, 'x')", 100_000, ", "), 100_000),
+    "columns": (f"SELECT DISTINCT {numbered('id + {0} AS c{0}', 5000, ', ')} FROM range(3)", 3),
+    "doubling": (
+        "WITH t0 AS (SELECT 1), "
+        + numbered("t{1} AS (TABLE t{0} UNION TABLE t{0})", 50, ", ")
+        + " TABLE t50",
+        1,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LONG_QUERIES)
+def test_long_statements_run(silt, name):
+    query, count = LONG_QUERIES[name]
+    assert silt.sql(f"SELECT count(*) AS n FROM ({query})") == [{"n": count}]
+
+
+@pytest.mark.parametrize(
+    "start", ["(", "NOT ", "- ", "a[", "CASE WHEN ", "a + ", "* FROM (SELECT "]
+)
+def test_deep_nesting_is_refused(silt, start):
+    silt.fails("SELECT " + start * 50_000 + "1", "LIMIT_EXCEEDED")
+
+
+@pytest.mark.parametrize(
+    ("sql", "name"),
+    [
+        ("ALTER TABLE t ADD COLUMN x INT", "ALTER TABLE"),
+        ("VACUUM t", "VACUUM"),
+        ("CREATE TABLE t (a INT, b INT GENERATED ALWAYS AS (a))", "GENERATED"),
+        ("CREATE TABLE t (a INT) CLUSTER BY (a)", "CLUSTER BY"),
+        ("MERGE WITH SCHEMA EVOLUTION INTO t USING s ON true", "SCHEMA EVOLUTION"),
+        ("SELECT * FROM range(1) PIVOT (sum(id) FOR id IN (1))", "PIVOT"),
+        ("SELECT * FROM range(1) TABLESAMPLE (1 ROWS)", "TABLESAMPLE"),
+        ("SELECT * FROM range(1) LATERAL VIEW explode(array(1))", "LATERAL VIEW"),
+        ("SELECT id FROM range(1) GROUP BY ROLLUP (id)", "ROLLUP"),
+        ("SELECT id FROM range(1) QUALIFY true", "QUALIFY"),
+        ("SELECT * EXCEPT (id) FROM range(1)", "EXCEPT"),
+        ("SELECT sum(id) OVER () FROM range(1)", "OVER"),
+        ("SELECT transform(array(1), x -> x)", "lambda"),
+        ("SELECT * FROM range(1) r WHERE EXISTS (SELECT 1 WHERE r.id = 0)", "correlated"),
+    ],
+)
+def test_what_is_not_built_is_refused_by_name(silt, sql, name):
+    assert name in silt.fails(sql, "UNSUPPORTED_FEATURE")
+
+
+def test_errors_say_where_and_what_was_meant(silt):
+    message = silt.fails("SELECT 1;\nSELECT 'é',\n  nmae FROM VALUES (1, 2) t(id, name)", "UNRES")
+    assert "[`name`, `id`]; line 3 pos 2" in message
+    assert "'3': expected ); line 1 pos 15" in silt.fails("SELECT 'é', (1 3)", "PARSE_SYNTAX_ERROR")
+
+
+def test_statements_before_a_syntax_error_run(silt):
+    silt.fails("CREATE TABLE t AS SELECT 1 AS a; SELECT 'never closed", "PARSE_SYNTAX_ERROR")
+    assert silt.sql("TABLE t") == [{"a": 1}]
