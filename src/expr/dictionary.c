@@ -11,28 +11,44 @@ void cache_release(DictionaryCache *cache) {
     *cache = (DictionaryCache){0};
 }
 
+static Status append_results(Node *node, const Vector *entries, VectorBuilder *builder,
+                             Error *err) {
+    SCOPED(vector_release) Vector *results = NULL;
+    Selection all = selection_all(entries->count);
+    TRY(node_compute(node, &(Input){.only = entries, .row_count = all.count}, all, &results, err));
+    return builder_append(builder, results, all, err);
+}
+
 static Status fill(Node *node, Error *err) {
     DictionaryCache *cache = node->cache;
-    uint32_t count = cache->dictionary->count + 1;
-    SCOPED(memory_free) uint32_t *rows = NULL;
-    TRY(MEMORY_ARRAY(node->budget, rows, count, err));
-    for (uint32_t i = 0; i < count; i++)
-        rows[i] = i;
-    rows[count - 1] = ROW_NONE;
+    uint32_t count = cache->dictionary->count;
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    SCOPED(vector_release) Vector *null = NULL;
+    TRY(builder_create(node->budget, node->expr->type, &builder, err));
+    TRY(builder_reserve(builder, count + 1, err));
+    TRY(vector_constant(node->budget, cache->dictionary->type, VALUE_NULL, 1, &null, err));
+    TRY(append_results(node, cache->dictionary, builder, err));
+    TRY(append_results(node, null, builder, err));
+    TRY(builder_finish(builder, &cache->results, err));
 
-    SCOPED(vector_release) Vector *entries = NULL;
-    SCOPED(vector_release) Vector *results = NULL;
-    TRY(vector_gather(node->budget, cache->dictionary, (Selection){rows, count}, &entries, err));
-    TRY(node_compute(node, &(Input){.only = entries, .row_count = count}, selection_all(count),
-                     &results, err));
-    TRY(vector_gather(node->budget, results, selection_all(count), &cache->results, err));
-    cache->gives_null = cache->results->nulls && memchr(cache->results->nulls, 1, count - 1);
-
+    const uint8_t *restrict nulls = cache->results->nulls;
+    cache->gives_null = nulls && memchr(nulls, 1, count);
+    if (node->expr->type->kind != TYPE_BOOLEAN)
+        return STATUS_OK;
     /* A filter then need not look at the NULLs. */
-    if (node->expr->type->kind == TYPE_BOOLEAN && cache->results->nulls)
-        for (uint32_t i = 0; i < count; i++)
-            ((uint8_t *)cache->results->values)[i] &= !cache->results->nulls[i];
+    uint8_t *restrict passes = cache->results->values;
+    for (size_t i = 0; nulls && i <= count; i++)
+        passes[i] &= nulls[i] ^ 1;
+    cache->passes_none = !memchr(passes, 1, count + 1);
     return STATUS_OK;
+}
+
+/* How many entries cost as much as one row. Comparing plain numbers needs no gathering. */
+static uint64_t entries_per_row(const Node *node) {
+    const Expr *expr = node->expr;
+    bool is_plain = expr->kind == EXPR_COMPARE && expr->depth == 1 &&
+                    argument_type(expr, 0)->physical <= PHYSICAL_F64;
+    return is_plain ? 8 : 1;
 }
 
 const Vector *cache_prepare(Node *node, const Input *input, Selection rows, Error *scratch) {
@@ -49,7 +65,8 @@ const Vector *cache_prepare(Node *node, const Input *input, Selection rows, Erro
         cache->dictionary = vector_retain(dictionary);
     }
     cache->rows_seen += rows.count;
-    if (!cache->results && !cache->raises && cache->rows_seen > dictionary->count)
+    if (!cache->results && !cache->raises &&
+        cache->rows_seen * entries_per_row(node) > dictionary->count)
         cache->raises = fill(node, scratch) != STATUS_OK;
     return cache->results ? vector : NULL;
 }
@@ -83,6 +100,8 @@ Selection cache_filter(Node *node, const Vector *column, Selection rows) {
     const Vector *results = node->cache->results;
     const uint8_t *passes = results->values;
     uint32_t *room = node->selected.rows;
+    if (node->cache->passes_none)
+        return (Selection){room, 0};
     if (!column->nulls || !passes[results->count - 1])
         return select_not_null(column, select_through(rows, column->indices, passes, room), room);
     uint32_t count = 0;

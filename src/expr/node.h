@@ -17,6 +17,7 @@ typedef struct DictionaryCache {
     Vector *results;    /* flat; one more row, the last, is the result for NULL */
     uint64_t rows_seen; /* with this dictionary */
     bool gives_null;    /* for some entry */
+    bool passes_none;   /* as a predicate */
     bool raises;        /* for some entry, which need not be in use */
 } DictionaryCache;
 

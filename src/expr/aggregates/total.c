@@ -117,7 +117,7 @@ typedef uint64_t Lanes[LANES][FEW_GROUPS];
     for (size_t base = start; base < end; base += LANES) {                                         \
         _Pragma("GCC unroll 4") for (size_t lane = 0; lane < LANES; lane++) {                      \
             size_t i = base + lane;                                                                \
-            Int128 value = values[slot];                                                           \
+            Int128 value = (Int128)values[slot];                                                   \
             uint64_t low = (uint64_t)value;                                                        \
             large |= low + (UINT64_C(1) << VALUE_BITS);                                            \
             wide |= (int64_t)(value >> 64) ^ ((int64_t)low >> 63);                                 \

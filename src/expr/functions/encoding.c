@@ -87,7 +87,7 @@ static Status unbase64(Call *call) {
     Slice text = call->in[0].bytes;
     unsigned pending = 0, bits = 0;
     for (size_t i = 0; i < text.size && text.data[i] != '='; i++) {
-        const char *digit = memchr(BASE64_DIGITS, text.data[i], 64);
+        const char *digit = text.data[i] ? strchr(BASE64_DIGITS, text.data[i]) : NULL;
         if (!digit)
             continue;
         pending = pending << 6 | (unsigned)(digit - BASE64_DIGITS);
