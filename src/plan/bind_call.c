@@ -63,6 +63,14 @@ static Status make_between(const ExprContext *context, Exprs arguments, Expr **o
     return expr_and(context, EXPRS(above, below), out, err);
 }
 
+static Status name_between(Binder *binder, Exprs arguments, Expr **expr) {
+    SCOPED(bytes_release) Bytes list = {.budget = binder->arena->budget};
+    const char *name;
+    TRY(explain_expressions(arguments, ", ", &list, binder->err));
+    TRY(arena_printf(binder->arena, &name, binder->err, "between(%s)", bytes_text(&list)));
+    return expr_rename(binder, name, expr);
+}
+
 static Status make_in(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
     Exprs list = {arguments.items + 1, arguments.count - 1, 0};
     return expr_in(context, arguments.items[0], list, out, err);
@@ -112,10 +120,11 @@ static Status bind_form(const Clause *clause, const Form *form, const AstExpr *a
     }
     if (!form->make || form->make == make_in)
         TRY(pad_compared(clause, ast->arguments, arguments));
-    if (form->make)
-        return form->make(binder->expressions, arguments, out, binder->err);
-    return expr_compare(binder->expressions, form->comparison, arguments.items[0],
-                        arguments.items[1], out, binder->err);
+    if (!form->make)
+        return expr_compare(binder->expressions, form->comparison, arguments.items[0],
+                            arguments.items[1], out, binder->err);
+    TRY(form->make(binder->expressions, arguments, out, binder->err));
+    return form->make == make_between ? name_between(binder, arguments, out) : STATUS_OK;
 }
 
 /* struct(a, b + 1) has the fields a and col2. */
@@ -170,6 +179,12 @@ static Status bind_aggregate(const Clause *clause, const AstExpr *ast, Expr **ou
     if (!ast->arguments.count && strcasecmp(ast->name, "count") == 0)
         return error_set(binder->err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION,
                          "count needs an argument; count(*) counts rows");
+    const AstExpr *first = ast->arguments.count ? ast->arguments.items[0] : NULL;
+    if (first && first->kind == AST_STAR && first->parts.count && !ast->distinct &&
+        strcasecmp(ast->name, "count") == 0)
+        return error_set(binder->err, ERR_INVALID_USAGE_OF_STAR_OR_REGEX,
+                         "%.*s is not allowed: use count(*), or name the columns",
+                         SLICE_ARGS(ast->text));
     if (ast->ignore_nulls) {
         TRY(expr_literal(binder->expressions, type_simple(TYPE_BOOLEAN), value_integer(true), out,
                          binder->err));

@@ -172,14 +172,17 @@ static Status bind_operand_of(const Clause *clause, const AstExpr *ast, Expr **o
                      out, binder->err);
 }
 
-static bool is_junction(const AstExpr *ast) {
-    return ast->kind == AST_CALL && (!strcasecmp(ast->name, "and") || !strcasecmp(ast->name, "or"));
+static bool is_call_of(const AstExpr *ast, const char *name) {
+    return ast->kind == AST_CALL && strcasecmp(ast->name, name) == 0;
 }
 
 static Status bind_kind(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     Clause inner = *clause;
-    inner.only_true_matters &= is_junction(ast) || ast->kind == AST_IN_SUBQUERY;
+    if (is_call_of(ast, "not"))
+        inner.negated = !inner.negated;
+    else if (!is_call_of(ast, "and") && !is_call_of(ast, "or") && ast->kind != AST_IN_SUBQUERY)
+        inner.in_condition = inner.negated = false;
     switch (ast->kind) {
     case AST_LITERAL:
         return bind_literal_value(binder, ast, out);
@@ -245,7 +248,7 @@ Status bind_exprs(const Clause *clause, AstExprs asts, Exprs *out) {
 Status bind_predicate(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     Clause condition = *clause;
-    condition.only_true_matters = true;
+    condition.in_condition = true;
     TRY(bind_expr(&condition, ast, out));
     if ((*out)->type->kind != TYPE_BOOLEAN && (*out)->type->kind != TYPE_NULL)
         return error_at(ast->position, binder->err, clause->not_boolean,

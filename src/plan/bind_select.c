@@ -14,18 +14,31 @@ typedef struct Select {
 
 /* ---- The items ---- */
 
-static Status default_name(Binder *binder, const AstExpr *ast, const Expr *expr, const char **out) {
-    bool is_cast = ast->kind == AST_CAST || ast->kind == AST_TRY_CAST;
-    const Expr *written = expr;
-    while (written->written)
-        written = written->written;
-    /* A cast of a column, in either spelling, keeps the column's name. */
-    if ((is_cast || (ast->kind == AST_CALL && written->kind == EXPR_CAST)) &&
-        ast->arguments.items[0]->kind == AST_COLUMN && written->arguments.count == 1 &&
-        written->arguments.items[0]->kind == EXPR_COLUMN)
-        ast = ast->arguments.items[0];
+/* CAST(a AS INT), or int(a). */
+static bool is_cast(Binder *binder, const AstExpr *ast) {
+    if (ast->kind != AST_CALL)
+        return ast->kind == AST_CAST || ast->kind == AST_TRY_CAST;
+    AstType named = {0};
+    const Type *type;
+    return ast->arguments.count == 1 &&
+           name_lower(binder->arena, ast->name, &named.name, binder->err) == STATUS_OK &&
+           bind_type(binder->arena, &named, &type, binder->err) == STATUS_OK &&
+           !type_is_nested(type);
+}
+
+static Status default_name(Select *select, const AstExpr *ast, const Expr *expr, const char **out) {
+    Binder *binder = select->binder;
+    /* A cast of a column, though not of a field, keeps its name. */
+    const AstExpr *operand = is_cast(binder, ast) ? ast->arguments.items[0] : NULL;
+    if (operand && operand->kind == AST_COLUMN) {
+        ScopeMatch match;
+        TRY(scope_find(select->input, operand->parts, &match, binder->err));
+        if (match.column && match.part + 1 == operand->parts.count)
+            ast = operand;
+    }
+    /* A name that gave a constant is current_date or current_timestamp. */
     *out = own_name(ast);
-    if (*out && (ast->kind != AST_COLUMN || written->kind != EXPR_CALL || written->arguments.count))
+    if (*out && (ast->kind != AST_COLUMN || !expr->constant))
         return STATUS_OK;
     SCOPED(bytes_release) Bytes name = {.budget = binder->arena->budget};
     TRY(expr_print(expr, &name, binder->err));
@@ -65,7 +78,7 @@ static Status bind_item(Select *select, const AstExpr *ast) {
         return STATUS_OK;
     }
     TRY(bind_expr(&clause, ast, &item.expr));
-    TRY(default_name(binder, ast, item.expr, &item.name));
+    TRY(default_name(select, ast, item.expr, &item.name));
     if (ast->kind == AST_COLUMN && item.expr->kind == EXPR_COLUMN) {
         ScopeMatch match;
         TRY(scope_find(select->input, ast->parts, &match, binder->err));

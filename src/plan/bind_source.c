@@ -6,6 +6,14 @@
 
 /* ---- VALUES ---- */
 
+static bool pairs_string_with_other(const Type *a, const Type *b) {
+    for (size_t i = 0; i < a->field_count && i < b->field_count; i++)
+        if (pairs_string_with_other(a->fields[i].type, b->fields[i].type))
+            return true;
+    return a->kind != TYPE_NULL && b->kind != TYPE_NULL &&
+           (a->kind == TYPE_STRING) != (b->kind == TYPE_STRING);
+}
+
 /* Unlike elsewhere, a string is not read as the type beside it, and FLOAT holds any integer. */
 static Status common_cell_type(Binder *binder, const Type *a, const Type *b, const Type **out) {
     *out = NULL;
@@ -14,8 +22,7 @@ static Status common_cell_type(Binder *binder, const Type *a, const Type *b, con
     else if ((a->kind == TYPE_FLOAT && type_is_integer(b)) ||
              (b->kind == TYPE_FLOAT && type_is_integer(a)))
         *out = type_simple(TYPE_FLOAT);
-    else if (a->kind == TYPE_NULL || b->kind == TYPE_NULL ||
-             (a->kind == TYPE_STRING) == (b->kind == TYPE_STRING))
+    else if (!pairs_string_with_other(a, b))
         return expr_common_type(binder->expressions, a, b, out, binder->err);
     return STATUS_OK;
 }

@@ -4,8 +4,8 @@
 #include "expr/evaluate.h"
 #include "expr/value_set.h"
 
-/* Each column that may be NULL doubles the sets that IN needs to tell NULL from FALSE. */
-enum { MOST_NULLABLE_COLUMNS = 6 };
+/* Each column doubles the sets that NOT IN needs. */
+enum { MOST_NOT_IN_COLUMNS = 6 };
 
 static Status make_boolean(Binder *binder, Value value, Expr **out) {
     return expr_literal(binder->expressions, type_simple(TYPE_BOOLEAN), value, out, binder->err);
@@ -96,8 +96,8 @@ static Status in_column(Binder *binder, Operator *query, Expr *value, Expr **out
 
 /* ---- IN, with several columns ----
  *
- * It is TRUE if some row equals the values in every column. Otherwise it is NULL if some row equals
- * them in every column where neither side is NULL. Columns are the bits of a mask. */
+ * IN holds if some row equals the values in every column. NOT IN holds if no row equals them in
+ * every column where neither side is NULL. Columns are the bits of a mask. */
 
 typedef struct RowMatch {
     Binder *binder;
@@ -107,7 +107,7 @@ typedef struct RowMatch {
 } RowMatch;
 
 static bool in_mask(uint64_t mask, size_t column) {
-    return column < MOST_NULLABLE_COLUMNS && (mask >> column & 1);
+    return column < MOST_NOT_IN_COLUMNS && (mask >> column & 1);
 }
 
 /* The values outside `skipped` as a struct, and the same columns of the subquery as another. */
@@ -197,24 +197,31 @@ static Status in_rows(const Clause *clause, Operator *query, Exprs values, Expr 
     TRY(operator_collect(query, &match.rows, binder->err));
     TRY(MEMORY_ARRAY(binder->arena->budget, storage, match.rows.row_count, binder->err));
     TRY(match_rows(&match, rows_with_nulls(&match, 0, storage), 0, out));
-    if (clause->only_true_matters)
+    if (!clause->negated)
         return STATUS_OK;
-    if (values.count > MOST_NULLABLE_COLUMNS)
-        return error_set(binder->err, ERR_UNSUPPORTED_FEATURE,
-                         "with more than %d columns, IN (subquery) is supported only as a "
-                         "condition, and without NOT; use an ANTI JOIN",
-                         MOST_NULLABLE_COLUMNS);
+    if (values.count > MOST_NOT_IN_COLUMNS)
+        return error_set(
+            binder->err, ERR_UNSUPPORTED_FEATURE,
+            "NOT IN (subquery) is not supported with more than %d columns; use an ANTI JOIN",
+            MOST_NOT_IN_COLUMNS);
     Exprs terms = {0};
+    TRY(LIST_PUSH(binder->arena, terms, *out, binder->err));
     for (uint64_t nulls = 0; !(nulls >> values.count); nulls++) {
         Selection rows = rows_with_nulls(&match, nulls, storage);
         if (rows.count)
             TRY(add_unknown_terms(&match, rows, nulls, &terms));
     }
-    Expr *hidden, *null;
-    TRY(expr_or(binder->expressions, terms, &hidden, binder->err));
-    TRY(make_boolean(binder, VALUE_NULL, &null));
-    TRY(expr_and(binder->expressions, EXPRS(hidden, null), &hidden, binder->err));
-    return expr_or(binder->expressions, EXPRS(*out, hidden), out, binder->err);
+    return expr_or(binder->expressions, terms, out, binder->err);
+}
+
+/* Spark gives FALSE for an IN, or a NOT IN, that is unknown. A condition cannot tell. */
+static Status settle_unknown(const Clause *clause, Expr **in) {
+    Binder *binder = clause->binder;
+    Expr *fallback;
+    if (clause->in_condition)
+        return STATUS_OK;
+    TRY(make_boolean(binder, value_integer(clause->negated), &fallback));
+    return expr_call(binder->expressions, "coalesce", EXPRS(*in, fallback), in, binder->err);
 }
 
 static Status match_types(Binder *binder, Exprs values, Exprs outputs) {
@@ -240,7 +247,7 @@ static Status bind_in(const Clause *clause, const AstExpr *ast, const Plan *plan
                       Expr **out) {
     Binder *binder = clause->binder;
     Clause operand = *clause;
-    operand.only_true_matters = false;
+    operand.in_condition = operand.negated = false;
     Exprs values = {0};
     TRY(bind_exprs(&operand, ast->arguments, &values));
     const char *name;
@@ -256,6 +263,7 @@ static Status bind_in(const Clause *clause, const AstExpr *ast, const Plan *plan
         TRY(values.count == 1 ? in_column(binder, query, values.items[0], out)
                               : in_rows(clause, query, values, out));
     }
+    TRY(settle_unknown(clause, out));
     return expr_rename(binder, name, out);
 }
 

@@ -75,9 +75,11 @@ struct Clause {
     ErrorClass not_boolean;  /* the error for a condition of another type */
     const SelectList *select;
     AliasUse alias_use;
-    SelectItem *item;        /* the one being bound, which learns what it holds */
-    const char *enclosing;   /* the aggregate or window function that this is inside */
-    bool only_true_matters;  /* NULL may be given as FALSE */
+    SelectItem *item;      /* the one being bound, which learns what it holds */
+    const char *enclosing; /* the aggregate or window function that this is inside */
+    /* Of the AND, OR and NOT around this: whether they form a condition, and an odd number of NOTs.
+     */
+    bool in_condition, negated;
     bool refuses_subqueries; /* in a trial binding, which must run nothing */
     const Clause *outer;
 };

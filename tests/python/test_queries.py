@@ -36,7 +36,8 @@ class QueryMaker:
                 f"{x} IN (SELECT a FROM {table})",
                 f"{x} NOT IN (SELECT b FROM {table} WHERE b > {small})",
                 f"({x}, {y}) NOT IN (SELECT a, b FROM {table} WHERE c = {small})",
-                f"(({x}, {y}) IN (SELECT a, b FROM {table} WHERE c = {small})) IS NULL",
+                f"({x}, {y}) IN (SELECT a, b FROM {table})",
+                f"NOT ({x} = {small} OR {y} IN (SELECT a FROM {table} WHERE c = {small}))",
             ]
         )
 
@@ -207,3 +208,37 @@ def test_errors_say_where_and_what_was_meant(silt):
 def test_statements_before_a_syntax_error_run(silt):
     silt.fails("CREATE TABLE t AS SELECT 1 AS a; SELECT 'never closed", "PARSE_SYNTAX_ERROR")
     assert silt.sql("TABLE t") == [{"a": 1}]
+
+
+def test_views_keep_the_meaning_of_their_names(silt):
+    rows = silt.sql("""
+        CREATE TABLE t AS SELECT 1 AS a;
+        CREATE TEMP VIEW t (b) AS SELECT a + 1 FROM t;
+        CREATE TEMP VIEW v AS SELECT b + 1 AS c FROM t;
+        WITH t AS (SELECT 0 AS b) SELECT v.c, default.t.a FROM v, default.t""")
+    assert rows == [{"c": 3, "a": 1}]
+    silt.fails(
+        """CREATE TEMP VIEW v AS SELECT 1; CREATE TEMP VIEW w AS TABLE v;
+        CREATE OR REPLACE TEMP VIEW v AS TABLE w""",
+        "RECURSIVE_VIEW",
+    )
+
+
+def test_each_spelling_of_time_travel(silt):
+    path = silt.folder / "p"
+    silt.output(f"CREATE TABLE t LOCATION '{path}' AS SELECT 0 AS a; INSERT OVERWRITE t VALUES (1)")
+    for old in [
+        "t@v0",
+        "t FOR VERSION AS OF 0",
+        "t SYSTEM_VERSION AS OF '0'",
+        f"delta.`{path}@v0`",
+    ]:
+        assert silt.sql(f"SELECT x.a FROM {old} x") == [{"a": 0}]
+    silt.fails("SELECT * FROM t@20010101000000000", "DELTA_TIMESTAMP_EARLIER")
+    silt.fails("WITH w AS (TABLE t) SELECT * FROM w VERSION AS OF 0", "UNSUPPORTED_FEATURE.TIME")
+
+
+def test_a_char_column_compares_without_its_padding(silt):
+    silt.output("CREATE TABLE t (c CHAR(3), d CHAR(5)); INSERT INTO t VALUES ('é', 'é')")
+    rows = silt.sql("SELECT c FROM t WHERE c = 'é' AND d = c AND c IN ('é      ', NULL)")
+    assert rows == [{"c": "é  "}]
