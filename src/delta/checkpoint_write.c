@@ -79,7 +79,8 @@ static Status open_file(CheckpointWriter *writer, Error *err) {
     Budget *budget = writer->arena.budget;
     LogPath path =
         log_checkpoint_path(snapshot->path, (CheckpointName){.version = snapshot->version}, 0);
-    ParquetOptions options = {.codec = CODEC_SNAPPY, .row_group_rows = ROW_GROUP_ROWS};
+    ParquetOptions options = {
+        .codec = CODEC_SNAPPY, .row_group_rows = ROW_GROUP_ROWS, .omit_statistics = true};
     TRY(make_schema(writer, err));
     for (size_t i = 0; i < CHECKPOINT_COLUMNS; i++)
         TRY(builder_create(budget, writer->schema->fields[i].type, &writer->columns[i], err));
