@@ -113,11 +113,10 @@ static Status bind_form(const Clause *clause, const Form *form, const AstExpr *a
     if (ast->arguments.count < form->least || ast->arguments.count > form->most)
         return error_set(binder->err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION,
                          "%s cannot take %zu arguments", form->name, ast->arguments.count);
-    Exprs arguments = {0};
-    FOR_EACH (argument, ast->arguments) {
-        TRY(bind_expr(clause, *argument, out));
-        TRY(LIST_PUSH(binder->arena, arguments, *out, binder->err));
-    }
+    Exprs arguments = {.count = ast->arguments.count};
+    TRY(ARENA_ARRAY(binder->arena, arguments.items, arguments.count, binder->err));
+    for (size_t i = 0; i < arguments.count; i++)
+        TRY(bind_expr(clause, ast->arguments.items[i], &arguments.items[i]));
     if (!form->make || form->make == make_in)
         TRY(pad_compared(clause, ast->arguments, arguments));
     if (!form->make)

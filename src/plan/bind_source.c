@@ -71,7 +71,7 @@ Status bind_values(Binder *binder, const AstRelation *ast, Fields targets, Plan 
     }
     TRY(plan_start(binder, NODE_VALUES, fields, width, (Names){0}, out));
     out->root->expressions = cells;
-    out->root->row_count = cells.count / width;
+    out->root->row_count = ast->values.row_count;
     return STATUS_OK;
 }
 

@@ -177,7 +177,7 @@ struct AstRelation {
         } function;
         struct {
             AstExprs cells; /* row after row */
-            size_t width;
+            size_t row_count, width;
         } values;
         struct { /* AST_PROJECT and AST_AGGREGATE */
             AstExprs items;

@@ -58,17 +58,16 @@ static Status parse_values(Parser *p, AstRelation **out) {
     *out = NULL;
     TRY(wrap(p, p->token++, AST_VALUES, out));
     AstRelation *values = *out;
-    size_t rows = 0;
     do {
         AstExpr *row;
         TRY(parse_expression(p, &row));
         AstExprs cells = {.items = &row, .count = 1};
         if (row->kind == AST_CALL && row->arguments.count && strcasecmp(row->name, "struct") == 0)
             cells = row->arguments;
-        if (rows++ && cells.count != values->values.width)
+        if (values->values.row_count++ && cells.count != values->values.width)
             return error_at(row->position, p->err, ERR_INVALID_INLINE_TABLE__NUM_COLUMNS_MISMATCH,
-                            "row %zu of VALUES has %zu columns, but the first has %zu", rows,
-                            cells.count, values->values.width);
+                            "row %zu of VALUES has %zu columns, but the first has %zu",
+                            values->values.row_count, cells.count, values->values.width);
         values->values.width = cells.count;
         FOR_EACH (cell, cells)
             TRY(LIST_PUSH(p->arena, values->values.cells, *cell, p->err));
