@@ -23,6 +23,7 @@ Status dml_begin(Command *command, Dml *out, Error *err) {
 
 void dml_release(Dml *dml) {
     table_writer_destroy(&dml->edit.writer);
+    partitions_destroy(&dml->edit.unmatched_source);
 }
 
 static Status explain(const Dml *dml, const char *title, const FileSelection *files, Error *err) {

@@ -83,6 +83,9 @@ static Status prepare_edit(Merge *merge, JoinTable **table, Error *err) {
     TRY(join_table_build(*table, err));
     edit->source = *table;
     edit->source_layout = source->layout;
+    if (join_table_spilled(*table) && merge->inserts.count)
+        TRY(partitions_create(edit->context, source->layout, (Exprs){0}, &edit->unmatched_source,
+                              err));
 
     TRY(join_table_key_predicate(*table, &edit->skip, err));
     if (reasons.count == 0)
@@ -120,6 +123,8 @@ static Status takes_clause(const Merge *merge, size_t clause, Expr **out, Error 
 
 static Status insert_unmatched(Merge *merge, const JoinTable *table, Error *err) {
     const Edit *edit = &merge->dml.edit;
+    if (edit->unmatched_source)
+        TRY(partitions_finish(edit->unmatched_source, err));
     for (size_t i = 0; i < merge->inserts.count; i++) {
         EditClause *clause = &merge->inserts.items[i];
         Exprs values = {clause->values, edit->layout.count, edit->layout.count};
@@ -127,7 +132,9 @@ static Status insert_unmatched(Merge *merge, const JoinTable *table, Error *err)
         Operator *rows;
         Expr *taken;
         TRY(takes_clause(merge, i, &taken, err));
-        TRY(join_table_unmatched(table, &rows, err));
+        TRY(edit->unmatched_source
+                ? partitions_reader(edit->context, edit->unmatched_source, 0, &rows, err)
+                : join_table_unmatched(table, &rows, err));
         TRY(exec_filter(edit->context, rows, taken, &rows, err));
         TRY(exec_project(edit->context, rows, edit->layout, values, &rows, err));
         TRY(operator_drain(rows, insert_batch, &inserter, err));
@@ -177,7 +184,7 @@ static Status commit(Merge *merge, int64_t source_micros, Error *err) {
     ChangeTotals totals = transaction_totals(dml->edit.transaction);
     Counts counts = count_rows(merge);
     const Metric metrics[] = {
-        {"numSourceRows", row_store_count(join_table_rows(dml->edit.source))},
+        {"numSourceRows", (int64_t)join_table_row_count(dml->edit.source)},
         {"numOutputRows", totals.added_rows},
         {"numTargetRowsInserted", counts.inserted},
         {"numTargetRowsUpdated", counts.updated[true] + counts.updated[false]},

@@ -1,46 +1,57 @@
 /* GROUP BY. Each worker groups its own rows, and the groups are then merged into the first
- * worker's. A DISTINCT call gathers its distinct (group, arguments) instead, and is fed last. */
-#include "column/key_table.h"
-#include "exec/indexed.h"
+ * worker's. A DISTINCT call gathers its distinct (group, arguments) instead, and is fed last.
+ *
+ * When memory runs short, no more groups are made: rows of other keys are spilled by key, and each
+ * part is aggregated in turn, less the rows that belong to another worker's groups. DISTINCT
+ * arguments are spilled too, by value. */
+#include "base/mutex.h"
+#include "exec/partitions.h"
 #include "exec/projection.h"
+#include "exec/sequence.h"
 
 typedef struct CallState {
     Projection arguments;
     Evaluator *filter;
     Accumulator *accumulator;
     KeyTable *distinct;
+    Partitions *spilled_distinct;
 } CallState;
 
 typedef struct Groups {
     Projection keys;
     KeyTable *table; /* NULL without keys */
     CallState *calls;
+    uint32_t *merged_ids; /* what its groups became in the first worker's */
 } Groups;
 
+/* What a DISTINCT call gathers: a group, then the arguments. */
+typedef struct DistinctShape {
+    Layout layout;
+    Exprs arguments;
+} DistinctShape;
+
 typedef struct Grouping {
-    Indexed indexed;
+    Sequence sequence;
+    ExecContext context;
     Operator *input;
     Exprs keys;
     AggregateCalls calls;
+    DistinctShape *shapes; /* by call */
     Groups *workers;
+
+    bool can_spill;
+    Pressure pressure;
+    atomic_bool is_full;
+    Partitions *spilled;
+    pthread_mutex_t lock; /* over the merged groups */
 } Grouping;
 
 static Budget *budget_of(const Grouping *grouping) {
-    return grouping->indexed.base.runtime->budget;
+    return grouping->context.runtime->budget;
 }
 
 static uint32_t group_count(const Groups *groups) {
     return groups->table ? key_table_count(groups->table) : 1;
-}
-
-static Status distinct_table_create(Budget *budget, const AggregateCall *call, KeyTable **out,
-                                    Error *err) {
-    SCOPED(memory_free) const Type **types = NULL;
-    TRY(MEMORY_ARRAY(budget, types, call->arguments.count + 1, err));
-    types[0] = type_simple(TYPE_INT);
-    for (size_t i = 0; i < call->arguments.count; i++)
-        types[i + 1] = call->arguments.items[i]->type;
-    return key_table_create(budget, types, call->arguments.count + 1, out, err);
 }
 
 static Status groups_init(const Grouping *grouping, Groups *groups, Error *err) {
@@ -56,8 +67,12 @@ static Status groups_init(const Grouping *grouping, Groups *groups, Error *err) 
         TRY(accumulator_create(budget, call, &state->accumulator, err));
         if (call->filter)
             TRY(evaluator_create(budget, call->filter, layout, &state->filter, err));
-        if (call->distinct)
-            TRY(distinct_table_create(budget, call, &state->distinct, err));
+        const DistinctShape *shape = &grouping->shapes[state - groups->calls];
+        if (call->distinct) {
+            TRY(key_table_for_layout(budget, &shape->layout, &state->distinct, err));
+            TRY(partitions_create(&grouping->context, shape->layout, shape->arguments,
+                                  &state->spilled_distinct, err));
+        }
         state++;
     }
     return STATUS_OK;
@@ -70,8 +85,10 @@ static void groups_release(const Grouping *grouping, Groups *groups) {
         evaluator_destroy(&state->filter);
         accumulator_destroy(&state->accumulator);
         key_table_destroy(&state->distinct);
+        partitions_destroy(&state->spilled_distinct);
     }
     memory_free(&groups->calls);
+    memory_free(&groups->merged_ids);
     projection_release(&groups->keys);
     key_table_destroy(&groups->table);
 }
@@ -91,8 +108,9 @@ static Status take_keys(Budget *budget, KeyTable *table, size_t key_count, size_
     return STATUS_OK;
 }
 
-static Status note_distinct(Budget *budget, KeyTable *table, const Batch *arguments,
+static Status note_distinct(const Grouping *grouping, CallState *state, const Batch *arguments,
                             const uint32_t *group_ids, Error *err) {
+    Budget *budget = budget_of(grouping);
     SCOPED(batch_release) Batch keys = {0};
     SCOPED(memory_free) uint32_t *ids = NULL;
     Selection rows = arguments->selection;
@@ -103,7 +121,9 @@ static Status note_distinct(Budget *budget, KeyTable *table, const Batch *argume
         ((uint32_t *)keys.columns[0]->values)[selection_row(rows, i)] = group_ids[i];
     for (size_t i = 0; i < arguments->column_count; i++)
         keys.columns[i + 1] = vector_retain(arguments->columns[i]);
-    return insert_batch(budget, table, &keys, &ids, err);
+    if (grouping->is_full)
+        return partitions_append(state->spilled_distinct, 0, &keys, rows, err);
+    return insert_batch(budget, state->distinct, &keys, &ids, err);
 }
 
 /* The ids of `kept`, which is part of `rows`. */
@@ -116,119 +136,260 @@ static Status narrow_ids(Budget *budget, Selection rows, const uint32_t *ids, Se
     return STATUS_OK;
 }
 
-static Status update_call(Budget *budget, CallState *state, const Batch *batch, const uint32_t *ids,
-                          uint32_t count, Error *err) {
-    Selection rows = batch->selection;
+static Status update_call(const Grouping *grouping, CallState *state, const Batch *batch,
+                          Selection rows, const uint32_t *ids, uint32_t count, Error *err) {
     SCOPED(memory_free) uint32_t *kept_ids = NULL;
     if (state->filter) {
-        TRY(evaluator_filter(state->filter, batch, batch->selection, &rows, err));
+        Selection all = rows;
+        TRY(evaluator_filter(state->filter, batch, all, &rows, err));
         if (ids)
-            TRY(narrow_ids(budget, batch->selection, ids, rows, &kept_ids, err));
+            TRY(narrow_ids(budget_of(grouping), all, ids, rows, &kept_ids, err));
         ids = kept_ids;
     }
     SCOPED(batch_release) Batch arguments = {0};
     TRY(projection_run(&state->arguments, batch, rows, &arguments, err));
     if (state->distinct)
-        return note_distinct(budget, state->distinct, &arguments, ids, err);
+        return note_distinct(grouping, state, &arguments, ids, err);
     return accumulator_update(state->accumulator, arguments.columns, rows, ids, count, err);
+}
+
+static Status update_calls(const Grouping *grouping, Groups *groups, const Batch *batch,
+                           Selection rows, const uint32_t *ids, Error *err) {
+    for (size_t i = 0; i < grouping->calls.count && rows.count; i++)
+        TRY(update_call(grouping, &groups->calls[i], batch, rows, ids, group_count(groups), err));
+    return STATUS_OK;
+}
+
+/* Adds the rows whose groups exist, and leaves the others selected. */
+static Status update_known(const Grouping *grouping, Groups *groups, Batch *batch, Error *err) {
+    Budget *budget = budget_of(grouping);
+    Selection rows = batch->selection;
+    SCOPED(batch_release) Batch keys = {0};
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    TRY(projection_run(&groups->keys, batch, rows, &keys, err));
+    TRY(MEMORY_ARRAY(budget, ids, 3 * (size_t)rows.count, err));
+    uint32_t *known = ids + rows.count;
+    uint32_t *unknown = known + rows.count;
+    uint32_t count = 0;
+    key_table_find(groups->table, keys.columns, rows, ids);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        known[count] = unknown[i - count] = selection_row(rows, i);
+        ids[count] = ids[i];
+        count += ids[i] != ROW_NONE;
+    }
+    TRY(update_calls(grouping, groups, batch, (Selection){known, count}, ids, err));
+    return batch_select(budget, batch, (Selection){unknown, rows.count - count}, err);
 }
 
 static Status consume(void *context, size_t worker, size_t split, Batch *batch, Error *err) {
     (void)split;
-    const Grouping *grouping = context;
+    Grouping *grouping = context;
     Budget *budget = budget_of(grouping);
     Groups *groups = &grouping->workers[worker];
     if (!groups->calls)
         TRY(groups_init(grouping, groups, err));
+    /* Merging the workers' groups needs as much again. */
+    if (grouping->can_spill && !grouping->is_full &&
+        pressure_is_high(&grouping->pressure, budget,
+                         pressure_held_bytes(&grouping->pressure, budget)))
+        grouping->is_full = true;
+    if (groups->table && grouping->is_full) {
+        TRY(update_known(grouping, groups, batch, err));
+        return partitions_append(grouping->spilled, worker, batch, batch->selection, err);
+    }
     SCOPED(memory_free) uint32_t *ids = NULL;
     if (groups->table) {
         SCOPED(batch_release) Batch keys = {0};
         TRY(projection_run(&groups->keys, batch, batch->selection, &keys, err));
         TRY(insert_batch(budget, groups->table, &keys, &ids, err));
     }
-    for (size_t i = 0; i < grouping->calls.count; i++)
-        TRY(update_call(budget, &groups->calls[i], batch, ids, group_count(groups), err));
-    return STATUS_OK;
-}
-
-static Status take_distinct(Budget *budget, const CallState *state, Batch *out, Error *err) {
-    size_t columns = state->arguments.count + 1;
-    return take_keys(budget, state->distinct, columns, columns, out, err);
-}
-
-static Status merge_distinct(Budget *budget, CallState *into, const CallState *from,
-                             const uint32_t *group_ids, Error *err) {
-    SCOPED(batch_release) Batch keys = {0};
-    SCOPED(memory_free) uint32_t *ids = NULL;
-    TRY(take_distinct(budget, from, &keys, err));
-    uint32_t *groups = keys.columns[0]->values;
-    for (uint32_t i = 0; i < keys.row_count; i++)
-        groups[i] = group_ids[groups[i]];
-    return insert_batch(budget, into->distinct, &keys, &ids, err);
+    return update_calls(grouping, groups, batch, batch->selection, ids, err);
 }
 
 static Status merge_groups(const Grouping *grouping, Groups *into, Groups *from, Error *err) {
     Budget *budget = budget_of(grouping);
     SCOPED(batch_release) Batch keys = {0};
-    SCOPED(memory_free) uint32_t *ids = NULL;
     TRY(take_keys(budget, from->table, grouping->keys.count, grouping->keys.count, &keys, err));
-    TRY(into->table ? insert_batch(budget, into->table, &keys, &ids, err)
-                    : MEMORY_ZEROED(budget, ids, 1, err));
+    key_table_destroy(&from->table);
+    TRY(into->table ? insert_batch(budget, into->table, &keys, &from->merged_ids, err)
+                    : MEMORY_ZEROED(budget, from->merged_ids, 1, err));
     for (size_t i = 0; i < grouping->calls.count; i++) {
-        CallState *state = &into->calls[i];
-        TRY(state->distinct ? merge_distinct(budget, state, &from->calls[i], ids, err)
-                            : accumulator_merge(state->accumulator, from->calls[i].accumulator, ids,
-                                                keys.row_count, group_count(into), err));
+        if (!from->calls[i].distinct)
+            TRY(accumulator_merge(into->calls[i].accumulator, from->calls[i].accumulator,
+                                  from->merged_ids, keys.row_count, group_count(into), err));
+        accumulator_destroy(&from->calls[i].accumulator);
     }
-    groups_release(grouping, from);
     return STATUS_OK;
 }
 
-static Status finish_call(Budget *budget, CallState *state, uint32_t count, Vector **out,
-                          Error *err) {
-    SCOPED(batch_release) Batch distinct = {0};
-    if (state->distinct) {
-        TRY(take_distinct(budget, state, &distinct, err));
-        TRY(accumulator_update(state->accumulator, distinct.columns + 1, distinct.selection,
-                               distinct.columns[0]->values, count, err));
-    }
-    return accumulator_finish(state->accumulator, count, out, err);
+/* ---- DISTINCT calls ---- */
+
+/* Inserts a worker's (group, arguments) under the merged groups' ids. */
+static Status insert_distinct(Budget *budget, KeyTable *table, const Groups *from, Batch *keys,
+                              Error *err) {
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    uint32_t *groups = keys->columns[0]->values;
+    for (uint32_t i = 0; from->merged_ids && i < keys->row_count; i++)
+        groups[i] = from->merged_ids[groups[i]];
+    return insert_batch(budget, table, keys, &ids, err);
 }
 
-static Status compute(Grouping *grouping, Error *err) {
+static Status take_distinct(const Grouping *grouping, size_t call, KeyTable **table, Batch *out,
+                            Error *err) {
+    size_t columns = grouping->shapes[call].layout.count;
+    TRY(take_keys(budget_of(grouping), *table, columns, columns, out, err));
+    key_table_destroy(table);
+    return STATUS_OK;
+}
+
+static Status feed_distinct(const Grouping *grouping, size_t call, KeyTable **table, Error *err) {
+    const Groups *all = &grouping->workers[0];
+    SCOPED(batch_release) Batch distinct = {0};
+    TRY(take_distinct(grouping, call, table, &distinct, err));
+    return accumulator_update(all->calls[call].accumulator, distinct.columns + 1,
+                              distinct.selection, distinct.columns[0]->values, group_count(all),
+                              err);
+}
+
+static Status read_distinct_part(const Grouping *grouping, const ExecContext *context,
+                                 const Groups *from, size_t call, size_t part, KeyTable *table,
+                                 Error *err) {
+    Operator *reader;
+    SCOPED(puller_destroy) Puller *puller = NULL;
+    TRY(partitions_reader(context, from->calls[call].spilled_distinct, part, &reader, err));
+    TRY(puller_create(reader, &puller, err));
+    while (true) {
+        SCOPED(batch_release) Batch keys = {0};
+        TRY(puller_next(puller, &keys, err));
+        if (keys.selection.count == 0)
+            return STATUS_OK;
+        TRY(insert_distinct(budget_of(grouping), table, from, &keys, err));
+    }
+}
+
+static Status finish_distinct(const Grouping *grouping, const ExecContext *context, size_t call,
+                              Error *err) {
     Budget *budget = budget_of(grouping);
+    Groups *end = grouping->workers + runtime_threads(context->runtime);
+    KeyTable **table = &grouping->workers[0].calls[call].distinct;
+    for (Groups *from = grouping->workers + !grouping->is_full; from < end; from++) {
+        SCOPED(batch_release) Batch keys = {0};
+        if (!from->calls)
+            continue;
+        Partitions *spilled = from->calls[call].spilled_distinct;
+        TRY(take_distinct(grouping, call, &from->calls[call].distinct, &keys, err));
+        TRY(grouping->is_full ? partitions_append(spilled, 0, &keys, keys.selection, err)
+                              : insert_distinct(budget, *table, from, &keys, err));
+        TRY(partitions_finish(spilled, err));
+    }
+    if (!grouping->is_full)
+        return feed_distinct(grouping, call, table, err);
+    for (size_t part = 0; part < PARTITION_COUNT; part++) {
+        TRY(key_table_for_layout(budget, &grouping->shapes[call].layout, table, err));
+        for (const Groups *from = grouping->workers; from < end; from++)
+            if (from->calls)
+                TRY(read_distinct_part(grouping, context, from, call, part, *table, err));
+        TRY(feed_distinct(grouping, call, table, err));
+    }
+    return STATUS_OK;
+}
+
+/* ---- The steps ---- */
+
+static Status group_input(Grouping *grouping, Error *err) {
     Groups *all = &grouping->workers[0];
-    Batch *rows = &grouping->indexed.rows;
+    TRY(partitions_create(&grouping->context, grouping->input->layout, grouping->keys,
+                          &grouping->spilled, err));
     TRY(groups_init(grouping, all, err));
     TRY(operator_drain(grouping->input, consume, grouping, err));
+    TRY(partitions_finish(grouping->spilled, err));
     for (size_t i = 1; i < runtime_threads(grouping->input->runtime); i++)
         if (grouping->workers[i].calls)
             TRY(merge_groups(grouping, all, &grouping->workers[i], err));
-    size_t key_count = grouping->keys.count;
-    TRY(take_keys(budget, all->table, key_count, key_count + grouping->calls.count, rows, err));
-    for (size_t i = 0; i < grouping->calls.count; i++)
-        TRY(finish_call(budget, &all->calls[i], rows->row_count, &rows->columns[key_count + i],
-                        err));
     return STATUS_OK;
 }
 
-static Status grouping_prepare(Indexed *self, Error *err) {
+static Status absorb(void *state, size_t worker, Batch *batch, Error *err) {
+    (void)worker;
+    Grouping *grouping = state;
+    LOCK_SCOPE(&grouping->lock);
+    return update_known(grouping, &grouping->workers[0], batch, err);
+}
+
+static Status group_part(Grouping *grouping, const ExecContext *context, size_t part,
+                         Operator **out, Error *err) {
+    Operator *rows;
+    TRY(partitions_reader(context, grouping->spilled, part, &rows, err));
+    TRY(exec_intercept(context, rows, absorb, grouping, &rows, err));
+    return exec_aggregate(context, rows, grouping->sequence.base.layout, grouping->keys,
+                          grouping->calls, out, err);
+}
+
+static void grouping_release(Sequence *self) {
     Grouping *grouping = (Grouping *)self;
-    StatusCode status = compute(grouping, err);
-    for (size_t i = 0; i < runtime_threads(self->base.runtime); i++)
+    for (size_t i = 0; grouping->workers && i < runtime_threads(self->base.runtime); i++)
         groups_release(grouping, &grouping->workers[i]);
-    return status;
+    partitions_destroy(&grouping->spilled);
+}
+
+static Status give_groups(Grouping *grouping, const ExecContext *context, Operator **out,
+                          Error *err) {
+    Groups *all = &grouping->workers[0];
+    size_t key_count = grouping->keys.count;
+    Layout layout = grouping->sequence.base.layout;
+    for (size_t i = 0; i < grouping->calls.count; i++)
+        if (grouping->calls.items[i].distinct)
+            TRY(finish_distinct(grouping, context, i, err));
+    SCOPED(batch_release) Batch rows = {0};
+    TRY(take_keys(budget_of(grouping), all->table, key_count, layout.count, &rows, err));
+    for (size_t i = 0; i < grouping->calls.count; i++)
+        TRY(accumulator_finish(all->calls[i].accumulator, rows.row_count,
+                               &rows.columns[key_count + i], err));
+    grouping_release(&grouping->sequence);
+    return exec_rows(context, layout, &rows, out, err);
+}
+
+static Status grouping_advance(Sequence *self, size_t step, const ExecContext *context,
+                               Operator **next, Error *err) {
+    Grouping *grouping = (Grouping *)self;
+    if (step == 0)
+        TRY(group_input(grouping, err));
+    size_t parts = grouping->is_full && grouping->keys.count ? PARTITION_COUNT : 0;
+    if (step < parts)
+        return group_part(grouping, context, step, next, err);
+    return step == parts ? give_groups(grouping, context, next, err) : STATUS_OK;
+}
+
+static Status shape_distinct(const ExprContext *context, const AggregateCall *call,
+                             DistinctShape *out, Error *err) {
+    TRY(LIST_PUSH(context->arena, out->layout, ((LayoutColumn){.type = type_simple(TYPE_INT)}),
+                  err));
+    TRY(layout_append_types(context->arena, &out->layout, call->arguments, err));
+    layout_number(&out->layout);
+    Layout arguments = {out->layout.items + 1, call->arguments.count, call->arguments.count};
+    return layout_expressions(context, arguments, &out->arguments, err);
 }
 
 Status exec_aggregate(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
                       AggregateCalls calls, Operator **out, Error *err) {
+    Arena *arena = context->expressions->arena;
     Grouping *grouping;
-    TRY(indexed_create(context, layout, sizeof *grouping, &grouping, err));
-    grouping->indexed.prepare = grouping_prepare;
+    TRY(sequence_create(context, layout, sizeof *grouping, &grouping, err));
+    grouping->sequence.advance = grouping_advance;
+    grouping->sequence.release = grouping_release;
+    grouping->context = *context;
     grouping->input = input;
     grouping->keys = keys;
     grouping->calls = calls;
-    *out = &grouping->indexed.base;
-    return ARENA_ARRAY(context->expressions->arena, grouping->workers,
-                       runtime_threads(context->runtime), err);
+    grouping->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    /* A spilled row's keys are evaluated again. */
+    grouping->can_spill = context->depth < MOST_PARTITION_DEPTH;
+    FOR_EACH (key, keys)
+        grouping->can_spill &= (*key)->deterministic;
+    TRY(ARENA_ARRAY(arena, grouping->shapes, calls.count, err));
+    for (size_t i = 0; i < calls.count; i++)
+        if (calls.items[i].distinct)
+            TRY(shape_distinct(context->expressions, &calls.items[i], &grouping->shapes[i], err));
+    *out = &grouping->sequence.base;
+    return ARENA_ARRAY(arena, grouping->workers, runtime_threads(context->runtime), err);
 }

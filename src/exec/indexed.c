@@ -41,8 +41,10 @@ static Status indexed_open(Operator *self, size_t split, Cursor **out, Error *er
 static Status indexed_next_phase(Operator *self, size_t *split_count, Error *err) {
     Indexed *source = (Indexed *)self;
     *split_count = 0;
-    if (source->started)
+    if (source->started) {
+        batch_release(&source->rows);
         return STATUS_OK;
+    }
     source->started = true;
     if (source->prepare)
         TRY(source->prepare(source, err));

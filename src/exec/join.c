@@ -2,15 +2,16 @@
  * pairs, and then the rows that the join type wants by themselves. The right rows that nothing
  * matched come in a last phase. */
 #include "exec/join_table.h"
-#include "exec/projection.h"
 
 typedef struct Join {
     Operator base;
+    ExecContext context;
     JoinType type;
     Operator *left;
     JoinTable *table;
     Operator *unmatched_right; /* or NULL */
-    bool built, left_ended;
+    Operator *spilled;         /* does the whole job, if the right side did not fit */
+    bool built, left_ended, ended;
 } Join;
 
 typedef struct JoinCursor {
@@ -122,6 +123,8 @@ static void join_release(Cursor *base) {
 
 static Status join_open(Operator *self, size_t split, Cursor **out, Error *err) {
     const Join *join = (Join *)self;
+    if (join->spilled)
+        return join->spilled->open(join->spilled, split, out, err);
     JoinCursor *cursor = NULL;
     TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
     cursor->base = (Cursor){join->left_ended ? unmatched_right_next : join_next, join_release};
@@ -133,17 +136,32 @@ static Status join_open(Operator *self, size_t split, Cursor **out, Error *err) 
     return input->open(input, split, &cursor->input, err);
 }
 
-static Status join_next_phase(Operator *self, size_t *split_count, Error *err) {
-    Join *join = (Join *)self;
-    *split_count = 0;
-    if (!join->built)
-        TRY(join_table_build(join->table, err));
-    join->built = true;
+static Status next_phase_in_memory(Join *join, size_t *split_count, Error *err) {
     if (!join->left_ended)
         TRY(join->left->next_phase(join->left, split_count, err));
     join->left_ended = *split_count == 0;
     if (join->left_ended && join->unmatched_right)
         TRY(join->unmatched_right->next_phase(join->unmatched_right, split_count, err));
+    return STATUS_OK;
+}
+
+static Status join_next_phase(Operator *self, size_t *split_count, Error *err) {
+    Join *join = (Join *)self;
+    *split_count = 0;
+    if (join->ended)
+        return STATUS_OK;
+    if (!join->built) {
+        join->built = true;
+        TRY(join_table_build(join->table, err));
+        if (join_table_spilled(join->table))
+            TRY(join_spilled(&join->context, join->type, join->left, join->table, &join->spilled,
+                             err));
+    }
+    TRY(join->spilled ? join->spilled->next_phase(join->spilled, split_count, err)
+                      : next_phase_in_memory(join, split_count, err));
+    join->ended = *split_count == 0;
+    if (join->ended)
+        join_table_release(join->table);
     return STATUS_OK;
 }
 
@@ -153,14 +171,14 @@ Status exec_join(const ExecContext *context, JoinType type, Operator *left, Oper
     Join *join;
     TRY(ARENA_NEW(arena, join, err));
     join->base = (Operator){context->runtime, left->layout, join_next_phase, join_open};
+    join->context = *context;
     join->type = type;
     join->left = left;
-    if (gives_pairs(type))
-        TRY(layout_concatenate(arena, left->layout, right->layout, &join->base.layout, err));
+
     bool keeps_right = type == JOIN_RIGHT || type == JOIN_FULL;
     TRY(join_table_create(context, left->layout, right, condition, keeps_right, &join->table, err));
     if (keeps_right)
         TRY(join_table_unmatched(join->table, &join->unmatched_right, err));
     *out = &join->base;
-    return STATUS_OK;
+    return join_layout(join->table, type, left->layout, &join->base.layout, err);
 }

@@ -10,7 +10,7 @@
 struct JoinTable {
     ExecContext context;
     Operator *held;
-    const Expr *condition;
+    Expr *condition;
     Layout probe_layout;
     Layout pair_layout; /* the probing side's columns, then the held side's */
     Exprs probe_keys, held_keys;
@@ -19,6 +19,9 @@ struct JoinTable {
     bool *residual_reads;
     bool tracks_matches;
 
+    Partitions *spilled;
+    _Atomic uint64_t spilled_rows;
+
     RowStore *rows;
     KeyTable *keys;
     uint32_t *first_rows; /* by key */
@@ -26,8 +29,9 @@ struct JoinTable {
     atomic_bool *matched;
 };
 
-static void join_table_release(void *object) {
+void join_table_release(void *object) {
     JoinTable *table = object;
+    partitions_destroy(&table->spilled);
     row_store_destroy(&table->rows);
     key_table_destroy(&table->keys);
     memory_free(&table->first_rows);
@@ -135,10 +139,34 @@ static Status link_chains(JoinTable *table, Error *err) {
     return STATUS_OK;
 }
 
+static Status spill_rows(void *state, size_t worker, const RowStore *rows, Error *err) {
+    JoinTable *table = state;
+    table->spilled_rows += row_store_count(rows);
+    for (size_t i = 0; i < row_store_chunk_count(rows); i++) {
+        uint32_t first_row;
+        const Batch *chunk = row_store_chunk(rows, i, &first_row);
+        TRY(partitions_append(table->spilled, worker, chunk, chunk->selection, err));
+    }
+    return STATUS_OK;
+}
+
+static Status hold_rows(JoinTable *table, Error *err) {
+    bool can_spill = table->held_keys.count && table->context.depth < MOST_PARTITION_DEPTH;
+    TRY(partitions_create(&table->context, table->held->layout, table->held_keys, &table->spilled,
+                          err));
+    TRY(row_store_fill(table->held, can_spill ? spill_rows : NULL, table, &table->rows, err));
+    if (!table->rows)
+        return partitions_finish(table->spilled, err);
+    partitions_destroy(&table->spilled);
+    return STATUS_OK;
+}
+
 Status join_table_build(JoinTable *table, Error *err) {
     Budget *budget = table->context.runtime->budget;
     SCOPED(projection_release) Projection projection = {0};
-    TRY(row_store_fill(table->held, &table->rows, err));
+    TRY(hold_rows(table, err));
+    if (table->spilled)
+        return STATUS_OK;
     uint32_t row_count = row_store_count(table->rows);
     TRY(projection_init(budget, table->held_keys, &table->held->layout, &projection, err));
     TRY(key_table_for_expressions(budget, table->held_keys, &table->keys, err));
@@ -156,7 +184,24 @@ Status join_table_build(JoinTable *table, Error *err) {
     return link_chains(table, err);
 }
 
-const Expr *join_table_condition(const JoinTable *table) {
+Exprs join_table_probe_keys(const JoinTable *table) {
+    return table->probe_keys;
+}
+
+uint64_t join_table_row_count(const JoinTable *table) {
+    return table->spilled ? table->spilled_rows : row_store_count(table->rows);
+}
+
+const Partitions *join_table_spilled(const JoinTable *table) {
+    return table->spilled;
+}
+
+Status join_layout(const JoinTable *table, JoinType type, Layout left, Layout *out, Error *err) {
+    Layout right = type == JOIN_SEMI || type == JOIN_ANTI ? (Layout){0} : table->held->layout;
+    return layout_concatenate(table->context.expressions->arena, left, right, out, err);
+}
+
+Expr *join_table_condition(const JoinTable *table) {
     return table->condition;
 }
 
@@ -187,6 +232,8 @@ static Status key_term(const JoinTable *table, size_t index, Expr **out, Error *
 Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err) {
     const ExprContext *context = table->context.expressions;
     Exprs terms = {0};
+    if (table->spilled)
+        return expr_and(context, terms, out, err);
     if (key_table_count(table->keys) == 0)
         return expr_or(context, terms, out, err);
     for (size_t i = 0; i < table->probe_keys.count; i++) {

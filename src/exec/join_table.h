@@ -2,7 +2,7 @@
  * a condition. Equalities between the sides are hashed, and the rest is tested pair by pair. */
 #pragma once
 
-#include "exec/operators.h"
+#include "exec/partitions.h"
 #include "exec/row_store.h"
 
 typedef struct JoinTable JoinTable;
@@ -14,7 +14,21 @@ Status join_table_create(const ExecContext *context, Layout probe_layout, Operat
 /* Drains the held side. Threads then share the table. */
 Status join_table_build(JoinTable *table, Error *err);
 
-const Expr *join_table_condition(const JoinTable *table);
+/* Gives up the rows before the arena does. */
+void join_table_release(void *table);
+
+Expr *join_table_condition(const JoinTable *table);
+Exprs join_table_probe_keys(const JoinTable *table);
+uint64_t join_table_row_count(const JoinTable *table);
+/* The columns that a join of `left` with the table gives. */
+Status join_layout(const JoinTable *table, JoinType type, Layout left, Layout *out, Error *err);
+
+/* The held side if it did not fit in memory, else NULL. Such a table is good only for this join,
+ * whose `left` needs just the columns that the condition reads. */
+const Partitions *join_table_spilled(const JoinTable *table);
+Status join_spilled(const ExecContext *context, JoinType type, Operator *left,
+                    const JoinTable *table, Operator **out, Error *err);
+
 const RowStore *join_table_rows(const JoinTable *table);
 /* A predicate on the probing side that holds for every row whose keys are in the table. */
 Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err);

@@ -8,6 +8,7 @@
 typedef struct ExecContext {
     const Runtime *runtime;
     const ExprContext *expressions; /* and, through it, the arena */
+    unsigned depth; /* 0 in a plan, and more in the steps of an operator that has spilled */
 } ExecContext;
 
 /* The selected rows of a batch, which it takes. */
@@ -25,6 +26,11 @@ Status exec_filter(const ExecContext *context, Operator *input, Expr *predicate,
 /* One expression for each column of `layout`. */
 Status exec_project(const ExecContext *context, Operator *input, Layout layout, Exprs expressions,
                     Operator **out, Error *err);
+/* Shows each batch to `intercept`, which may narrow its selection, even to nothing. `worker` is
+ * below runtime_threads(), and no two calls have it at once. */
+typedef StatusCode (*Interceptor)(void *state, size_t worker, Batch *batch, Error *err);
+Status exec_intercept(const ExecContext *context, Operator *input, Interceptor intercept,
+                      void *state, Operator **out, Error *err);
 /* A `limit` of UINT64_MAX is none. */
 Status exec_limit(const ExecContext *context, Operator *input, uint64_t offset, uint64_t limit,
                   Operator **out, Error *err);
@@ -47,9 +53,9 @@ typedef enum JoinType {
     JOIN_SEMI,
     JOIN_ANTI,
 } JoinType;
-/* Holds `right` in memory and streams `left`. `condition` is any predicate, or NULL; equalities
- * between the sides are found and hashed. The output is left's columns and then, unless the join
- * is semi or anti, right's. */
+/* Holds `right`, or spills both sides, and streams `left`. `condition` is any predicate, or NULL;
+ * equalities between the sides are found and hashed. The output is left's columns and then, unless
+ * the join is semi or anti, right's. */
 Status exec_join(const ExecContext *context, JoinType type, Operator *left, Operator *right,
                  Expr *condition, Operator **out, Error *err);
 
@@ -64,7 +70,8 @@ typedef struct SortKey {
     bool nulls_first;
 } SortKey;
 typedef LIST(SortKey) SortKeys;
-/* Stable. Gives only the first `limit` rows (UINT64_MAX for all), and holds little more. */
+/* Gives only the first `limit` rows (UINT64_MAX for all), one split at a time and without
+ * selections. It is stable unless it spills. */
 Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
                  Operator **out, Error *err);
 

@@ -30,10 +30,25 @@ Status projection_run(Projection *projection, const Batch *batch, Selection rows
     return STATUS_OK;
 }
 
+Status layout_expressions(const ExprContext *context, Layout layout, Exprs *out, Error *err) {
+    FOR_EACH (column, layout) {
+        const Field field = {.name = "", .type = column->type, .nullable = true};
+        Expr *read;
+        TRY(expr_column(context, column->id, &field, &read, err));
+        TRY(LIST_PUSH(context->arena, *out, read, err));
+    }
+    return STATUS_OK;
+}
+
 Status layout_append_types(Arena *arena, Layout *layout, Exprs expressions, Error *err) {
     FOR_EACH (expr, expressions)
         TRY(LIST_PUSH(arena, *layout, ((LayoutColumn){.type = (*expr)->type}), err));
     return STATUS_OK;
+}
+
+void layout_number(Layout *layout) {
+    for (size_t i = 0; i < layout->count; i++)
+        layout->items[i].id = (ColumnId)i + 1;
 }
 
 Status layout_concatenate(Arena *arena, Layout left, Layout right, Layout *out, Error *err) {

@@ -18,8 +18,12 @@ void projection_release(Projection *projection);
 Status projection_run(Projection *projection, const Batch *batch, Selection rows, Batch *out,
                       Error *err);
 
+/* Appends an expression that reads each column. */
+Status layout_expressions(const ExprContext *context, Layout layout, Exprs *out, Error *err);
 /* A column of no identity for each expression. */
 Status layout_append_types(Arena *arena, Layout *layout, Exprs expressions, Error *err);
+/* Gives the columns the identities 1, 2, 3..., for use inside one operator. */
+void layout_number(Layout *layout);
 Status layout_concatenate(Arena *arena, Layout left, Layout right, Layout *out, Error *err);
 /* Sets reads[i] for each column of `layout` that `expr`, which may be NULL, reads. */
 Status layout_mark_reads(Arena *arena, const Layout *layout, const Expr *expr, bool *reads,

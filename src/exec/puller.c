@@ -68,7 +68,8 @@ static Status run_round(Puller *puller, Error *err) {
     size_t threads = runtime_threads(runtime);
     size_t used = budget_used_bytes(runtime->budget);
     size_t spare = budget_limit_bytes(runtime->budget) / 8;
-    puller->byte_ceiling = used + MIN(threads * MOST_BYTES_PER_THREAD, spare);
+    if (puller->queued == 0)
+        puller->byte_ceiling = used + MIN(threads * MOST_BYTES_PER_THREAD, spare);
     size_t lanes = MIN(puller->lane_count, puller->split_count - puller->split);
     TRY(runtime_run(runtime, lanes, run_lane, puller, err));
     puller->batch_allowance = MIN(puller->batch_allowance * 2, threads * MOST_BATCHES_PER_THREAD);

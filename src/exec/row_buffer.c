@@ -24,6 +24,13 @@ Status row_buffer_append(RowBuffer *buffer, Vector *const *columns, Selection ro
     return STATUS_OK;
 }
 
+size_t row_buffer_size_bytes(const RowBuffer *buffer) {
+    size_t size = 0;
+    for (size_t i = 0; i < buffer->column_count; i++)
+        size += builder_size_bytes(buffer->builders[i]);
+    return size;
+}
+
 Status row_buffer_finish(RowBuffer *buffer, Batch *out, Error *err) {
     TRY(batch_init(buffer->budget, buffer->column_count, buffer->row_count, out, err));
     for (size_t i = 0; i < buffer->column_count; i++)

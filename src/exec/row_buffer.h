@@ -15,5 +15,6 @@ typedef struct RowBuffer {
 Status row_buffer_init(Budget *budget, const Layout *layout, RowBuffer *out, Error *err);
 void row_buffer_release(RowBuffer *buffer);
 Status row_buffer_append(RowBuffer *buffer, Vector *const *columns, Selection rows, Error *err);
+size_t row_buffer_size_bytes(const RowBuffer *buffer);
 /* Hands over the rows, and leaves the buffer empty. */
 Status row_buffer_finish(RowBuffer *buffer, Batch *out, Error *err);

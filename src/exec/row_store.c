@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "exec/row_buffer.h"
+#include "exec/spill.h"
 
 enum { KEEP_ROWS = 512, BLOCK_SHIFT = 8, PREFETCH_DISTANCE = 16 };
 
@@ -19,7 +20,19 @@ typedef struct Filler {
     size_t count, capacity;
     RowBuffer buffer;
     size_t buffered_split;
+    size_t row_count;
 } Filler;
+
+typedef struct Filling {
+    const Runtime *runtime;
+    Layout layout;
+    Filler *fillers; /* by worker */
+    Overflow overflow;
+    void *state;
+    Pressure pressure;
+    atomic_size_t row_count;
+    atomic_bool overflowed;
+} Filling;
 
 /* What gathering needs of one chunk's vector, packed so that all of a column's stay in cache. */
 typedef struct Piece {
@@ -37,8 +50,7 @@ typedef struct StoredColumn {
 struct RowStore {
     Budget *budget;
     Layout layout;
-    Filler *fillers;
-    size_t filler_count;
+
     Chunk *chunks;
     size_t chunk_count;
     uint32_t *first_rows;   /* of each chunk, and then the total */
@@ -46,32 +58,33 @@ struct RowStore {
     StoredColumn *columns;
 };
 
-static Status keep_chunk(const RowStore *store, Filler *filler, size_t split, Batch *take,
-                         Error *err) {
-    TRY(MEMORY_RESERVE(store->budget, filler->chunks, filler->capacity, filler->count + 1, err));
+static Status keep_chunk(Budget *budget, Filler *filler, size_t split, Batch *take, Error *err) {
+    TRY(MEMORY_RESERVE(budget, filler->chunks, filler->capacity, filler->count + 1, err));
     filler->chunks[filler->count] = (Chunk){batch_move(take), split, filler->count};
     filler->count++;
     return STATUS_OK;
 }
 
-static Status flush_buffer(const RowStore *store, Filler *filler, Error *err) {
+static Status flush_buffer(Budget *budget, Filler *filler, Error *err) {
     if (filler->buffer.row_count == 0)
         return STATUS_OK;
     SCOPED(batch_release) Batch batch = {0};
     TRY(row_buffer_finish(&filler->buffer, &batch, err));
-    return keep_chunk(store, filler, filler->buffered_split, &batch, err);
+    return keep_chunk(budget, filler, filler->buffered_split, &batch, err);
 }
 
-static Status fill(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
-    const RowStore *store = state;
-    Filler *filler = &store->fillers[worker];
-    bool is_whole = batch->selection.count == batch->row_count && batch->row_count >= KEEP_ROWS;
-    if (is_whole || split != filler->buffered_split || filler->buffer.row_count >= BATCH_ROWS)
-        TRY(flush_buffer(store, filler, err));
-    if (is_whole)
-        return keep_chunk(store, filler, split, batch, err);
+static Status add_batch(const Filling *filling, Filler *filler, size_t split, Batch *batch,
+                        Error *err) {
+    Budget *budget = filling->runtime->budget;
+    /* When memory is short, a batch must not keep the rest of a spilled sort or join alive. */
+    bool is_kept = batch->selection.count == batch->row_count && batch->row_count >= KEEP_ROWS &&
+                   budget_used_bytes(budget) < budget_limit_bytes(budget) / 4;
+    if (is_kept || split != filler->buffered_split || filler->buffer.row_count >= BATCH_ROWS)
+        TRY(flush_buffer(budget, filler, err));
+    if (is_kept)
+        return keep_chunk(budget, filler, split, batch, err);
     if (!filler->buffer.budget)
-        TRY(row_buffer_init(store->budget, &store->layout, &filler->buffer, err));
+        TRY(row_buffer_init(budget, &filling->layout, &filler->buffer, err));
     filler->buffered_split = split;
     return row_buffer_append(&filler->buffer, batch->columns, batch->selection, err);
 }
@@ -84,14 +97,14 @@ static int compare_chunks(const void *left, const void *right) {
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-static Status order_chunks(RowStore *store, Error *err) {
+static Status take_chunks(RowStore *store, Filler *fillers, size_t filler_count, Error *err) {
     size_t total = 0;
-    for (size_t i = 0; i < store->filler_count; i++) {
-        TRY(flush_buffer(store, &store->fillers[i], err));
-        total += store->fillers[i].count;
+    for (size_t i = 0; i < filler_count; i++) {
+        TRY(flush_buffer(store->budget, &fillers[i], err));
+        total += fillers[i].count;
     }
     TRY(MEMORY_ARRAY(store->budget, store->chunks, total, err));
-    for (Filler *filler = store->fillers; filler < store->fillers + store->filler_count; filler++)
+    for (Filler *filler = fillers; filler < fillers + filler_count; filler++)
         while (filler->count)
             store->chunks[store->chunk_count++] = filler->chunks[--filler->count];
     qsort(store->chunks, total, sizeof *store->chunks, compare_chunks);
@@ -133,22 +146,51 @@ static Status index_column(RowStore *store, size_t index, Error *err) {
     return STATUS_OK;
 }
 
-Status row_store_fill(Operator *input, RowStore **out, Error *err) {
-    Budget *budget = input->runtime->budget;
+static Status store_create(const Filling *filling, Filler *fillers, size_t filler_count,
+                           RowStore **out, Error *err) {
+    Budget *budget = filling->runtime->budget;
     SCOPED(row_store_destroy) RowStore *store = NULL;
     TRY(MEMORY_NEW(budget, store, err));
     store->budget = budget;
-    store->layout = input->layout;
-    TRY(MEMORY_ZEROED(budget, store->columns, input->layout.count, err));
-    TRY(MEMORY_ZEROED(budget, store->fillers, runtime_threads(input->runtime), err));
-    store->filler_count = runtime_threads(input->runtime);
-    TRY(operator_drain(input, fill, store, err));
-    TRY(order_chunks(store, err));
+    store->layout = filling->layout;
+    TRY(MEMORY_ZEROED(budget, store->columns, store->layout.count, err));
+    TRY(take_chunks(store, fillers, filler_count, err));
     TRY(number_rows(store, err));
     for (size_t i = 0; i < store->layout.count; i++)
         TRY(index_column(store, i, err));
     *out = TAKE(store);
     return STATUS_OK;
+}
+
+static Status overflow_worker(void *context, size_t owner, size_t worker, Error *err) {
+    Filling *filling = context;
+    Filler *filler = &filling->fillers[owner];
+    if (filler->row_count == 0)
+        return STATUS_OK;
+    SCOPED(row_store_destroy) RowStore *rows = NULL;
+    filling->overflowed = true;
+    TRY(store_create(filling, filler, 1, &rows, err));
+    TRY(filling->overflow(filling->state, worker, rows, err));
+    filling->row_count -= filler->row_count;
+    filler->row_count = 0;
+    return STATUS_OK;
+}
+
+static Status fill(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    Filling *filling = state;
+    Filler *filler = &filling->fillers[worker];
+    filler->row_count += batch->selection.count;
+    size_t total = filling->row_count += batch->selection.count;
+    TRY(add_batch(filling, filler, split, batch, err));
+    if (!filling->overflow || !pressure_is_high(&filling->pressure, filling->runtime->budget,
+                                                total * ROW_STORE_WORK_BYTES))
+        return STATUS_OK;
+    /* A worker with few of the rows goes on, unless those with more have stopped. */
+    Budget *budget = filling->runtime->budget;
+    if (filler->row_count < total / runtime_threads(filling->runtime) / 2 &&
+        budget_used_bytes(budget) < budget_limit_bytes(budget) / 8 * 5)
+        return STATUS_OK;
+    return overflow_worker(filling, worker, worker, err);
 }
 
 static void release_chunks(Chunk **chunks, size_t count) {
@@ -157,20 +199,38 @@ static void release_chunks(Chunk **chunks, size_t count) {
     memory_free(chunks);
 }
 
+static void filling_release(Filling *filling) {
+    for (size_t i = 0; filling->fillers && i < runtime_threads(filling->runtime); i++) {
+        release_chunks(&filling->fillers[i].chunks, filling->fillers[i].count);
+        row_buffer_release(&filling->fillers[i].buffer);
+    }
+    memory_free(&filling->fillers);
+}
+
+Status row_store_fill(Operator *input, Overflow overflow, void *state, RowStore **out, Error *err) {
+    const Runtime *runtime = input->runtime;
+    size_t threads = runtime_threads(runtime);
+    SCOPED(filling_release)
+    Filling filling = {
+        .runtime = runtime, .layout = input->layout, .overflow = overflow, .state = state};
+    *out = NULL;
+    TRY(MEMORY_ZEROED(runtime->budget, filling.fillers, threads, err));
+    TRY(operator_drain(input, fill, &filling, err));
+    if (filling.overflowed)
+        return runtime_run(runtime, threads, overflow_worker, &filling, err);
+    return store_create(&filling, filling.fillers, threads, out, err);
+}
+
 void row_store_destroy(RowStore **store) {
     RowStore *ended = TAKE(*store);
     if (!ended)
         return;
-    for (size_t i = 0; i < ended->filler_count; i++) {
-        release_chunks(&ended->fillers[i].chunks, ended->fillers[i].count);
-        row_buffer_release(&ended->fillers[i].buffer);
-    }
     for (size_t i = 0; ended->columns && i < ended->layout.count; i++) {
         memory_free(&ended->columns[i].pieces);
         vector_release(&ended->columns[i].keeper);
     }
     release_chunks(&ended->chunks, ended->chunk_count);
-    memory_free(&ended->fillers);
+
     memory_free(&ended->columns);
     memory_free(&ended->first_rows);
     memory_free(&ended->block_chunks);
@@ -268,7 +328,7 @@ Status row_store_fetch(const RowStore *store, Selection rows, const bool *wanted
 Status operator_collect(Operator *input, Batch *out, Error *err) {
     SCOPED(row_store_destroy) RowStore *store = NULL;
     SCOPED(batch_release) Batch all = {0};
-    TRY(row_store_fill(input, &store, err));
+    TRY(row_store_fill(input, NULL, NULL, &store, err));
     TRY(batch_init(store->budget, store->layout.count, row_store_count(store), &all, err));
     TRY(row_store_fetch(store, all.selection, NULL, all.columns, err));
     *out = batch_move(&all);

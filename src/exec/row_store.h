@@ -6,8 +6,15 @@
 
 typedef struct RowStore RowStore;
 
-/* Drains `input`. */
-Status row_store_fill(Operator *input, RowStore **out, Error *err);
+/* What a hash table or a sort will yet need for each row. */
+enum { ROW_STORE_WORK_BYTES = 64 };
+
+/* Takes some of the rows off the store's hands. Workers call it at the same time. */
+typedef StatusCode (*Overflow)(void *state, size_t worker, const RowStore *rows, Error *err);
+
+/* Drains `input`. If memory runs short and there is an `overflow`, every row goes through that
+ * instead, and `*out` is NULL. */
+Status row_store_fill(Operator *input, Overflow overflow, void *state, RowStore **out, Error *err);
 void row_store_destroy(RowStore **store);
 
 uint32_t row_store_count(const RowStore *store);

@@ -1,107 +1,125 @@
-/* INTERSECT and EXCEPT: counts how often each of the left side's rows stands on each side. */
-#include "column/key_table.h"
-#include "exec/indexed.h"
+/* INTERSECT and EXCEPT: both sides are grouped together, counting each row on each side, and a row
+ * is then given as often as the operation says. */
+#include "exec/operators.h"
 #include "exec/projection.h"
+#include "exec/streaming.h"
 
-typedef struct Tally {
-    uint64_t left, right;
-} Tally;
-
-typedef struct Tallies {
-    KeyTable *table;
-    Tally *items;
-    size_t capacity;
-} Tallies;
+enum { SIDES = 2 };
 
 typedef struct SetOperator {
-    Indexed indexed;
+    Streaming streaming; /* over the rows with their two counts */
     SetOperation operation;
     bool all;
-    Operator *left, *right;
 } SetOperator;
 
-static void tallies_release(Tallies *tallies) {
-    key_table_destroy(&tallies->table);
-    memory_free(&tallies->items);
+typedef struct SetCursor {
+    Cursor base;
+    const SetOperator *set;
+    Cursor *input;
+    Batch counted;
+    uint32_t position;
+    int64_t given; /* copies of the row at that position */
+} SetCursor;
+
+static int64_t copies(const SetOperator *set, const Batch *counted, uint32_t row) {
+    Vector *const *counts = counted->columns + counted->column_count - SIDES;
+    int64_t left = VECTOR_AT(counts[0], int64_t, row);
+    int64_t right = VECTOR_AT(counts[1], int64_t, row);
+    left = set->all ? left : left > 0;
+    return set->operation == SET_INTERSECT ? MIN(left, right) : left - MIN(left, right);
 }
 
-static Status count_batch(Budget *budget, Tallies *tallies, const Batch *batch, bool is_left,
-                          Error *err) {
-    SCOPED(memory_free) uint32_t *ids = NULL;
-    TRY(MEMORY_ARRAY(budget, ids, batch->selection.count, err));
-    uint32_t known = key_table_count(tallies->table);
-    if (is_left)
-        TRY(key_table_insert(tallies->table, batch->columns, batch->selection, ids, err));
-    else
-        key_table_find(tallies->table, batch->columns, batch->selection, ids);
-    uint32_t count = key_table_count(tallies->table);
-    TRY(MEMORY_RESERVE(budget, tallies->items, tallies->capacity, count, err));
-    memset(tallies->items + known, 0, (count - known) * sizeof *tallies->items);
-    for (uint32_t i = 0; i < batch->selection.count; i++) {
-        if (is_left)
-            tallies->items[ids[i]].left++;
-        else if (ids[i] != ROW_NONE)
-            tallies->items[ids[i]].right++;
+static uint32_t next_rows(SetCursor *cursor, uint32_t rows[BATCH_ROWS]) {
+    uint32_t count = 0;
+    while (count < BATCH_ROWS && cursor->position < cursor->counted.selection.count) {
+        uint32_t row = selection_row(cursor->counted.selection, cursor->position);
+        if (cursor->given++ < copies(cursor->set, &cursor->counted, row)) {
+            rows[count++] = row;
+        } else {
+            cursor->position++;
+            cursor->given = 0;
+        }
     }
-    return STATUS_OK;
+    return count;
 }
 
-static Status count_side(Operator *side, Tallies *tallies, bool is_left, Error *err) {
-    SCOPED(puller_destroy) Puller *puller = NULL;
-    TRY(puller_create(side, &puller, err));
-    while (true) {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(puller_next(puller, &batch, err));
-        if (batch.selection.count == 0)
+static Status set_next(Cursor *base, Batch *out, Error *err) {
+    SetCursor *cursor = (SetCursor *)base;
+    const Operator *self = &cursor->set->streaming.base;
+    uint32_t rows[BATCH_ROWS];
+    uint32_t count;
+    while ((count = next_rows(cursor, rows)) == 0) {
+        batch_release(&cursor->counted);
+        cursor->position = 0;
+        TRY(cursor->input->next(cursor->input, &cursor->counted, err));
+        if (cursor->counted.selection.count == 0)
             return STATUS_OK;
-        TRY(count_batch(side->runtime->budget, tallies, &batch, is_left, err));
     }
-}
-
-static uint64_t copies(const SetOperator *set, Tally tally) {
-    uint64_t left = set->all ? tally.left : 1;
-    uint64_t shared = MIN(left, tally.right);
-    return set->operation == SET_INTERSECT ? shared : left - shared;
-}
-
-static Status set_prepare(Indexed *self, Error *err) {
-    const SetOperator *set = (SetOperator *)self;
-    Budget *budget = self->base.runtime->budget;
-    SCOPED(tallies_release) Tallies tallies = {0};
-    TRY(key_table_for_layout(budget, &self->base.layout, &tallies.table, err));
-    TRY(count_side(set->left, &tallies, true, err));
-    TRY(count_side(set->right, &tallies, false, err));
-
-    uint32_t key_count = key_table_count(tallies.table);
-    uint64_t total = 0;
-    for (uint32_t id = 0; id < key_count; id++)
-        total += copies(set, tallies.items[id]);
-    if (total > INT32_MAX)
-        return error_set(err, ERR_LIMIT_EXCEEDED, "a set operation gives more than 2^31 rows");
-    SCOPED(memory_free) uint32_t *rows = NULL;
-    TRY(MEMORY_ARRAY(budget, rows, total, err));
-    for (uint32_t id = 0, count = 0; id < key_count; id++)
-        for (uint64_t copy = copies(set, tallies.items[id]); copy > 0; copy--)
-            rows[count++] = id;
-    TRY(batch_init(budget, self->base.layout.count, (uint32_t)total, &self->rows, err));
-    for (size_t i = 0; i < self->base.layout.count; i++) {
-        SCOPED(vector_release) Vector *keys = NULL;
-        TRY(key_table_take_column(tallies.table, i, &keys, err));
-        TRY(vector_gather(budget, keys, (Selection){rows, (uint32_t)total}, &self->rows.columns[i],
-                          err));
-    }
+    TRY(batch_init(self->runtime->budget, self->layout.count, count, out, err));
+    for (size_t i = 0; i < self->layout.count; i++)
+        TRY(vector_take(self->runtime->budget, cursor->counted.columns[i], (Selection){rows, count},
+                        &out->columns[i], err));
     return STATUS_OK;
+}
+
+static void set_release(Cursor *base) {
+    SetCursor *cursor = (SetCursor *)base;
+    batch_release(&cursor->counted);
+    cursor_close(&cursor->input);
+}
+
+static Status set_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    SetCursor *cursor = NULL;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    *cursor = (SetCursor){.base = {set_next, set_release}, .set = (SetOperator *)self};
+    *out = &cursor->base;
+    Operator *input = cursor->set->streaming.input;
+    return input->open(input, split, &cursor->input, err);
+}
+
+/* The sides' rows, each followed by a column that is NULL on the other side. */
+static Status marked_union(const ExecContext *context, Operator *const sides[SIDES], Operator **out,
+                           Error *err) {
+    const ExprContext *expressions = context->expressions;
+    Operators inputs = {0};
+    Layout layout = {0};
+    for (size_t side = 0; side < SIDES; side++) {
+        Exprs columns = {0};
+        TRY(layout_expressions(expressions, sides[side]->layout, &columns, err));
+        for (size_t mark = 0; mark < SIDES; mark++) {
+            Expr *value;
+            TRY(expr_literal(expressions, type_simple(TYPE_LONG),
+                             mark == side ? value_integer(1) : VALUE_NULL, &value, err));
+            TRY(LIST_PUSH(expressions->arena, columns, value, err));
+        }
+        if (side == 0)
+            TRY(layout_append_types(expressions->arena, &layout, columns, err));
+        layout_number(&layout);
+        TRY(exec_project(context, sides[side], layout, columns, out, err));
+        TRY(LIST_PUSH(expressions->arena, inputs, *out, err));
+    }
+    return exec_union(context, inputs, layout, out, err);
 }
 
 Status exec_set_operation(const ExecContext *context, SetOperation operation, bool all,
                           Operator *left, Operator *right, Operator **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    Operator *rows;
+    Exprs keys = {0};
+    AggregateCalls counts = {.count = SIDES};
+    TRY(marked_union(context, (Operator *[]){left, right}, &rows, err));
+    TRY(layout_expressions(context->expressions, rows->layout, &keys, err));
+    keys.count -= SIDES;
+    TRY(ARENA_ARRAY(arena, counts.items, SIDES, err));
+    for (size_t side = 0; side < SIDES; side++)
+        TRY(aggregate_bind(context->expressions, "count",
+                           (Exprs){keys.items + keys.count + side, 1, 1}, &counts.items[side],
+                           err));
+    TRY(exec_aggregate(context, rows, rows->layout, keys, counts, &rows, err));
     SetOperator *set;
-    TRY(indexed_create(context, left->layout, sizeof *set, &set, err));
-    set->indexed.prepare = set_prepare;
-    set->operation = operation;
-    set->all = all;
-    set->left = left;
-    set->right = right;
-    *out = &set->indexed.base;
+    TRY(ARENA_NEW(arena, set, err));
+    *set = (SetOperator){streaming_over(rows, left->layout), operation, all};
+    *out = &set->streaming.base;
+    (*out)->open = set_open;
     return STATUS_OK;
 }

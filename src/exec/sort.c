@@ -1,233 +1,258 @@
-/* ORDER BY and the ranking functions. The keys are computed once, as columns after the input's;
- * the rows are stored, ordered by number, and gathered as they are pulled. Under a small limit,
- * each split first keeps only its own best rows. */
-#include "column/compare.h"
+/* ORDER BY. The keys are computed once, as columns after the input's; the rows are stored, ordered
+ * by number, and gathered as they are pulled.
+ *
+ * Rows that do not fit are spilled as sorted runs of small blocks. The runs are then merged with
+ * the same in-memory sort: blocks are read in the order of their first keys, as many as fit; the
+ * rows up to the next block's first key go out, and the rest, at most a block from each run, are
+ * carried into the next step. */
+#include "base/mutex.h"
 #include "exec/indexed.h"
 #include "exec/order.h"
 #include "exec/projection.h"
 #include "exec/row_buffer.h"
 #include "exec/row_store.h"
-#include "exec/streaming.h"
+#include "exec/sequence.h"
+#include "exec/sort_best.h"
+#include "exec/spill.h"
 
-enum { SMALL_LIMIT = 1 << 16 };
-
-typedef struct Best {
-    Streaming streaming;
-    SortKeys keys;
-    uint32_t limit;
-} Best;
-
-typedef struct BestCursor {
-    Cursor base;
-    const Best *best;
-    Cursor *input;
-    RowBuffer buffer;
-    bool is_full; /* row limit - 1 of the buffer is then the one to beat */
-} BestCursor;
-
-static Status keep_best(BestCursor *cursor, Error *err) {
-    const Best *best = cursor->best;
-    SCOPED(batch_release) Batch all = {0};
-    SCOPED(memory_free) uint32_t *order = NULL;
-    TRY(row_buffer_finish(&cursor->buffer, &all, err));
-    TRY(order_rows(best->streaming.base.runtime, best->keys,
-                   all.columns + all.column_count - best->keys.count, all.row_count, &order, err));
-    cursor->is_full = all.row_count >= best->limit;
-    Selection kept = {order, MIN(all.row_count, best->limit)};
-    return row_buffer_append(&cursor->buffer, all.columns, kept, err);
-}
-
-static Status offer(BestCursor *cursor, const Batch *batch, Error *err) {
-    const Best *best = cursor->best;
-    SCOPED(memory_free) uint32_t *rows = NULL;
-    Selection hopeful = batch->selection;
-    if (cursor->is_full) {
-        size_t key = batch->column_count - best->keys.count;
-        const Vector *kept = builder_peek(cursor->buffer.builders[key]);
-        TRY(MEMORY_ARRAY(cursor->buffer.budget, rows, hopeful.count, err));
-        hopeful = (Selection){rows, 0};
-        FOR_EACH_ROW (row, batch->selection) {
-            rows[hopeful.count] = row;
-            hopeful.count += order_compare(best->keys.items, batch->columns[key], row, kept,
-                                           best->limit - 1) <= 0;
-        }
-    }
-    TRY(row_buffer_append(&cursor->buffer, batch->columns, hopeful, err));
-    return cursor->buffer.row_count >= 2 * best->limit ? keep_best(cursor, err) : STATUS_OK;
-}
-
-static Status best_next(Cursor *base, Batch *out, Error *err) {
-    BestCursor *cursor = (BestCursor *)base;
-    while (cursor->input) {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(runtime_check(cursor->best->streaming.base.runtime, err));
-        TRY(cursor->input->next(cursor->input, &batch, err));
-        if (batch.selection.count)
-            TRY(offer(cursor, &batch, err));
-        else
-            cursor_close(&cursor->input);
-    }
-    return cursor->buffer.row_count ? row_buffer_finish(&cursor->buffer, out, err) : STATUS_OK;
-}
-
-static void best_release(Cursor *base) {
-    BestCursor *cursor = (BestCursor *)base;
-    row_buffer_release(&cursor->buffer);
-    cursor_close(&cursor->input);
-}
-
-static Status best_open(Operator *self, size_t split, Cursor **out, Error *err) {
-    BestCursor *cursor = NULL;
-    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
-    *cursor = (BestCursor){.base = {best_next, best_release}, .best = (Best *)self};
-    *out = &cursor->base;
-    TRY(row_buffer_init(self->runtime->budget, &self->layout, &cursor->buffer, err));
-    Operator *input = cursor->best->streaming.input;
-    return input->open(input, split, &cursor->input, err);
-}
+/* As fractions of the memory limit. */
+enum { BLOCK_SHARE = 2048, STEP_SHARE = 8, FIRST_BLOCK_ROWS = 64 };
 
 typedef struct Sort {
-    Indexed indexed;
+    Sequence sequence;
     Operator *input; /* with the keys' columns */
     SortKeys keys;
-    uint64_t limit;
-    bool *is_output; /* by column of the input */
+    Layout key_layout;
+    uint64_t rows_wanted;
 
-    bool ranks;
-    Ranking ranking;
-    size_t partition_keys; /* the first keys */
+    pthread_mutex_t lock; /* while runs are written */
+    Spill *spill;
+    SpillBlock *blocks;
+    size_t block_count, block_capacity;
+    RowBuffer first_key_buffer;
 
-    RowStore *store;
-    uint32_t *order;
-    Vector *rank_column; /* in output order */
+    Batch first_keys; /* by block */
+    uint32_t *block_order;
+    size_t blocks_read;
+    Batch carried;
 } Sort;
 
-static bool keys_differ(const Batch *keys, size_t first, size_t end, uint32_t a, uint32_t b) {
-    for (size_t i = first; i < end; i++)
-        if (vector_compare(keys->columns[i], a, keys->columns[i], b))
-            return true;
-    return false;
+/* Stored rows in order, as an operator. */
+typedef struct Sorted {
+    Indexed indexed;
+    RowStore *store;
+    Batch keys;
+    uint32_t *order;
+    bool *is_output; /* by stored column */
+} Sorted;
+
+static size_t first_key_column(const Sort *sort) {
+    return sort->sequence.base.layout.count;
 }
 
-static Status rank_rows(Sort *sort, const Batch *keys, Error *err) {
-    TRY(vector_create_unset(sort->input->runtime->budget, type_simple(TYPE_INT), keys->row_count,
-                            &sort->rank_column, err));
-    int32_t *ranks = sort->rank_column->values;
-    const uint32_t *order = sort->order;
-    for (uint32_t i = 0, start = 0; i < keys->row_count; i++) {
-        if (i && keys_differ(keys, 0, sort->partition_keys, order[i - 1], order[i]))
-            start = i;
-        ranks[i] = (int32_t)(i - start + 1);
-        if (i == start || sort->ranking == RANKING_ROW_NUMBER)
-            continue;
-        if (!keys_differ(keys, sort->partition_keys, keys->column_count, order[i - 1], order[i]))
-            ranks[i] = ranks[i - 1];
-        else if (sort->ranking == RANKING_DENSE_RANK)
-            ranks[i] = ranks[i - 1] + 1;
-    }
-    return STATUS_OK;
-}
-
-static Status sort_prepare(Indexed *self, Error *err) {
-    Sort *sort = (Sort *)self;
-    TRY(row_store_fill(sort->input, &sort->store, err));
-    uint32_t count = row_store_count(sort->store);
-    size_t first_key = sort->input->layout.count - sort->keys.count;
-    SCOPED(batch_release) Batch keys = {0};
+static Status order_store(const Sort *sort, const RowStore *store, Batch *keys, uint32_t **order,
+                          Error *err) {
+    const Runtime *runtime = sort->input->runtime;
     SCOPED(memory_free) RowPlace *places = NULL;
-    TRY(batch_init(self->base.runtime->budget, sort->keys.count, count, &keys, err));
-    TRY(row_store_locate(sort->store, keys.selection, &places, err));
+    TRY(batch_init(runtime->budget, sort->keys.count, row_store_count(store), keys, err));
+    TRY(row_store_locate(store, keys->selection, &places, err));
     for (size_t i = 0; i < sort->keys.count; i++)
-        TRY(row_store_gather(sort->store, first_key + i, places, count, &keys.columns[i], err));
+        TRY(row_store_gather(store, first_key_column(sort) + i, places, keys->row_count,
+                             &keys->columns[i], err));
     memory_free(&places);
-    TRY(order_rows(self->base.runtime, sort->keys, keys.columns, count, &sort->order, err));
-    self->row_count = MIN(count, sort->limit);
-    return sort->ranks ? rank_rows(sort, &keys, err) : STATUS_OK;
+    return order_rows(runtime, sort->keys, keys->columns, keys->row_count, order, err);
 }
 
-static Status sort_fetch(const Indexed *self, uint64_t start, uint32_t count, Batch *out,
-                         Error *err) {
-    const Sort *sort = (const Sort *)self;
-    Budget *budget = self->base.runtime->budget;
-    TRY(batch_init(budget, self->base.layout.count, count, out, err));
-    if (sort->ranks)
-        TRY(vector_slice(budget, sort->rank_column, (uint32_t)start, count,
-                         &out->columns[out->column_count - 1], err));
-    return row_store_fetch(sort->store, (Selection){sort->order + start, count}, sort->is_output,
-                           out->columns, err);
+static Status fetch_all(const Sort *sort, const RowStore *store, Selection rows, Batch *out,
+                        Error *err) {
+    TRY(batch_init(sort->input->runtime->budget, sort->input->layout.count, rows.count, out, err));
+    return row_store_fetch(store, rows, NULL, out->columns, err);
 }
 
-static void sort_release(void *object) {
-    Sort *sort = object;
-    row_store_destroy(&sort->store);
-    memory_free(&sort->order);
-    vector_release(&sort->rank_column);
+static Status open_spill(Sort *sort, Error *err) {
+    LOCK_SCOPE(&sort->lock);
+    if (sort->spill)
+        return STATUS_OK;
+    const Runtime *runtime = sort->input->runtime;
+    TRY(row_buffer_init(runtime->budget, &sort->key_layout, &sort->first_key_buffer, err));
+    return spill_create(runtime, sort->input->layout, &sort->spill, err);
 }
 
-static Status append_key_columns(const ExecContext *context, Operator *input, SortKeys keys,
-                                 Operator **out, Error *err) {
-    Arena *arena = context->expressions->arena;
-    Exprs columns = {0};
-    Layout layout = {0};
-    FOR_EACH (column, input->layout) {
-        Expr *read;
-        const Field field = {.name = "", .type = column->type, .nullable = true};
-        TRY(expr_column(context->expressions, column->id, &field, &read, err));
-        TRY(LIST_PUSH(arena, columns, read, err));
+static Status write_block(Sort *sort, const RowStore *store, Selection rows, size_t *size_bytes,
+                          Error *err) {
+    SCOPED(batch_release) Batch batch = {0};
+    SpillBlock block;
+    TRY(fetch_all(sort, store, rows, &batch, err));
+    TRY(spill_write(sort->spill, batch.columns, batch.selection, &block, err));
+    *size_bytes = block.size_bytes;
+    LOCK_SCOPE(&sort->lock);
+    TRY(MEMORY_RESERVE(sort->input->runtime->budget, sort->blocks, sort->block_capacity,
+                       sort->block_count + 1, err));
+    sort->blocks[sort->block_count++] = block;
+    return row_buffer_append(&sort->first_key_buffer, batch.columns + first_key_column(sort),
+                             selection_all(1), err);
+}
+
+static Status write_run(void *state, size_t worker, const RowStore *store, Error *err) {
+    (void)worker;
+    Sort *sort = state;
+    SCOPED(batch_release) Batch keys = {0};
+    SCOPED(memory_free) uint32_t *order = NULL;
+    TRY(open_spill(sort, err));
+    TRY(order_store(sort, store, &keys, &order, err));
+    uint32_t total = (uint32_t)MIN(keys.row_count, sort->rows_wanted);
+    batch_release(&keys);
+    size_t block_bytes = budget_limit_bytes(sort->input->runtime->budget) / BLOCK_SHARE;
+    for (uint32_t start = 0, aim = FIRST_BLOCK_ROWS; start < total;) {
+        Selection rows = {order + start, MIN(aim, total - start)};
+        size_t size_bytes;
+        TRY(runtime_check(sort->input->runtime, err));
+        TRY(write_block(sort, store, rows, &size_bytes, err));
+        start += rows.count;
+        aim = (uint32_t)MIN(rows.count * block_bytes / (size_bytes + 1) + 1, 4U * BATCH_ROWS);
     }
-    FOR_EACH (key, keys)
-        TRY(LIST_PUSH(arena, columns, key->expr, err));
-    TRY(layout_append_types(arena, &layout, columns, err));
-    return exec_project(context, input, layout, columns, out, err);
-}
-
-static Status sort_create(const ExecContext *context, Operator *input, SortKeys keys,
-                          uint64_t limit, Sort **out, Error *err) {
-    Arena *arena = context->expressions->arena;
-    Sort *sort;
-    TRY(indexed_create(context, input->layout, sizeof *sort, &sort, err));
-    TRY(arena_defer(arena, sort_release, sort, err));
-    sort->indexed.prepare = sort_prepare;
-    sort->indexed.fetch = sort_fetch;
-    sort->keys = keys;
-    sort->limit = limit;
-    TRY(append_key_columns(context, input, keys, &sort->input, err));
-    TRY(ARENA_ARRAY(arena, sort->is_output, sort->input->layout.count, err));
-    memset(sort->is_output, true, input->layout.count);
-    if (limit > 0 && limit <= SMALL_LIMIT && keys.count) {
-        Best *best;
-        TRY(ARENA_NEW(arena, best, err));
-        *best = (Best){streaming_over(sort->input, sort->input->layout), keys, (uint32_t)limit};
-        sort->input = &best->streaming.base;
-        sort->input->open = best_open;
-    }
-    *out = sort;
     return STATUS_OK;
+}
+
+/* The carried rows and the next blocks. */
+static Status next_blocks(Sort *sort, const ExecContext *context, Operator **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    Layout layout = sort->input->layout;
+    size_t room = budget_limit_bytes(context->runtime->budget) / STEP_SHARE;
+    size_t row_overhead = ROW_STORE_WORK_BYTES + layout.count * sizeof(StringView) / 2;
+    LIST(SpillBlock) blocks = {0};
+    for (size_t size = 0; size < room && sort->blocks_read < sort->block_count;) {
+        SpillBlock block = sort->blocks[sort->block_order[sort->blocks_read++]];
+        TRY(LIST_PUSH(arena, blocks, block, err));
+        size += block.size_bytes + block.row_count * row_overhead;
+    }
+    Operators inputs = {.count = 2};
+    TRY(ARENA_ARRAY(arena, inputs.items, inputs.count, err));
+    TRY(exec_rows(context, layout, &sort->carried, &inputs.items[0], err));
+    TRY(spill_reader(context, sort->spill, blocks.items, blocks.count, &inputs.items[1], err));
+    return exec_union(context, inputs, layout, out, err);
+}
+
+static bool comes_after_block(const Sort *sort, const Batch *keys, uint32_t row, uint32_t block) {
+    int order = 0;
+    for (size_t i = 0; i < sort->keys.count && order == 0; i++)
+        order = order_compare(&sort->keys.items[i], keys->columns[i], row,
+                              sort->first_keys.columns[i], block);
+    return order > 0;
+}
+
+/* Takes from `sorted` the rows that an unread block may have to come before. */
+static Status carry_over(Sort *sort, Sorted *sorted, Error *err) {
+    uint32_t total = sorted->keys.row_count;
+    uint32_t low = 0;
+    for (uint32_t high = total; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (comes_after_block(sort, &sorted->keys, sorted->order[middle],
+                              sort->block_order[sort->blocks_read]))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    sorted->indexed.row_count = low;
+    SCOPED(row_buffer_release) RowBuffer copies = {0};
+    TRY(row_buffer_init(sort->input->runtime->budget, &sort->input->layout, &copies, err));
+    for (; low < total; low += BATCH_ROWS) {
+        SCOPED(batch_release) Batch batch = {0};
+        Selection rows = {sorted->order + low, MIN(total - low, (uint32_t)BATCH_ROWS)};
+        TRY(fetch_all(sort, sorted->store, rows, &batch, err));
+        TRY(row_buffer_append(&copies, batch.columns, batch.selection, err));
+    }
+    return row_buffer_finish(&copies, &sort->carried, err);
+}
+
+static Status sorted_fetch(const Indexed *self, uint64_t start, uint32_t count, Batch *out,
+                           Error *err) {
+    const Sorted *sorted = (const Sorted *)self;
+    TRY(batch_init(self->base.runtime->budget, self->base.layout.count, count, out, err));
+    return row_store_fetch(sorted->store, (Selection){sorted->order + start, count},
+                           sorted->is_output, out->columns, err);
+}
+
+static void sorted_release(void *object) {
+    Sorted *sorted = object;
+    row_store_destroy(&sorted->store);
+    batch_release(&sorted->keys);
+    memory_free(&sorted->order);
+}
+
+static Status sorted_create(const Sort *sort, const ExecContext *context, Sorted **out,
+                            Error *err) {
+    Arena *arena = context->expressions->arena;
+    TRY(indexed_create(context, sort->sequence.base.layout, sizeof **out, out, err));
+    (*out)->indexed.fetch = sorted_fetch;
+    (*out)->indexed.one_split = true;
+    TRY(ARENA_ARRAY(arena, (*out)->is_output, sort->input->layout.count, err));
+    memset((*out)->is_output, true, first_key_column(sort));
+    return arena_defer(arena, sorted_release, *out, err);
+}
+
+static Status order_blocks(Sort *sort, Error *err) {
+    TRY(row_buffer_finish(&sort->first_key_buffer, &sort->first_keys, err));
+    return order_rows(sort->input->runtime, sort->keys, sort->first_keys.columns,
+                      sort->first_keys.row_count, &sort->block_order, err);
+}
+
+static Status sort_advance(Sequence *self, size_t step, const ExecContext *context, Operator **next,
+                           Error *err) {
+    Sort *sort = (Sort *)self;
+    if (sort->rows_wanted == 0 || (step > 0 && sort->blocks_read == sort->block_count))
+        return STATUS_OK;
+    Sorted *sorted;
+    TRY(sorted_create(sort, context, &sorted, err));
+    if (step == 0)
+        TRY(row_store_fill(sort->input, write_run, sort, &sorted->store, err));
+    if (step == 0 && !sorted->store)
+        TRY(order_blocks(sort, err));
+    if (!sorted->store) {
+        Operator *blocks;
+        TRY(next_blocks(sort, context, &blocks, err));
+        TRY(row_store_fill(blocks, NULL, NULL, &sorted->store, err));
+    }
+    TRY(order_store(sort, sorted->store, &sorted->keys, &sorted->order, err));
+    sorted->indexed.row_count = sorted->keys.row_count;
+    if (sort->blocks_read < sort->block_count)
+        TRY(carry_over(sort, sorted, err));
+    batch_release(&sorted->keys);
+    sorted->indexed.row_count = MIN(sorted->indexed.row_count, sort->rows_wanted);
+    sort->rows_wanted -= sorted->indexed.row_count;
+    *next = &sorted->indexed.base;
+    return STATUS_OK;
+}
+
+static void sort_release(Sequence *self) {
+    Sort *sort = (Sort *)self;
+    spill_destroy(&sort->spill);
+    memory_free(&sort->blocks);
+    row_buffer_release(&sort->first_key_buffer);
+    batch_release(&sort->first_keys);
+    memory_free(&sort->block_order);
+    batch_release(&sort->carried);
 }
 
 Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
                  Operator **out, Error *err) {
-    Sort *sort;
-    TRY(sort_create(context, input, keys, limit, &sort, err));
-    sort->indexed.one_split = true;
-    *out = &sort->indexed.base;
-    return STATUS_OK;
-}
-
-Status exec_ranking(const ExecContext *context, Operator *input, Ranking ranking, Exprs partition,
-                    SortKeys order, ColumnId id, Operator **out, Error *err) {
     Arena *arena = context->expressions->arena;
-    SortKeys keys = {0};
-    FOR_EACH (expr, partition)
-        TRY(LIST_PUSH(arena, keys, ((SortKey){.expr = *expr, .nulls_first = true}), err));
-    FOR_EACH (key, order)
-        TRY(LIST_PUSH(arena, keys, *key, err));
     Sort *sort;
-    TRY(sort_create(context, input, keys, UINT64_MAX, &sort, err));
-    sort->ranks = true;
-    sort->ranking = ranking;
-    sort->partition_keys = partition.count;
-    *out = &sort->indexed.base;
-    LayoutColumn rank = {id, type_simple(TYPE_INT)};
-    return layout_concatenate(arena, input->layout, (Layout){&rank, 1, 1}, &(*out)->layout, err);
+    TRY(sequence_create(context, input->layout, sizeof *sort, &sort, err));
+    sort->sequence.advance = sort_advance;
+    sort->sequence.release = sort_release;
+    sort->keys = keys;
+    sort->rows_wanted = limit;
+    sort->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    *out = &sort->sequence.base;
+
+    Exprs columns = {0};
+    Layout layout = {0};
+    TRY(layout_expressions(context->expressions, input->layout, &columns, err));
+    FOR_EACH (key, keys)
+        TRY(LIST_PUSH(arena, columns, key->expr, err));
+    TRY(layout_append_types(arena, &layout, columns, err));
+    sort->key_layout = (Layout){layout.items + input->layout.count, keys.count, keys.count};
+    TRY(exec_project(context, input, layout, columns, &sort->input, err));
+    return sort_keep_best(context, sort->input, keys, limit, &sort->input, err);
 }

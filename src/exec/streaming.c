@@ -1,6 +1,7 @@
-/* Filter, project, union and limit: the operators that hold no rows. */
+/* Filter, project, intercept and limit: the operators that hold no rows. */
 #include "exec/streaming.h"
 
+#include "base/mutex.h"
 #include "exec/operators.h"
 #include "exec/projection.h"
 
@@ -93,35 +94,65 @@ Status exec_project(const ExecContext *context, Operator *input, Layout layout, 
     return mapping_create(context, project, out, err);
 }
 
-typedef struct Union {
-    Operator base;
-    Operators inputs;
-    size_t current;
-} Union;
+typedef struct Intercept {
+    Streaming streaming;
+    Interceptor intercept;
+    void *state;
+    pthread_mutex_t *workers; /* a cursor has no worker of its own, so each call locks one */
+} Intercept;
 
-static Status union_next_phase(Operator *self, size_t *split_count, Error *err) {
-    Union *all = (Union *)self;
-    for (*split_count = 0; all->current < all->inputs.count; all->current++) {
-        Operator *input = all->inputs.items[all->current];
-        TRY(input->next_phase(input, split_count, err));
-        if (*split_count)
+typedef struct InterceptCursor {
+    Cursor base;
+    const Intercept *owner;
+    Cursor *input;
+} InterceptCursor;
+
+static Status show_batch(const Intercept *owner, Batch *batch, Error *err) {
+    size_t worker = 0;
+    while (pthread_mutex_trylock(&owner->workers[worker]) != 0)
+        worker = (worker + 1) % runtime_threads(owner->streaming.base.runtime);
+    StatusCode status = owner->intercept(owner->state, worker, batch, err);
+    pthread_mutex_unlock(&owner->workers[worker]);
+    return status;
+}
+
+static Status intercept_next(Cursor *base, Batch *out, Error *err) {
+    InterceptCursor *cursor = (InterceptCursor *)base;
+    do {
+        batch_release(out);
+        TRY(runtime_check(cursor->owner->streaming.base.runtime, err));
+        TRY(cursor->input->next(cursor->input, out, err));
+        if (out->selection.count == 0)
             break;
-    }
+        TRY(show_batch(cursor->owner, out, err));
+    } while (out->selection.count == 0);
     return STATUS_OK;
 }
 
-static Status union_open(Operator *self, size_t split, Cursor **out, Error *err) {
-    const Union *all = (Union *)self;
-    Operator *input = all->inputs.items[all->current];
-    return input->open(input, split, out, err);
+static void intercept_release(Cursor *base) {
+    cursor_close(&((InterceptCursor *)base)->input);
 }
 
-Status exec_union(const ExecContext *context, Operators inputs, Layout layout, Operator **out,
-                  Error *err) {
-    Union *all;
-    TRY(ARENA_NEW(context->expressions->arena, all, err));
-    *all = (Union){{context->runtime, layout, union_next_phase, union_open}, inputs, 0};
-    *out = &all->base;
+static Status intercept_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    InterceptCursor *cursor = NULL;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    *cursor = (InterceptCursor){{intercept_next, intercept_release}, (Intercept *)self, NULL};
+    *out = &cursor->base;
+    Operator *input = cursor->owner->streaming.input;
+    return input->open(input, split, &cursor->input, err);
+}
+
+Status exec_intercept(const ExecContext *context, Operator *input, Interceptor intercept,
+                      void *state, Operator **out, Error *err) {
+    Intercept *made;
+    TRY(ARENA_NEW(context->expressions->arena, made, err));
+    *made = (Intercept){streaming_over(input, input->layout), intercept, state, NULL};
+    *out = &made->streaming.base;
+    (*out)->open = intercept_open;
+    size_t threads = runtime_threads(context->runtime);
+    TRY(ARENA_ARRAY(context->expressions->arena, made->workers, threads, err));
+    for (size_t i = 0; i < threads; i++)
+        made->workers[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     return STATUS_OK;
 }
 

@@ -92,7 +92,8 @@ static Status cast_members(const ExprContext *context, Expr *cast, Error *err) {
         TRY(expr_cast(context, member, to->fields[i].type, cast->cast_mode, &cast->members[i],
                       err));
     }
-    if (to->kind == TYPE_MAP && cast->members[0]->nullable && !from->fields[0].nullable)
+    if (to->kind == TYPE_MAP && cast->members[0]->nullable &&
+        from->fields[0].type->kind != TYPE_NULL)
         return fail_cast(context, cast->arguments.items[0], to, err);
     return STATUS_OK;
 }

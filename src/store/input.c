@@ -49,19 +49,13 @@ uint64_t input_size(const InputFile *file) {
 }
 
 Status input_read(InputFile *file, uint64_t offset, size_t size, void *out, Error *err) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = offset > file->size ? 0
-                                          : pread(file->descriptor, (char *)out + done, size - done,
-                                                  (off_t)(offset + done));
-        if (got == 0)
-            return error_set(err, ERR_FAILED_READ_FILE__NO_HINT,
-                             "%s ends before the %zu bytes at offset %" PRIu64, file->path, size,
-                             offset);
-        if (got < 0 && errno != EINTR)
-            return error_set_system(err, errno, "read", file->path);
-        done += got < 0 ? 0 : (size_t)got;
-    }
-    return STATUS_OK;
+    int failure =
+        offset > file->size ? ENODATA : posix_read_all(file->descriptor, out, size, offset);
+    if (failure == ENODATA)
+        return error_set(err, ERR_FAILED_READ_FILE__NO_HINT,
+                         "%s ends before the %zu bytes at offset %" PRIu64, file->path, size,
+                         offset);
+    return failure ? error_set_system(err, failure, "read", file->path) : STATUS_OK;
 }
 
 Status store_read_all(Budget *budget, const char *path, Buffer **out, Error *err) {

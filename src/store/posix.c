@@ -25,6 +25,16 @@ int posix_write_all(int descriptor, const void *data, size_t size, uint64_t offs
     return 0;
 }
 
+int posix_read_all(int descriptor, void *out, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(descriptor, (char *)out + done, size - done, (off_t)(offset + done));
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return got ? errno : ENODATA;
+        done += got < 0 ? 0 : (size_t)got;
+    }
+    return 0;
+}
+
 int posix_parent(const char *path, char out[PATH_MAX]) {
     const char *slash = strrchr(path, '/');
     int size = slash == path ? 1 : (int)(slash - path);

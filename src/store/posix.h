@@ -9,6 +9,8 @@
 void descriptor_close(int *descriptor);
 
 int posix_write_all(int descriptor, const void *data, size_t size, uint64_t offset);
+/* ENODATA if the file ends first. */
+int posix_read_all(int descriptor, void *out, size_t size, uint64_t offset);
 /* The folder that holds `path`. */
 int posix_parent(const char *path, char out[PATH_MAX]);
 /* A hidden name beside `path` that nobody else will choose. */

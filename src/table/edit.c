@@ -10,6 +10,7 @@ typedef struct Applier {
     RowPlan plan;
     const DataFile *files;
     RowEditor **row_editors; /* by worker */
+    SpilledMatches *matches; /* if the source has spilled; files are then edited in turn */
     bool deletes_whole_files;
     _Atomic int64_t whole_file_rows, copied_rows;
 } Applier;
@@ -17,6 +18,7 @@ typedef struct Applier {
 typedef struct FileEdit {
     const RowPlan *plan;
     const DataFile *file;
+    SpilledMatches *matches;
     ParquetFile *source;
     FileScan *scan;
     NewFile output;
@@ -58,9 +60,16 @@ static Status copy_row_groups_before(FileEdit *file, size_t end, Error *err) {
 
 static Status edit_row_groups(FileEdit *file, RowEditor *row_editor, size_t split, Error *err) {
     size_t count = parquet_row_group_count(file->source);
+    uint64_t first_row = 0;
     for (size_t row_group = 0; row_group < count; row_group++) {
+        SCOPED(row_group_matches_release) RowGroupMatches matches = {0};
+        uint32_t row_count = parquet_row_group_rows(file->source, row_group);
+        if (file->matches)
+            TRY(matches_take(file->matches, split, first_row, row_count, &matches, err));
+        first_row += row_count;
         RowChanges changes;
-        TRY(row_editor_run(row_editor, file->scan, row_group, split, &changes, err));
+        TRY(row_editor_run(row_editor, file->scan, row_group, split,
+                           file->matches ? &matches : NULL, &changes, err));
         if (changes.edit.deleted.count == 0 && changes.updated_rows == 0)
             continue;
         TRY(copy_row_groups_before(file, row_group, err));
@@ -79,9 +88,9 @@ static Status rewrite_file(Applier *applier, size_t index, size_t worker, Error 
     if (!applier->row_editors[worker])
         TRY(row_editor_create(plan, worker, &applier->row_editors[worker], err));
     SCOPED(arena_release) Arena arena = {.budget = plan->scan.runtime->budget};
-    SCOPED(file_edit_release) FileEdit file = {.plan = plan, .file = old};
-    TRY(parquet_open(plan->scan.runtime, old->location, &file.source, err));
-    TRY(file_scan_create(&plan->scan, file.source, old->partition_values, &file.scan, err));
+    SCOPED(file_edit_release)
+    FileEdit file = {.plan = plan, .file = old, .matches = applier->matches};
+    TRY(row_plan_open_file(plan, old, &file.source, &file.scan, err));
     TRY(edit_row_groups(&file, applier->row_editors[worker], index, err));
     if (file.changed)
         TRY(transaction_remove_file(transaction, old, err));
@@ -127,6 +136,17 @@ static Status edit_file(void *context, size_t index, size_t worker, Error *err) 
     return transaction_remove_file(applier->plan.edit->transaction, file, err);
 }
 
+static Status edit_in_turn(Applier *applier, const FileSelection *files, Error *err) {
+    TRY(matches_create(&applier->plan, files, &applier->matches, err));
+    for (size_t i = 0; i < files->files.count; i++) {
+        bool touched;
+        TRY(matches_touch_file(applier->matches, i, &touched, err));
+        if (touched || applier->plan.has_unmatched_clauses)
+            TRY(rewrite_file(applier, i, 0, err));
+    }
+    return STATUS_OK;
+}
+
 /* Whether this is a DELETE that partition values decide, which need open no file. */
 static Status check_whole_files(const RowPlan *plan, bool *out, Error *err) {
     const Edit *edit = plan->edit;
@@ -160,7 +180,9 @@ Status edit_apply(Edit *edit, const FileSelection *files, int64_t *copied_rows, 
     TRY(check_whole_files(&applier.plan, &applier.deletes_whole_files, err));
     TRY(ARENA_ARRAY(edit->context->expressions->arena, applier.row_editors,
                     runtime_threads(runtime), err));
-    StatusCode status = runtime_run(runtime, files->files.count, edit_file, &applier, err);
+    StatusCode status = edit->source && join_table_spilled(edit->source)
+                            ? edit_in_turn(&applier, files, err)
+                            : runtime_run(runtime, files->files.count, edit_file, &applier, err);
     for (size_t worker = 0; worker < runtime_threads(runtime); worker++) {
         for (size_t i = 0; applier.row_editors[worker] && i < edit->clauses.count; i++)
             edit->clauses.items[i].row_count += row_editor_count(applier.row_editors[worker], i);

@@ -32,7 +32,8 @@ typedef struct Edit {
     /* Built. Without a source, no row is matched. */
     const JoinTable *source;
     Layout source_layout;
-    bool allows_double_matches; /* else two source rows for one row are an error */
+    Partitions *unmatched_source; /* optional: takes a spilled source's rows that match nothing */
+    bool allows_double_matches;   /* else two source rows for one row are an error */
 
     TableWriter *writer; /* takes the rows that change partition; the caller finishes it */
 } Edit;

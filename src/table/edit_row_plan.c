@@ -122,3 +122,9 @@ Status row_plan_create(const Edit *edit, RowPlan *out, Error *err) {
     }
     return plan_columns(out, metadata, err);
 }
+
+Status row_plan_open_file(const RowPlan *plan, const DataFile *file, ParquetFile **parquet,
+                          FileScan **scan, Error *err) {
+    TRY(parquet_open(plan->scan.runtime, file->location, parquet, err));
+    return file_scan_create(&plan->scan, *parquet, file->partition_values, scan, err);
+}

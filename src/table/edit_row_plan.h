@@ -39,3 +39,6 @@ typedef struct RowPlan {
 Status row_plan_create(const Edit *edit, RowPlan *out, Error *err);
 /* What the edit's rows must satisfy: its filter and its skip together. */
 Status edit_pruning_predicate(const Edit *edit, Expr **out, Error *err);
+/* The caller releases both, even after a failure. */
+Status row_plan_open_file(const RowPlan *plan, const DataFile *file, ParquetFile **parquet,
+                          FileScan **scan, Error *err);

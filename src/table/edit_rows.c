@@ -36,6 +36,10 @@ struct RowEditor {
     Evaluator **values;     /* by column; made when first needed */
     int64_t *clause_counts;
 
+    const RowStore *source;
+    Selection placed; /* by source row, the row that it matches, if that is known already */
+    uint32_t next_placed;
+
     FileScan *scan;
     Batch batch;
     uint32_t first_row;
@@ -67,7 +71,7 @@ Status row_editor_create(const RowPlan *plan, size_t worker, RowEditor **out, Er
     TRY(MEMORY_ZEROED(budget, editor->values, plan->values.count, err));
     TRY(MEMORY_ZEROED(budget, editor->computed, plan->data_columns.count, err));
     TRY(MEMORY_ZEROED(budget, editor->patches, plan->data_columns.count, err));
-    if (edit->source)
+    if (edit->source && !join_table_spilled(edit->source))
         TRY(prober_create(edit->source, edit->allows_double_matches, &editor->prober, err));
     for (size_t i = 0; i < edit->clauses.count; i++)
         if (edit->clauses.items[i].condition)
@@ -135,24 +139,39 @@ static Status load_columns(RowEditor *editor, const bool *reads, Selection rows,
     return STATUS_OK;
 }
 
-static Status find_matches(RowEditor *editor, Error *err) {
+static Status add_match(RowEditor *editor, uint32_t row, uint32_t source_row, Error *err) {
     Candidates *found = &editor->candidates;
+    if (found->count == 0 || found->rows[found->count - 1] != row) {
+        found->rows[found->count] = row;
+        found->source_rows[found->count++] = source_row;
+    } else if (!editor->plan->edit->allows_double_matches) {
+        return error_set(err, ERR_DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE,
+                         "multiple source rows match the same target row, so its change is "
+                         "ambiguous; leave one source row for each key");
+    }
+    return STATUS_OK;
+}
+
+static Status probe_for_matches(RowEditor *editor, Error *err) {
     TRY(load_columns(editor, editor->plan->match_reads, editor->batch.selection, err));
     TRY(prober_start(editor->prober, &editor->batch, err));
     Pairs pairs;
     do {
         TRY(prober_next(editor->prober, &pairs, err));
-        for (uint32_t i = 0; i < pairs.count; i++) {
-            if (found->count == 0 || found->rows[found->count - 1] != pairs.probe_rows[i]) {
-                found->rows[found->count] = pairs.probe_rows[i];
-                found->source_rows[found->count++] = pairs.held_rows[i];
-            } else if (!editor->plan->edit->allows_double_matches) {
-                return error_set(err, ERR_DELTA_MULTIPLE_SOURCE_ROW_MATCHING_TARGET_ROW_IN_MERGE,
-                                 "multiple source rows match the same target row, so its change "
-                                 "is ambiguous; leave one source row for each key");
-            }
-        }
+        for (uint32_t i = 0; i < pairs.count; i++)
+            TRY(add_match(editor, pairs.probe_rows[i], pairs.held_rows[i], err));
     } while (pairs.count);
+    return STATUS_OK;
+}
+
+/* They were found by the same scan, so each lies in some batch's selection. */
+static Status take_placed_matches(RowEditor *editor, Error *err) {
+    for (; editor->next_placed < editor->placed.count; editor->next_placed++) {
+        uint32_t row = editor->placed.rows[editor->next_placed] - editor->first_row;
+        if (row >= editor->batch.row_count)
+            break;
+        TRY(add_match(editor, row, editor->next_placed, err));
+    }
     return STATUS_OK;
 }
 
@@ -175,7 +194,7 @@ static Status fetch_source(const RowEditor *editor, const bool *reads, Vector **
     const Candidates *candidates = &editor->candidates;
     if (!memchr(reads, true, edit->source_layout.count))
         return STATUS_OK;
-    const RowStore *source = join_table_rows(edit->source);
+    const RowStore *source = editor->source;
     /* No expression reads the source for an unmatched row, so any value will do there. */
     for (uint32_t i = 0; i < candidates->count; i++)
         candidates->scratch[i] =
@@ -370,8 +389,7 @@ static Status update_or_move(RowEditor *editor, const Batch *rows, Error *err) {
 static Status edit_batch(RowEditor *editor, Error *err) {
     const RowPlan *plan = editor->plan;
     TRY(reset_candidates(editor, err));
-    if (editor->prober)
-        TRY(find_matches(editor, err));
+    TRY(editor->prober ? probe_for_matches(editor, err) : take_placed_matches(editor, err));
     if (plan->has_unmatched_clauses)
         add_unmatched(&editor->candidates, editor->batch.selection);
     if (editor->candidates.count == 0 || plan->edit->clauses.count == 0)
@@ -402,9 +420,8 @@ static Status make_patch(void *context, size_t data_column, size_t worker, Error
         return vector_constant(editor->budget, value->type, value->literal, patch->rows.count,
                                values, err);
     case ORIGIN_SOURCE:
-        return row_store_gather(join_table_rows(plan->edit->source),
-                                plan->columns[column].source_column, editor->source_places,
-                                patch->rows.count, values, err);
+        return row_store_gather(editor->source, plan->columns[column].source_column,
+                                editor->source_places, patch->rows.count, values, err);
     case ORIGIN_COMPUTED:
         return builder_finish(editor->computed[data_column], values, err);
     default:
@@ -416,15 +433,22 @@ static Status make_patches(RowEditor *editor, Error *err) {
     const RowPlan *plan = editor->plan;
     for (size_t i = 0; i < plan->values.count && !editor->source_places; i++)
         if (plan->columns[i].origin == ORIGIN_SOURCE)
-            TRY(row_store_locate(join_table_rows(plan->edit->source),
-                                 list_selection(&editor->updated_sources), &editor->source_places,
-                                 err));
+            TRY(row_store_locate(editor->source, list_selection(&editor->updated_sources),
+                                 &editor->source_places, err));
     return runtime_run(plan->scan.runtime, plan->data_columns.count, make_patch, editor, err);
 }
 
 Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group, size_t split,
-                      RowChanges *out, Error *err) {
+                      const RowGroupMatches *matches, RowChanges *out, Error *err) {
     release_patches(editor);
+    if (matches) {
+        editor->source = matches->source;
+        editor->placed =
+            (Selection){(const uint32_t *)matches->rows.data, row_store_count(matches->source)};
+        editor->next_placed = 0;
+    } else if (editor->prober) {
+        editor->source = join_table_rows(editor->plan->edit->source);
+    }
     editor->scan = scan;
     editor->split = split;
     editor->deleted.count = editor->updated.count = editor->updated_sources.count = 0;

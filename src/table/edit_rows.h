@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/parquet/editor.h"
-#include "table/edit_row_plan.h"
+#include "table/edit_matches.h"
 
 typedef struct RowEditor RowEditor;
 
@@ -15,8 +15,9 @@ typedef struct RowChanges {
     uint32_t updated_rows;
 } RowChanges;
 
-/* The changes are valid until the next call. `split` is passed on to the edit's writer. */
+/* The changes are valid until the next call. `split` is passed on to the edit's writer.
+ * `matches` is NULL unless the source has spilled. */
 Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group, size_t split,
-                      RowChanges *out, Error *err);
+                      const RowGroupMatches *matches, RowChanges *out, Error *err);
 /* How many rows a clause has taken so far. */
 int64_t row_editor_count(const RowEditor *editor, size_t clause);

@@ -1,0 +1,9 @@
+/* The first step of ORDER BY with a small LIMIT. */
+#pragma once
+
+#include "exec/operators.h"
+
+/* Leaves of each split not many more than its first `limit` rows, or gives `input` itself if the
+ * limit is large. The input's last columns are the keys' values. */
+Status sort_keep_best(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
+                      Operator **out, Error *err);

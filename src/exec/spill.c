@@ -1,0 +1,117 @@
+/* A block is one batch, column after column, in a scratch file. */
+#include "exec/spill.h"
+
+#include "column/serial.h"
+#include "store/scratch.h"
+
+enum { SMALLEST_SHARE = 16, BLOCKS_PER_SPLIT = 16 };
+
+size_t pressure_held_bytes(Pressure *pressure, const Budget *budget) {
+    size_t used = budget_used_bytes(budget);
+    size_t baseline = atomic_load_explicit(&pressure->baseline, memory_order_relaxed);
+    if (baseline && baseline <= used)
+        return used - baseline;
+    atomic_store_explicit(&pressure->baseline, used, memory_order_relaxed);
+    return 0;
+}
+
+bool pressure_is_high(Pressure *pressure, const Budget *budget, size_t more_bytes) {
+    size_t limit = budget_limit_bytes(budget);
+    return pressure_held_bytes(pressure, budget) + more_bytes > limit / SMALLEST_SHARE &&
+           budget_used_bytes(budget) + more_bytes > limit / 2;
+}
+
+struct Spill {
+    Budget *budget;
+    Layout layout;
+    Scratch *file;
+};
+
+Status spill_create(const Runtime *runtime, Layout layout, Spill **out, Error *err) {
+    SCOPED(spill_destroy) Spill *spill = NULL;
+    TRY(MEMORY_NEW(runtime->budget, spill, err));
+    *spill = (Spill){.budget = runtime->budget, .layout = layout};
+    TRY(scratch_open(runtime->budget, &spill->file, err));
+    *out = TAKE(spill);
+    return STATUS_OK;
+}
+
+void spill_destroy(Spill **spill) {
+    if (*spill)
+        scratch_close(&(*spill)->file);
+    memory_free(spill);
+}
+
+Status spill_write(Spill *spill, Vector *const *columns, Selection rows, SpillBlock *out,
+                   Error *err) {
+    SCOPED(bytes_release) Bytes bytes = {.budget = spill->budget};
+    for (size_t i = 0; i < spill->layout.count; i++)
+        TRY(vector_serialise(columns[i], rows, &bytes, err));
+    *out = (SpillBlock){.size_bytes = bytes.size, .row_count = rows.count};
+    return scratch_append(spill->file, bytes_slice(&bytes), &out->offset, err);
+}
+
+Status spill_read(Spill *spill, SpillBlock block, Batch *out, Error *err) {
+    SCOPED(buffer_release) Buffer *buffer = NULL;
+    TRY(buffer_create(spill->budget, block.size_bytes, &buffer, err));
+    TRY(scratch_read(spill->file, block.offset, block.size_bytes, buffer->data, err));
+    TRY(batch_init(spill->budget, spill->layout.count, block.row_count, out, err));
+    size_t offset = 0;
+    for (size_t i = 0; i < spill->layout.count; i++)
+        TRY(vector_deserialise(spill->budget, buffer, &offset, spill->layout.items[i].type,
+                               block.row_count, &out->columns[i], err));
+    return STATUS_OK;
+}
+
+typedef struct Reader {
+    Operator base;
+    Spill *spill;
+    const SpillBlock *blocks;
+    size_t block_count;
+    bool started;
+} Reader;
+
+typedef struct ReaderCursor {
+    Cursor base;
+    const Reader *reader;
+    size_t next, end;
+} ReaderCursor;
+
+static Status reader_next(Cursor *base, Batch *out, Error *err) {
+    ReaderCursor *cursor = (ReaderCursor *)base;
+    if (cursor->next == cursor->end)
+        return STATUS_OK;
+    return spill_read(cursor->reader->spill, cursor->reader->blocks[cursor->next++], out, err);
+}
+
+static Status reader_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    const Reader *reader = (Reader *)self;
+    ReaderCursor *cursor = NULL;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    size_t first = split * BLOCKS_PER_SPLIT;
+    *cursor = (ReaderCursor){
+        {reader_next, NULL}, reader, first, MIN(first + BLOCKS_PER_SPLIT, reader->block_count)};
+    *out = &cursor->base;
+    return STATUS_OK;
+}
+
+static Status reader_next_phase(Operator *self, size_t *split_count, Error *err) {
+    (void)err;
+    Reader *reader = (Reader *)self;
+    *split_count =
+        reader->started ? 0 : (reader->block_count + BLOCKS_PER_SPLIT - 1) / BLOCKS_PER_SPLIT;
+    reader->started = true;
+    return STATUS_OK;
+}
+
+Status spill_reader(const ExecContext *context, Spill *spill, const SpillBlock *blocks,
+                    size_t block_count, Operator **out, Error *err) {
+    Reader *reader;
+    TRY(ARENA_NEW(context->expressions->arena, reader, err));
+    *reader = (Reader){.base = {context->runtime, spill->layout, reader_next_phase, reader_open},
+                       .spill = spill,
+                       .blocks = blocks,
+                       .block_count = block_count};
+    *out = &reader->base;
+    return STATUS_OK;
+}
