@@ -26,7 +26,7 @@ static const Type TXN =
 static const Type ADD =
     STRUCT(2, FIELD("path", STRING), FIELD("partitionValues", MAP), FIELD("size", LONG),
            FIELD("modificationTime", LONG), FIELD("dataChange", BOOLEAN), FIELD("tags", MAP),
-           FIELD("stats", STRING));
+           FIELD("stats", STRING), FIELD("clusteringProvider", STRING));
 
 static const Type REMOVE =
     STRUCT(2, FIELD("path", STRING), FIELD("partitionValues", MAP), FIELD("size", LONG),

@@ -19,8 +19,8 @@ typedef enum ActionKind {
 /* The name of each kind, and its type in a checkpoint; for commitInfo, in a table's history. */
 extern const Field ACTION_FIELDS[ACTION_KINDS];
 
-/* The fields of the add action's type. The remove action's type starts with the same layout, up to
- * the statistics, in whose place it has extendedFileMetadata. */
+/* The fields of the add action's type. The remove action's type has the same layout up to the
+ * statistics, in whose place it ends with extendedFileMetadata. */
 typedef enum FileField {
     FILE_PATH,
     FILE_PARTITION_VALUES,
@@ -29,6 +29,7 @@ typedef enum FileField {
     FILE_DATA_CHANGE,
     FILE_TAGS,
     FILE_STATISTICS,
+    FILE_CLUSTERING_PROVIDER,
     FILE_FIELDS,
 } FileField;
 
@@ -50,6 +51,7 @@ typedef struct FileAction {
     Slice path;
     int64_t time_millis; /* of the modification or the deletion */
     TextMap partition_values, tags;
+    Slice clustering_provider; /* empty for none */
     bool is_add, data_change;
 } FileAction;
 

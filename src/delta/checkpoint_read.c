@@ -123,7 +123,7 @@ Status action_reader_open(Budget *budget, const CheckpointRange *range, ActionKi
     SCOPED(action_reader_close) ActionReader *reader = NULL;
     TRY(MEMORY_NEW(budget, reader, err));
     if (kind == ACTION_REMOVE)
-        fields &= ~FILE_FIELD(FILE_STATISTICS);
+        fields &= FILE_FIELD(FILE_STATISTICS) - 1;
     *reader = (ActionReader){.range = range,
                              .kind = kind,
                              .fields = fields,
@@ -216,7 +216,10 @@ static Status read_field(ActionReader *reader, FileField field, const Vector *ve
         case FILE_STATISTICS:
             action->statistics = string_or_nothing(vector, slot);
             break;
-        default: /* dataChange says nothing about the state of a table */
+        case FILE_CLUSTERING_PROVIDER:
+            action->clustering_provider = string_or_nothing(vector, slot);
+            break;
+        default:
             break;
         }
     }

@@ -29,6 +29,9 @@ typedef unsigned FileFields;
 #define FILE_FIELD(field) (1U << (field))
 #define ALL_FILE_FIELDS (FILE_FIELD(FILE_FIELDS) - 1)
 
+/* dataChange says nothing about the state of a table. */
+#define STATE_FILE_FIELDS (ALL_FILE_FIELDS & ~FILE_FIELD(FILE_DATA_CHANGE))
+
 /* Reads some fields of the adds or of the removes in a range, in ascending batches. */
 typedef struct ActionReader ActionReader;
 

@@ -20,8 +20,8 @@ typedef struct CheckpointWriter {
     const Type *schema;
     const Type *parsed_statistics; /* or NULL; follows the fields of an add */
     const Type *parsed_partition;  /* or NULL; follows parsed_statistics */
-    bool statistics_as_json;
-    int64_t expiry_millis; /* of tombstones */
+    FileFields fields;             /* of an add, and of a remove as far as it has them */
+    int64_t expiry_millis;         /* of tombstones */
     OutputFile *output;
     ParquetWriter *parquet;
     VectorBuilder *columns[CHECKPOINT_COLUMNS];
@@ -56,21 +56,45 @@ static Status make_parsed_types(CheckpointWriter *writer, Error *err) {
     return STATUS_OK;
 }
 
+/* Every column costs bytes, so those of features that the table lacks are left out. */
+static FileFields choose_fields(const Snapshot *snapshot) {
+    FileFields fields = ALL_FILE_FIELDS;
+    if (!property_number(snapshot_metadata(snapshot), PROPERTY_STATISTICS_AS_JSON))
+        fields &= ~FILE_FIELD(FILE_STATISTICS);
+    if (!protocol_has_feature(snapshot_protocol(snapshot), "clustering"))
+        fields &= ~FILE_FIELD(FILE_CLUSTERING_PROVIDER);
+    return fields;
+}
+
+static bool has_field(const CheckpointWriter *writer, ActionKind kind, FileField field) {
+    if (kind == ACTION_REMOVE && field >= FILE_STATISTICS)
+        return field == FILE_STATISTICS;
+    return writer->fields & FILE_FIELD(field);
+}
+
+static Status make_file_type(CheckpointWriter *writer, ActionKind kind, const Type **out,
+                             Error *err) {
+    Field fields[FILE_FIELDS + 2];
+    size_t count = 0;
+    for (FileField field = 0; field < FILE_FIELDS; field++)
+        if (has_field(writer, kind, field))
+            fields[count++] = ACTION_FIELDS[kind].type->fields[field];
+    if (kind == ACTION_ADD && writer->parsed_statistics)
+        fields[count++] =
+            (Field){.name = "stats_parsed", .type = writer->parsed_statistics, .nullable = true};
+    if (kind == ACTION_ADD && writer->parsed_partition)
+        fields[count++] = (Field){
+            .name = "partitionValues_parsed", .type = writer->parsed_partition, .nullable = true};
+    return type_struct(&writer->arena, fields, count, out, err);
+}
+
 static Status make_schema(CheckpointWriter *writer, Error *err) {
     Field columns[CHECKPOINT_COLUMNS];
-    Field add[FILE_FIELDS + 2];
-    size_t count = FILE_FIELDS - !writer->statistics_as_json;
     memcpy(columns, ACTION_FIELDS, sizeof columns);
-    memcpy(add, ACTION_FIELDS[ACTION_ADD].type->fields, count * sizeof *add);
     if (property_number(writer->metadata, PROPERTY_STATISTICS_AS_STRUCT))
         TRY(make_parsed_types(writer, err));
-    if (writer->parsed_statistics)
-        add[count++] =
-            (Field){.name = "stats_parsed", .type = writer->parsed_statistics, .nullable = true};
-    if (writer->parsed_partition)
-        add[count++] = (Field){
-            .name = "partitionValues_parsed", .type = writer->parsed_partition, .nullable = true};
-    TRY(type_struct(&writer->arena, add, count, &columns[ACTION_ADD].type, err));
+    TRY(make_file_type(writer, ACTION_ADD, &columns[ACTION_ADD].type, err));
+    TRY(make_file_type(writer, ACTION_REMOVE, &columns[ACTION_REMOVE].type, err));
     return type_struct(&writer->arena, columns, CHECKPOINT_COLUMNS, &writer->schema, err);
 }
 
@@ -136,8 +160,7 @@ static Status append_map(VectorBuilder *builder, const TextMap *map, Error *err)
 }
 
 static Status append_parsed(CheckpointWriter *writer, const FileAction *file, VectorBuilder *add,
-                            Error *err) {
-    size_t next = FILE_FIELDS - !writer->statistics_as_json;
+                            size_t next, Error *err) {
     const Json *statistics = NULL;
     if (file->statistics.size &&
         json_parse(&writer->parser, file->statistics, &statistics, err) != STATUS_OK &&
@@ -156,48 +179,51 @@ static Status append_parsed(CheckpointWriter *writer, const FileAction *file, Ve
     return builder_close_row(partition, err);
 }
 
-static Status write_file(CheckpointWriter *writer, const FileAction *file, Error *err) {
+static Status append_text(VectorBuilder *builder, Slice text, Error *err) {
+    return builder_append_value(builder, text.size ? value_bytes(text) : VALUE_NULL, err);
+}
+
+static Status append_field(const FileAction *file, FileField field, VectorBuilder *builder,
+                           Error *err) {
+    bool has_size = file->size_bytes >= 0;
+    switch (field) {
+    case FILE_PATH:
+        return append_text(builder, file->path, err);
+    case FILE_PARTITION_VALUES:
+        return append_map(builder, &file->partition_values, err);
+    case FILE_SIZE:
+        return builder_append_value(
+            builder,
+            has_size || file->is_add ? value_integer(MAX(file->size_bytes, 0)) : VALUE_NULL, err);
+    case FILE_TIME:
+        return builder_append_value(builder, value_integer(file->time_millis), err);
+    case FILE_TAGS:
+        return file->tags.count ? append_map(builder, &file->tags, err)
+                                : builder_append_nulls(builder, 1, err);
+    case FILE_STATISTICS:
+        return file->is_add ? append_text(builder, file->statistics, err)
+                            : builder_append_value(builder, value_integer(has_size), err);
+    case FILE_CLUSTERING_PROVIDER:
+        return append_text(builder, file->clustering_provider, err);
+    default: /* dataChange */
+        return builder_append_value(builder, value_integer(false), err);
+    }
+}
+
+static Status write_file(void *context, const FileAction *file, Error *err) {
+    CheckpointWriter *writer = context;
     if (!file->is_add && file->time_millis <= writer->expiry_millis)
         return STATUS_OK;
     ActionKind kind = file->is_add ? ACTION_ADD : ACTION_REMOVE;
     VectorBuilder *row = writer->columns[kind];
-    bool has_size = file->size_bytes >= 0;
-    Value size = has_size || file->is_add ? value_integer(MAX(file->size_bytes, 0)) : VALUE_NULL;
+    size_t next = 0;
     TRY(begin_row(writer, kind, err));
-    TRY(builder_append_value(builder_child(row, FILE_PATH), value_bytes(file->path), err));
-    TRY(append_map(builder_child(row, FILE_PARTITION_VALUES), &file->partition_values, err));
-    TRY(builder_append_value(builder_child(row, FILE_SIZE), size, err));
-    TRY(builder_append_value(builder_child(row, FILE_TIME), value_integer(file->time_millis), err));
-    TRY(builder_append_value(builder_child(row, FILE_DATA_CHANGE), value_integer(false), err));
-    TRY(file->tags.count ? append_map(builder_child(row, FILE_TAGS), &file->tags, err)
-                         : builder_append_nulls(builder_child(row, FILE_TAGS), 1, err));
-    if (!file->is_add)
-        TRY(builder_append_value(builder_child(row, FILE_STATISTICS), value_integer(has_size),
-                                 err));
-    else if (writer->statistics_as_json)
-        TRY(builder_append_value(builder_child(row, FILE_STATISTICS),
-                                 file->statistics.size ? value_bytes(file->statistics) : VALUE_NULL,
-                                 err));
+    for (FileField field = 0; field < FILE_FIELDS; field++)
+        if (has_field(writer, kind, field))
+            TRY(append_field(file, field, builder_child(row, next++), err));
     if (file->is_add && writer->parsed_statistics)
-        TRY(append_parsed(writer, file, row, err));
+        TRY(append_parsed(writer, file, row, next, err));
     return builder_close_row(row, err);
-}
-
-static Status copy_files(CheckpointWriter *writer, const CheckpointRange *range, ActionKind kind,
-                         const Replay *replay, Error *err) {
-    SCOPED(memory_free) ActionBatch *batch = NULL;
-    SCOPED(action_reader_close) ActionReader *reader = NULL;
-    TRY(MEMORY_ARRAY(writer->arena.budget, batch, 1, err));
-    batch->row_count = 0;
-    TRY(action_reader_open(writer->arena.budget, range, kind,
-                           ALL_FILE_FIELDS & ~FILE_FIELD(FILE_DATA_CHANGE), &reader, err));
-    while (action_batch_next(range, batch)) {
-        TRY(action_reader_read(reader, batch, err));
-        replay_filter(replay, batch);
-        for (uint32_t i = 0; i < batch->count; i++)
-            TRY(write_file(writer, &batch->actions[batch->rows[i]], err));
-    }
-    return STATUS_OK;
 }
 
 static Status write_entries(CheckpointWriter *writer, const CheckpointRanges *ranges,
@@ -211,21 +237,14 @@ static Status write_entries(CheckpointWriter *writer, const CheckpointRanges *ra
 
 static Status write_actions(CheckpointWriter *writer, Error *err) {
     const Snapshot *snapshot = writer->snapshot;
-    SCOPED(replay_release) Replay replay = {0};
     CheckpointRanges ranges;
-    TRY(replay_commits(snapshot, true, &replay, err));
     TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &writer->arena,
                         &ranges, err));
     TRY(write_text(writer, ACTION_PROTOCOL, snapshot->definition->protocol_text, err));
     TRY(write_text(writer, ACTION_METADATA, snapshot->definition->metadata_text, err));
     TRY(write_entries(writer, &ranges, ACTION_TXN, err));
     TRY(write_entries(writer, &ranges, ACTION_DOMAIN, err));
-    FOR_EACH (range, ranges) {
-        TRY(copy_files(writer, range, ACTION_ADD, &replay, err));
-        TRY(copy_files(writer, range, ACTION_REMOVE, &replay, err));
-    }
-    for (size_t i = 0; i < replay.count; i++)
-        TRY(write_file(writer, replay.files[i], err));
+    TRY(replay_files(snapshot, true, write_file, writer, err));
     return flush(writer, err);
 }
 
@@ -249,7 +268,7 @@ Status checkpoint_write(const Snapshot *snapshot, Error *err) {
     CheckpointWriter writer = {
         .snapshot = snapshot,
         .metadata = metadata,
-        .statistics_as_json = property_number(metadata, PROPERTY_STATISTICS_AS_JSON),
+        .fields = choose_fields(snapshot),
         .expiry_millis =
             system_time_micros() / 1000 - property_number(metadata, PROPERTY_TOMBSTONE_RETENTION),
         .parser.budget = snapshot->runtime->budget,

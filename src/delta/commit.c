@@ -47,6 +47,9 @@ static Status read_file_action(Arena *arena, const Json *node, bool is_add, File
     const Json *statistics = json_member(node, "stats");
     if (is_add && statistics && statistics->kind == JSON_STRING)
         TRY(arena_copy(arena, statistics->text, &out->statistics, err));
+    const Json *provider = json_member(node, "clusteringProvider");
+    if (json_is(provider, JSON_STRING))
+        TRY(arena_copy(arena, provider->text, &out->clustering_provider, err));
     TRY(read_map(arena, json_member(node, "partitionValues"), &out->partition_values, err));
     return read_map(arena, json_member(node, "tags"), &out->tags, err);
 }

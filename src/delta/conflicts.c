@@ -47,7 +47,7 @@ static bool is_partitioned(const Race *race) {
 }
 
 static Status check_added_files(Race *race, Error *err) {
-    if (!race->footprint->queries.count)
+    if (!race->footprint->queries.count || race->footprint->keeps_rows)
         return STATUS_OK;
     FileActions added = {0};
     uint8_t *matches;
@@ -107,6 +107,19 @@ static Status check_applications(Race *race, Error *err) {
     return STATUS_OK;
 }
 
+static Status check_domains(Race *race, Error *err) {
+    FOR_EACH (text, race->winner->texts[ACTION_DOMAIN]) {
+        const Json *action;
+        TRY(json_parse(&race->parser, *text, &action, err));
+        const Json *domain = json_member(action, "domain");
+        FOR_EACH (own, race->footprint->domains)
+            if (domain && slice_equals(domain->text, slice_of(own->key)))
+                return conflict(race, ERR_DELTA_CONCURRENT_TRANSACTION,
+                                "changed the same metadata domain, ", domain->text, err);
+    }
+    return STATUS_OK;
+}
+
 Status conflicts_check(const Footprint *footprint, const Snapshot *older, const Snapshot *newer,
                        Error *err) {
     Budget *budget = newer->runtime->budget;
@@ -126,6 +139,7 @@ Status conflicts_check(const Footprint *footprint, const Snapshot *older, const 
         TRY(check_added_files(&race, err));
         TRY(check_removed_files(&race, err));
         TRY(check_applications(&race, err));
+        TRY(check_domains(&race, err));
     }
     return features_check_writer(snapshot_protocol(newer), snapshot_metadata(newer), err);
 }

@@ -9,7 +9,9 @@ typedef struct Footprint {
     LIST(FileQuery) queries;
     KeySet read_files, removed_files;
     Names app_ids;
+    Properties domains; /* that it sets */
     bool changes_protocol;
+    bool keeps_rows; /* it only moves rows between files, so those that others add do not matter */
 } Footprint;
 
 /* Checks the commits of `newer` that follow `older`, which is NULL if the transaction creates the

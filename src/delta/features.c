@@ -79,8 +79,8 @@ static const Feature FEATURES[] = {
      SWITCH("delta.enableInCommitTimestamps")},
     {.name = "icebergCompatV1", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV1")},
     {.name = "icebergCompatV2", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV2")},
-    {.name = "domainMetadata", .support = SUPPORT_UNUSED},
-    {.name = "vacuumProtocolCheck", .support = SUPPORT_UNUSED, .for_readers = true},
+    {.name = "domainMetadata", .support = SUPPORT_FULL},
+    {.name = "vacuumProtocolCheck", .support = SUPPORT_FULL, .for_readers = true},
 
     {.name = "deletionVectors", .for_readers = true, SWITCH("delta.enableDeletionVectors")},
     {.name = "rowTracking", SWITCH("delta.enableRowTracking")},
@@ -292,6 +292,11 @@ Status features_choose_protocol(Arena *arena, const Protocol *current, const Met
     if (current)
         out->reader_version = MAX(out->reader_version, current->reader_version);
     return STATUS_OK;
+}
+
+bool protocol_has_feature(const Protocol *protocol, const char *name) {
+    const Feature *feature = find_feature(name);
+    return feature && known_features(protocol) & bit_of(feature);
 }
 
 bool features_kept(const Protocol *older, const Protocol *newer) {

@@ -21,6 +21,8 @@ typedef struct ProtocolRequest {
  * the metadata needs. Refuses to turn on a feature that Silt lacks. */
 Status features_choose_protocol(Arena *arena, const Protocol *current, const Metadata *metadata,
                                 const ProtocolRequest *request, Protocol *out, Error *err);
+/* Whether the protocol names a feature that Silt knows, or its legacy versions imply it. */
+bool protocol_has_feature(const Protocol *protocol, const char *name);
 /* Whether `newer` still has every feature of `older`. */
 bool features_kept(const Protocol *older, const Protocol *newer);
 /* The features that a protocol names or that its legacy versions imply, sorted. */

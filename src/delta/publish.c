@@ -25,9 +25,10 @@ static Status print_commit_info(const Transaction *transaction, const Operation 
     TRY(properties_print(&operation->parameters, out, err));
     if (transaction->snapshot)
         TRY(bytes_printf(out, err, ",\"readVersion\":%" PRId64, transaction->snapshot->version));
-    TRY(bytes_printf(
-        out, err, ",\"isolationLevel\":\"Serializable\",\"isBlindAppend\":%s,\"operationMetrics\":",
-        is_blind ? "true" : "false"));
+    TRY(bytes_printf(out, err,
+                     ",\"isolationLevel\":\"%s\",\"isBlindAppend\":%s,\"operationMetrics\":",
+                     transaction->footprint.keeps_rows ? "SnapshotIsolation" : "Serializable",
+                     is_blind ? "true" : "false"));
     TRY(properties_print(&operation->metrics, out, err));
     TRY(print_text_member("userMetadata", operation->user_metadata, out, err));
     return bytes_printf(out, err, ",\"engineInfo\":\"Silt/" SILT_VERSION "\",\"txnId\":\"%s\"}}\n",
@@ -42,6 +43,13 @@ static Status print_commit(const Transaction *transaction, const Operation *oper
         TRY(bytes_printf(out, err, "{\"metaData\":%s}\n", definition->metadata_text.data));
     if (transaction->footprint.changes_protocol)
         TRY(bytes_printf(out, err, "{\"protocol\":%s}\n", definition->protocol_text.data));
+    FOR_EACH (domain, transaction->footprint.domains) {
+        TRY(bytes_printf(out, err, "{\"domainMetadata\":{\"removed\":%s",
+                         domain->value ? "false" : "true"));
+        TRY(print_text_member("domain", domain->key, out, err));
+        TRY(print_text_member("configuration", domain->value ? domain->value : "", out, err));
+        TRY(bytes_append_text(out, "}}\n", err));
+    }
     return bytes_append_slice(out, bytes_slice(&transaction->actions), err);
 }
 

@@ -1,6 +1,8 @@
 /* PROTOCOL.md, "Action Reconciliation". Replay goes from the newest action to the oldest. */
 #include "delta/replay.h"
 
+#include <stdlib.h>
+
 #include "base/system.h"
 #include "delta/properties.h"
 #include "formats/json/json_tree.h"
@@ -40,6 +42,45 @@ void replay_filter(const Replay *replay, ActionBatch *batch) {
         if (!key_set_contains(&replay->touched, &batch->actions[batch->rows[i]].key))
             batch->rows[kept++] = batch->rows[i];
     batch->count = kept;
+}
+
+static Status visit_range(const Snapshot *snapshot, const CheckpointRange *range, ActionKind kind,
+                          const Replay *replay, FileVisitor visit, void *context, Error *err) {
+    Budget *budget = snapshot->runtime->budget;
+    SCOPED(memory_free) ActionBatch *batch = NULL;
+    SCOPED(action_reader_close) ActionReader *reader = NULL;
+    TRY(MEMORY_ARRAY(budget, batch, 1, err));
+    batch->row_count = 0;
+    memset(batch->actions, 0,
+           MIN(range->end_row - range->first_row, (uint32_t)CHECKPOINT_BATCH_ROWS) *
+               sizeof *batch->actions);
+    TRY(action_reader_open(budget, range, kind, STATE_FILE_FIELDS, &reader, err));
+    while (action_batch_next(range, batch)) {
+        TRY(runtime_check(snapshot->runtime, err));
+        TRY(action_reader_read(reader, batch, err));
+        replay_filter(replay, batch);
+        for (uint32_t i = 0; i < batch->count; i++)
+            TRY(visit(context, &batch->actions[batch->rows[i]], err));
+    }
+    return STATUS_OK;
+}
+
+Status replay_files(const Snapshot *snapshot, bool with_removes, FileVisitor visit, void *context,
+                    Error *err) {
+    SCOPED(arena_release) Arena arena = {.budget = snapshot->runtime->budget};
+    SCOPED(replay_release) Replay replay = {0};
+    CheckpointRanges ranges;
+    TRY(replay_commits(snapshot, with_removes, &replay, err));
+    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &arena, &ranges,
+                        err));
+    FOR_EACH (range, ranges) {
+        TRY(visit_range(snapshot, range, ACTION_ADD, &replay, visit, context, err));
+        if (with_removes)
+            TRY(visit_range(snapshot, range, ACTION_REMOVE, &replay, visit, context, err));
+    }
+    for (size_t i = 0; i < replay.count; i++)
+        TRY(visit(context, replay.files[i], err));
+    return STATUS_OK;
 }
 
 typedef struct Entries {
@@ -97,23 +138,59 @@ Status replay_entries(const Snapshot *snapshot, const CheckpointRanges *ranges, 
     return add_entries(&entries, &older, err);
 }
 
-Status snapshot_app_version(Snapshot *snapshot, const char *app_id, bool *found, int64_t *version,
-                            Error *err) {
-    Budget *budget = snapshot->runtime->budget;
-    SCOPED(arena_release) Arena arena = {.budget = budget};
-    SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
+/* Each live entry as its key and the text of one member. */
+static Status read_entries(const Snapshot *snapshot, ActionKind kind, const char *member,
+                           Arena *arena, Properties *out, Error *err) {
+    SCOPED(arena_release) Arena scratch = {.budget = arena->budget};
+    SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
     CheckpointRanges ranges;
     ActionTexts texts;
-    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &arena, &ranges,
-                        err));
-    TRY(replay_entries(snapshot, &ranges, ACTION_TXN, &arena, &texts, err));
-    *found = false;
-    for (size_t i = 0; i < texts.count && !*found; i++) {
-        const Json *txn;
-        TRY(json_parse(&parser, texts.items[i], &txn, err));
-        *found = slice_equals(json_member(txn, "appId")->text, slice_of(app_id));
-        if (*found)
-            *version = json_integer(json_member(txn, "version"), 0);
+    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &scratch,
+                        &ranges, err));
+    TRY(replay_entries(snapshot, &ranges, kind, &scratch, &texts, err));
+    *out = (Properties){0};
+    FOR_EACH (text, texts) {
+        const Json *action;
+        Property entry;
+        TRY(json_parse(&parser, *text, &action, err));
+        TRY(json_text(arena, json_member(action, ACTION_FIELDS[kind].type->fields[0].name),
+                      &entry.key, err));
+        TRY(json_text(arena, json_member(action, member), &entry.value, err));
+        if (entry.key)
+            TRY(LIST_PUSH(arena, *out, ((Property){entry.key, entry.value ? entry.value : ""}),
+                          err));
     }
+    return STATUS_OK;
+}
+
+/* Unlike the keys of properties, these tell case apart. */
+static const char *find_entry(const Properties *entries, const char *key) {
+    FOR_EACH (entry, *entries)
+        if (strcmp(entry->key, key) == 0)
+            return entry->value;
+    return NULL;
+}
+
+Status snapshot_app_version(Snapshot *snapshot, const char *app_id, bool *found, int64_t *version,
+                            Error *err) {
+    SCOPED(arena_release) Arena arena = {.budget = snapshot->runtime->budget};
+    Properties versions;
+    TRY(read_entries(snapshot, ACTION_TXN, "version", &arena, &versions, err));
+    const char *text = find_entry(&versions, app_id);
+    *found = text != NULL;
+    if (text)
+        *version = strtoll(text, NULL, 10);
+    return STATUS_OK;
+}
+
+Status snapshot_domains(const Snapshot *snapshot, Arena *arena, Properties *out, Error *err) {
+    return read_entries(snapshot, ACTION_DOMAIN, "configuration", arena, out, err);
+}
+
+Status snapshot_domain(const Snapshot *snapshot, const char *domain, Arena *arena,
+                       const char **configuration, Error *err) {
+    Properties domains;
+    TRY(snapshot_domains(snapshot, arena, &domains, err));
+    *configuration = find_entry(&domains, domain);
     return STATUS_OK;
 }

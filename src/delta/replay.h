@@ -18,6 +18,12 @@ void replay_release(Replay *replay);
 /* Unselects the actions of a checkpoint that newer ones replace. Their paths have been read. */
 void replay_filter(const Replay *replay, ActionBatch *batch);
 
+/* Visits every live file, and with `with_removes` every tombstone, on the calling thread. An action
+ * lasts only for the call. */
+typedef StatusCode (*FileVisitor)(void *context, const FileAction *file, Error *err);
+Status replay_files(const Snapshot *snapshot, bool with_removes, FileVisitor visit, void *context,
+                    Error *err);
+
 /* The txn actions that have not expired, or the domainMetadata actions that are not removed. */
 Status replay_entries(const Snapshot *snapshot, const CheckpointRanges *ranges, ActionKind kind,
                       Arena *arena, ActionTexts *out, Error *err);

@@ -1,5 +1,6 @@
 /* Selects a snapshot's files for a query, on all threads. The checkpoint is streamed: first the
  * fields that the predicate needs, and then the rest, for the files that survive it. */
+#include "delta/file_actions.h"
 #include "delta/partition.h"
 #include "delta/replay.h"
 #include "delta/skipping.h"
@@ -48,6 +49,10 @@ static Status keep_file(const Selector *selector, const FileAction *action, Shar
         TRY(value_keep(arena, field->type, &values[i], err));
     }
     file.partition_values = values;
+    FileAction *whole = NULL;
+    if (selector->skipping.query->with_actions)
+        TRY(file_action_copy(arena, action, &whole, err));
+    file.action = whole;
     return LIST_PUSH(arena, share->selection.files, file, err);
 }
 
@@ -133,6 +138,8 @@ static Status plan_fields(Selector *selector, Error *err) {
     const Metadata *metadata = selector->skipping.metadata;
     FileFields all = FILE_FIELD(FILE_PATH) | FILE_FIELD(FILE_SIZE) | FILE_FIELD(FILE_STATISTICS) |
                      (metadata->partition_columns.count ? FILE_FIELD(FILE_PARTITION_VALUES) : 0);
+    if (query->with_actions)
+        all = STATE_FILE_FIELDS;
     selector->early_fields = all;
     if (!query->predicate || query->count_skipped_rows)
         return STATUS_OK;

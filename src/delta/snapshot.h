@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/runtime.h"
+#include "delta/actions.h"
 #include "expr/expr.h"
 
 typedef struct Protocol {
@@ -47,6 +48,11 @@ const Metadata *snapshot_metadata(const Snapshot *snapshot);
 /* The last version that an application wrote; `*found` is false if it wrote none. */
 Status snapshot_app_version(Snapshot *snapshot, const char *app_id, bool *found, int64_t *version,
                             Error *err);
+/* The domains that are not removed, each with its configuration. */
+Status snapshot_domains(const Snapshot *snapshot, Arena *arena, Properties *out, Error *err);
+/* `*configuration` is NULL if the table has no such domain. */
+Status snapshot_domain(const Snapshot *snapshot, const char *domain, Arena *arena,
+                       const char **configuration, Error *err);
 
 typedef struct DataFile {
     const char *location; /* decoded and absolute, for the store */
@@ -54,6 +60,7 @@ typedef struct DataFile {
     int64_t size_bytes;
     int64_t row_count;             /* -1 if unknown */
     const Value *partition_values; /* in the order of Metadata.partition_columns */
+    const FileAction *action;      /* with tags and statistics; NULL unless the query asked */
 } DataFile;
 
 typedef struct FileSelection {
@@ -67,6 +74,7 @@ typedef struct FileQuery {
     Expr *predicate;      /* or NULL for every file */
     const TimeZone *zone; /* for timestamp partition values that name none */
     bool count_skipped_rows;
+    bool with_actions;
 } FileQuery;
 
 /* The live files that may hold a row for which the predicate is TRUE, by partition values and

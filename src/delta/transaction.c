@@ -1,6 +1,7 @@
 /* Gathers a transaction's reads, metadata and file actions. */
 #include <inttypes.h>
 
+#include "delta/file_actions.h"
 #include "delta/partition.h"
 #include "delta/properties.h"
 #include "delta/schema.h"
@@ -87,10 +88,23 @@ static void release_definition(void *definition) {
     definition_release(&(Definition *){definition});
 }
 
+static Status take_definition(Transaction *transaction, Definition **definition, Error *err) {
+    const Snapshot *snapshot = transaction->snapshot;
+    /* Callers may still hold the metadata that this replaces. */
+    if (transaction->definition)
+        TRY(arena_defer(&transaction->arena, release_definition, TAKE(transaction->definition),
+                        err));
+    transaction->definition = TAKE(*definition);
+    transaction->footprint.changes_protocol =
+        !snapshot ||
+        !protocol_equals(snapshot_protocol(snapshot), transaction_protocol(transaction));
+    return STATUS_OK;
+}
+
 Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *err) {
     Arena *arena = &transaction->arena;
     const Snapshot *snapshot = transaction->snapshot;
-    const Protocol *current = snapshot ? snapshot_protocol(snapshot) : NULL;
+    const Protocol *current = transaction_protocol(transaction);
     char id[UUID_TEXT_BYTES];
     system_uuid(id);
     Metadata checked = *metadata;
@@ -108,14 +122,26 @@ Status transaction_set_metadata(Transaction *transaction, const Metadata *metada
     IndexedFields indexed_fields;
     TRY(statistics_choose_fields(arena, definition, true, &indexed_fields, err));
 
-    /* Callers may still hold the metadata that this replaces. */
-    if (transaction->definition)
-        TRY(arena_defer(arena, release_definition, TAKE(transaction->definition), err));
-    transaction->definition = TAKE(definition);
     transaction->indexed_fields = indexed_fields;
     transaction->changes_metadata = true;
-    transaction->footprint.changes_protocol = !current || !protocol_equals(current, &protocol);
-    return STATUS_OK;
+    return take_definition(transaction, &definition, err);
+}
+
+Status transaction_require_feature(Transaction *transaction, const char *name, Error *err) {
+    if (protocol_has_feature(transaction_protocol(transaction), name))
+        return STATUS_OK;
+    const Metadata *metadata = transaction_metadata(transaction);
+    ProtocolRequest request = {.features = {&name, 1, 1}};
+    Protocol protocol;
+    SCOPED(definition_release) Definition *definition = NULL;
+    TRY(features_choose_protocol(&transaction->arena, transaction_protocol(transaction), metadata,
+                                 &request, &protocol, err));
+    TRY(define(transaction, &protocol, metadata, &definition, err));
+    return take_definition(transaction, &definition, err);
+}
+
+const Protocol *transaction_protocol(const Transaction *transaction) {
+    return transaction->definition ? &transaction->definition->protocol : NULL;
 }
 
 const Metadata *transaction_metadata(const Transaction *transaction) {
@@ -126,10 +152,10 @@ Snapshot *transaction_snapshot(const Transaction *transaction) {
     return transaction->snapshot;
 }
 
-static Status remember_file(Transaction *transaction, KeySet *set, const DataFile *file,
-                            bool *is_new, Error *err) {
+static Status remember_file(Transaction *transaction, KeySet *set, Slice path, bool *is_new,
+                            Error *err) {
     Key key;
-    TRY(path_key(&transaction->arena, slice_of(file->path), &key, err));
+    TRY(path_key(&transaction->arena, path, &key, err));
     return key_set_add_text(set, &transaction->arena, key.text, is_new, err);
 }
 
@@ -152,7 +178,8 @@ Status transaction_read_files(Transaction *transaction, const FileQuery *query, 
     TRY(LIST_PUSH(&transaction->arena, transaction->footprint.queries, *query, err));
     FOR_EACH (file, out->files) {
         bool is_new;
-        TRY(remember_file(transaction, &transaction->footprint.read_files, file, &is_new, err));
+        TRY(remember_file(transaction, &transaction->footprint.read_files, slice_of(file->path),
+                          &is_new, err));
     }
     return STATUS_OK;
 }
@@ -167,6 +194,45 @@ Status transaction_set_app_version(Transaction *transaction, const char *app_id,
     TRY(json_print_string(slice_of(app_id), actions, err));
     return bytes_printf(actions, err, ",\"version\":%" PRId64 ",\"lastUpdated\":%" PRId64 "}}\n",
                         version, system_time_micros() / 1000);
+}
+
+Status transaction_set_domain(Transaction *transaction, const char *domain,
+                              const char *configuration, Error *err) {
+    Arena *arena = &transaction->arena;
+    Property entry = {0};
+    TRY(transaction_require_feature(transaction, "domainMetadata", err));
+    TRY(arena_text(arena, slice_of(domain), &entry.key, err));
+    if (configuration)
+        TRY(arena_text(arena, slice_of(configuration), &entry.value, err));
+    FOR_EACH (known, transaction->footprint.domains) {
+        if (strcmp(known->key, domain) == 0) {
+            *known = entry;
+            return STATUS_OK;
+        }
+    }
+    return LIST_PUSH(arena, transaction->footprint.domains, entry, err);
+}
+
+void transaction_keep_rows(Transaction *transaction) {
+    transaction->footprint.keeps_rows = true;
+}
+
+Status transaction_label_files(Transaction *transaction, const Properties *tags,
+                               const char *clustering_provider, Error *err) {
+    Arena *arena = &transaction->arena;
+    TextEntry *entries;
+    TRY(ARENA_ARRAY(arena, entries, tags->count, err));
+    for (size_t i = 0; i < tags->count; i++) {
+        TRY(arena_copy(arena, slice_of(tags->items[i].key), &entries[i].key, err));
+        TRY(arena_copy(arena, slice_of(tags->items[i].value), &entries[i].value, err));
+    }
+    transaction->labels = (FileAction){.is_add = true, .tags = {entries, tags->count}};
+    return arena_copy(arena, slice_of(clustering_provider ? clustering_provider : ""),
+                      &transaction->labels.clustering_provider, err);
+}
+
+static const char *data_change(const Transaction *transaction) {
+    return transaction->footprint.keeps_rows ? "false" : "true";
 }
 
 /* Any folder from the file's up to the table's may have gained an entry, from this writer or from
@@ -218,9 +284,10 @@ static Status print_add(const Transaction *transaction, const WrittenFile *file,
     TRY(partition_print(metadata, file->partition_values, out, err));
     TRY(bytes_printf(out, err,
                      ",\"size\":%" PRIu64 ",\"modificationTime\":%" PRId64
-                     ",\"dataChange\":true,\"stats\":",
-                     file->size_bytes, system_time_micros() / 1000));
+                     ",\"dataChange\":%s,\"stats\":",
+                     file->size_bytes, system_time_micros() / 1000, data_change(transaction)));
     TRY(json_print_string(bytes_slice(&statistics), out, err));
+    TRY(file_action_print_labels(&transaction->labels, out, err));
     return bytes_append_text(out, "}}\n", err);
 }
 
@@ -235,26 +302,49 @@ Status transaction_add_file(Transaction *transaction, const WrittenFile *file, E
     return STATUS_OK;
 }
 
-Status transaction_remove_file(Transaction *transaction, const DataFile *file, Error *err) {
-    const Metadata *metadata = snapshot_metadata(transaction->snapshot);
-    if (property_number(metadata, PROPERTY_APPEND_ONLY))
+/* Under the lock. */
+static Status note_removal(Transaction *transaction, Slice path, int64_t size_bytes, bool *is_new,
+                           Error *err) {
+    if (property_number(snapshot_metadata(transaction->snapshot), PROPERTY_APPEND_ONLY) &&
+        !transaction->footprint.keeps_rows)
         return error_set(err, ERR_DELTA_CANNOT_MODIFY_APPEND_ONLY,
                          "rows of %s cannot be changed or deleted, since delta.appendOnly is true",
                          transaction->log->path);
+    TRY(remember_file(transaction, &transaction->footprint.removed_files, path, is_new, err));
+    transaction->totals.removed_files += *is_new;
+    transaction->totals.removed_bytes += *is_new ? MAX(size_bytes, 0) : 0;
+    return STATUS_OK;
+}
+
+Status transaction_put_action(Transaction *transaction, const FileAction *file, Error *err) {
+    FileAction action = *file;
+    bool is_new = true;
+    action.data_change = !transaction->footprint.keeps_rows;
+    LOCK(transaction);
+    if (action.is_add) {
+        transaction->totals.added_files++;
+        transaction->totals.added_bytes += MAX(action.size_bytes, 0);
+    } else {
+        action.time_millis = system_time_micros() / 1000;
+        TRY(note_removal(transaction, action.path, action.size_bytes, &is_new, err));
+    }
+    return is_new ? file_action_print(&action, &transaction->actions, err) : STATUS_OK;
+}
+
+Status transaction_remove_file(Transaction *transaction, const DataFile *file, Error *err) {
+    const Metadata *metadata = snapshot_metadata(transaction->snapshot);
     LOCK(transaction);
     Bytes *actions = &transaction->actions;
     bool is_new;
-    TRY(remember_file(transaction, &transaction->footprint.removed_files, file, &is_new, err));
+    TRY(note_removal(transaction, slice_of(file->path), file->size_bytes, &is_new, err));
     if (!is_new)
         return STATUS_OK;
-    transaction->totals.removed_files++;
-    transaction->totals.removed_bytes += file->size_bytes;
     TRY(bytes_append_text(actions, "{\"remove\":{\"path\":", err));
     TRY(json_print_string(slice_of(file->path), actions, err));
     TRY(bytes_printf(actions, err,
                      ",\"deletionTimestamp\":%" PRId64
-                     ",\"dataChange\":true,\"extendedFileMetadata\":true,\"partitionValues\":",
-                     system_time_micros() / 1000));
+                     ",\"dataChange\":%s,\"extendedFileMetadata\":true,\"partitionValues\":",
+                     system_time_micros() / 1000, data_change(transaction)));
     TRY(partition_print(metadata, file->partition_values, actions, err));
     return bytes_printf(actions, err, ",\"size\":%" PRId64 "}}\n", file->size_bytes);
 }

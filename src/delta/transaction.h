@@ -16,6 +16,9 @@ void transaction_destroy(Transaction **transaction);
 /* Checks and copies the schema, partitioning and properties of a new or replaced table, and raises
  * the protocol to the lowest that they need. It fills in `id` and `created_millis`. */
 Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *err);
+/* Raises the protocol, if need be, so that it has a feature. The metadata is set. */
+Status transaction_require_feature(Transaction *transaction, const char *name, Error *err);
+const Protocol *transaction_protocol(const Transaction *transaction);
 const Metadata *transaction_metadata(const Transaction *transaction);
 /* NULL for a new table. */
 Snapshot *transaction_snapshot(const Transaction *transaction);
@@ -28,7 +31,20 @@ Status transaction_read_files(Transaction *transaction, const FileQuery *query, 
 Status transaction_set_app_version(Transaction *transaction, const char *app_id, int64_t version,
                                    Error *err);
 
-/* ---- These three are thread-safe. ---- */
+/* Sets a domain's configuration, or with NULL removes the domain, and conflicts with another
+ * writer of that domain. It requires the feature domainMetadata. */
+Status transaction_set_domain(Transaction *transaction, const char *domain,
+                              const char *configuration, Error *err);
+/* Says, before any file is added or removed, that the transaction only moves rows between files.
+ * Its actions have dataChange false, so an append-only table takes it, and it does not conflict
+ * with appends. */
+void transaction_keep_rows(Transaction *transaction);
+/* Gives these tags and this clustering provider (or NULL) to the files that are added from now on.
+ */
+Status transaction_label_files(Transaction *transaction, const Properties *tags,
+                               const char *clustering_provider, Error *err);
+
+/* ---- These four are thread-safe. ---- */
 
 /* Names a new data file in the folder of its partition; the name lives as long as the
  * transaction. The commit syncs the folders. `suffix` is like ".snappy.parquet". */
@@ -45,6 +61,8 @@ typedef struct WrittenFile {
 Status transaction_add_file(Transaction *transaction, const WrittenFile *file, Error *err);
 /* Refused for an append-only table. */
 Status transaction_remove_file(Transaction *transaction, const DataFile *file, Error *err);
+/* Adds a file that is already there, or removes one, as the action says but for dataChange. */
+Status transaction_put_action(Transaction *transaction, const FileAction *file, Error *err);
 
 typedef struct ChangeTotals {
     int64_t added_files, added_bytes, added_rows;

@@ -16,7 +16,8 @@ struct Transaction {
     bool changes_metadata;
     IndexedFields indexed_fields;
     char id[UUID_TEXT_BYTES];
-    bool keeps_files; /* it has committed, or may have */
+    FileAction labels; /* its tags and clustering provider go on each new file */
+    bool keeps_files;  /* it has committed, or may have */
 
     pthread_mutex_t lock; /* over the rest */
     Footprint footprint;
