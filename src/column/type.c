@@ -108,18 +108,24 @@ static Status copy_nested(Arena *arena, TypeKind kind, const Field *fields, size
 }
 
 Status type_array(Arena *arena, const Type *element, bool nullable, const Type **out, Error *err) {
-    Field field = {"element", element, nullable, NULL};
+    Field field = {.name = "element", .type = element, .nullable = nullable};
     return copy_nested(arena, TYPE_ARRAY, &field, 1, out, err);
 }
 
 Status type_map(Arena *arena, const Type *key, const Type *value, bool value_nullable,
                 const Type **out, Error *err) {
-    Field fields[] = {{"key", key, false, NULL}, {"value", value, value_nullable, NULL}};
+    Field fields[] = {{.name = "key", .type = key},
+                      {.name = "value", .type = value, .nullable = value_nullable}};
     return copy_nested(arena, TYPE_MAP, fields, 2, out, err);
 }
 
 Status type_struct(Arena *arena, const Field *fields, size_t count, const Type **out, Error *err) {
     return copy_nested(arena, TYPE_STRUCT, fields, count, out, err);
+}
+
+Status type_with_fields(Arena *arena, const Type *type, Fields fields, const Type **out,
+                        Error *err) {
+    return make_nested(arena, type->kind, fields.items, fields.count, out, err);
 }
 
 Status type_copy(Arena *arena, const Type *type, const Type **out, Error *err) {
@@ -133,6 +139,7 @@ Status type_copy(Arena *arena, const Type *type, const Type **out, Error *err) {
         TRY(arena_text(arena, slice_of(field->name), &field->name, err));
         if (field->metadata)
             TRY(arena_text(arena, slice_of(field->metadata), &field->metadata, err));
+        field->stored = NULL;
         TRY(type_copy(arena, field->type, &field->type, err));
     }
     return make_nested(arena, type->kind, fields, type->field_count, out, err);

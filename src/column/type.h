@@ -66,8 +66,20 @@ typedef struct Field {
     const Type *type;
     bool nullable;
     const char *metadata; /* a JSON object, as in a Delta schema; NULL for none */
+    /* Under column mapping, how files and the log know the field; else NULL. */
+    const struct StoredName *stored;
 } Field;
 typedef LIST(Field) Fields;
+
+typedef struct StoredName {
+    const char *name;
+    int32_t id;    /* Parquet's field id */
+    bool is_by_id; /* a file's column is found by the id, whatever its name */
+} StoredName;
+
+static inline const char *field_stored_name(const Field *field) {
+    return field->stored ? field->stored->name : field->name;
+}
 
 struct Type {
     TypeKind kind;
@@ -90,7 +102,10 @@ Status type_array(Arena *arena, const Type *element, bool nullable, const Type *
 Status type_map(Arena *arena, const Type *key, const Type *value, bool value_nullable,
                 const Type **out, Error *err);
 Status type_struct(Arena *arena, const Field *fields, size_t count, const Type **out, Error *err);
-/* A deep copy, names and metadata included. */
+/* A nested type of the same kind with other fields, which it keeps: they are in the arena. */
+Status type_with_fields(Arena *arena, const Type *type, Fields fields, const Type **out,
+                        Error *err);
+/* A deep copy, names and metadata included, but not stored names. */
 Status type_copy(Arena *arena, const Type *type, const Type **out, Error *err);
 /* The same type with every field, element and map value nullable. */
 Status type_as_nullable(Arena *arena, const Type *type, const Type **out, Error *err);

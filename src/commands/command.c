@@ -14,6 +14,7 @@ static const struct {
     [AST_UPDATE] = {command_update, true},
     [AST_DELETE] = {command_delete, true},
     [AST_MERGE] = {command_merge, true},
+    [AST_ALTER_TABLE] = {command_alter_table, false},
     [AST_TRUNCATE] = {command_truncate, false},
     [AST_SHOW_TABLES] = {command_show_tables, false},
     [AST_DESCRIBE_TABLE] = {command_describe_table, false},

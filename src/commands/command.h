@@ -36,6 +36,7 @@ Status command_merge(Command *command, Error *err);
 Status command_create_view(Command *command, Error *err);
 Status command_drop_table(Command *command, Error *err);
 Status command_drop_view(Command *command, Error *err);
+Status command_alter_table(Command *command, Error *err);
 Status command_truncate(Command *command, Error *err);
 Status command_show_tables(Command *command, Error *err);
 Status command_describe_table(Command *command, Error *err);

@@ -48,7 +48,7 @@ static Status make_parsed_types(CheckpointWriter *writer, Error *err) {
     TRY(statistics_type(arena, &indexed, &writer->parsed_statistics, err));
     FOR_EACH (position, writer->metadata->partition_columns) {
         Field field = writer->metadata->schema->fields[*position];
-        field.nullable = true;
+        field = (Field){.name = field_stored_name(&field), .type = field.type, .nullable = true};
         TRY(LIST_PUSH(arena, partition, field, err));
     }
     if (partition.count)

@@ -122,6 +122,17 @@ void definition_release(Definition **definition) {
     }
 }
 
+Status metadata_copy(Arena *arena, const Metadata *metadata, Metadata *out, Error *err) {
+    *out = *metadata;
+    out->partition_columns = (Positions){0};
+    out->configuration = (Properties){0};
+    FOR_EACH (position, metadata->partition_columns)
+        TRY(LIST_PUSH(arena, out->partition_columns, *position, err));
+    FOR_EACH (property, metadata->configuration)
+        TRY(LIST_PUSH(arena, out->configuration, *property, err));
+    return STATUS_OK;
+}
+
 static Status print_names(const char *key, const Names *names, Bytes *out, Error *err) {
     TRY(bytes_printf(out, err, ",\"%s\":[", key));
     FOR_EACH (name, *names) {

@@ -18,6 +18,9 @@ Status definition_parse(Budget *budget, Slice protocol, Slice metadata, Definiti
 Definition *definition_retain(Definition *definition);
 void definition_release(Definition **definition);
 
+/* A copy whose lists may be changed. It borrows the schema and the texts. */
+Status metadata_copy(Arena *arena, const Metadata *metadata, Metadata *out, Error *err);
+
 /* These append the JSON of an action, without its name. */
 Status protocol_print(const Protocol *protocol, Bytes *out, Error *err);
 Status metadata_print(const Metadata *metadata, Bytes *out, Error *err);

@@ -17,7 +17,7 @@ static Slice find_text(const TextMap *map, const char *name) {
 
 Status partition_read(const Field *field, const FileAction *file, const TimeZone *zone, Value *out,
                       Error *err) {
-    Slice text = find_text(&file->partition_values, field->name);
+    Slice text = find_text(&file->partition_values, field_stored_name(field));
     *out = VALUE_NULL;
     if (text.size && field->type->kind != TYPE_NULL && !text_parse(field->type, text, zone, out))
         return error_set(err, ERR_DELTA_PARTITION_COLUMN_CAST_FAILED,
@@ -51,7 +51,7 @@ Status partition_print(const Metadata *metadata, const Value *values, Bytes *out
         const Field *field = &metadata->schema->fields[metadata->partition_columns.items[i]];
         if (i)
             TRY(bytes_append_byte(out, ',', err));
-        TRY(json_print_string(slice_of(field->name), out, err));
+        TRY(json_print_string(slice_of(field_stored_name(field)), out, err));
         TRY(bytes_append_byte(out, ':', err));
         TRY(print_value(field, values[i], false, &text, err));
         TRY(text.size ? json_print_string(bytes_slice(&text), out, err)
@@ -84,7 +84,7 @@ Status partition_print_folder(const Metadata *metadata, const Value *values, Byt
         TRY(print_value(field, values[i], true, &text, err));
         TRY(bytes_append_byte(out, '/', err));
         size_t start = out->size;
-        TRY(print_escaped(slice_of(field->name), start + NAME_BYTES, out, err));
+        TRY(print_escaped(slice_of(field_stored_name(field)), start + NAME_BYTES, out, err));
         TRY(bytes_append_byte(out, '=', err));
         TRY(print_escaped(text.size ? bytes_slice(&text) : SLICE("__HIVE_DEFAULT_PARTITION__"),
                           start + FOLDER_BYTES, out, err));

@@ -167,7 +167,7 @@ static Status normalise(Arena *arena, Property property, Properties *out, Protoc
             return refuse_value(&rule, property.value, err);
         return LIST_PUSH(arena, request->features, property.key + strlen(feature), err);
     }
-    if (!has_prefix(property.key, "delta.") || has_prefix(property.key, "delta.constraints."))
+    if (!has_prefix(property.key, "delta.") || has_prefix(property.key, CONSTRAINT_PREFIX))
         return LIST_PUSH(arena, *out, property, err);
     const PropertyRule *rule = RULES;
     while (strcasecmp(rule->key, property.key) != 0)
@@ -186,13 +186,26 @@ static Status normalise(Arena *arena, Property property, Properties *out, Protoc
     return STATUS_OK;
 }
 
-Status properties_normalise(Arena *arena, const Properties *given, Properties *out,
-                            ProtocolRequest *request, Error *err) {
+Status properties_normalise(Arena *arena, const Properties *given, const Properties *present,
+                            Properties *out, ProtocolRequest *request, Error *err) {
     *out = (Properties){0};
     *request = (ProtocolRequest){0};
-    FOR_EACH (property, *given)
-        TRY(normalise(arena, *property, out, request, err));
+    FOR_EACH (property, *given) {
+        const char *value = properties_get(present, property->key);
+        if (value && strcmp(value, property->value) == 0)
+            TRY(LIST_PUSH(arena, *out, *property, err));
+        else
+            TRY(normalise(arena, *property, out, request, err));
+    }
     return STATUS_OK;
+}
+
+void properties_unset(Properties *properties, const char *key) {
+    size_t kept = 0;
+    FOR_EACH (property, *properties)
+        if ((has_prefix(key, "delta.") ? strcasecmp : strcmp)(property->key, key) != 0)
+            properties->items[kept++] = *property;
+    properties->count = kept;
 }
 
 Status properties_check_writer(const Metadata *metadata, Error *err) {

@@ -3,6 +3,8 @@
 
 #include "delta/features.h"
 
+#define CONSTRAINT_PREFIX "delta.constraints."
+
 typedef enum TableProperty {
     PROPERTY_APPEND_ONLY,
     PROPERTY_CHECKPOINT_INTERVAL,
@@ -27,8 +29,11 @@ int64_t property_number(const Metadata *metadata, TableProperty property);
 const char *property_text(const Metadata *metadata, TableProperty property);
 
 /* Checks what a user gave, and spells the keys as Delta does. Those that ask for a protocol go to
- * `request` and are not stored. The results borrow from `given`. */
-Status properties_normalise(Arena *arena, const Properties *given, Properties *out,
-                            ProtocolRequest *request, Error *err);
+ * `request` and are not stored. The results borrow from `given`. What the table has
+ * already, in `present`, is kept unchecked: other engines know more properties. */
+Status properties_normalise(Arena *arena, const Properties *given, const Properties *present,
+                            Properties *out, ProtocolRequest *request, Error *err);
 /* Refuses a table whose properties ask of every writer something that Silt does not do. */
 Status properties_check_writer(const Metadata *metadata, Error *err);
+/* Delta's own keys ignore case. */
+void properties_unset(Properties *properties, const char *key);

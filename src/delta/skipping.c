@@ -159,7 +159,7 @@ static Status make_paths(FieldReader *reader, const Type *schema, FieldPath path
         const Field *field = &reader->type->fields[path.steps[level - 1]];
         reader->type = field->type;
         reader->text.size = 0;
-        TRY(json_print_string(slice_of(field->name), &reader->text, err));
+        TRY(json_print_string(slice_of(field_stored_name(field)), &reader->text, err));
         TRY(arena_copy(&reader->arena, bytes_slice(&reader->text), &keys[level], err));
     }
     for (Part part = 0; part < PARTS; part++) {

@@ -188,7 +188,7 @@ static Status print_fields(const Printer *printer, const IndexedFields *fields,
         const ColumnSummary *summary = &summaries[indexed->position];
         size_t member = out->size;
         TRY(bytes_append_byte(out, member == start ? '{' : ',', err));
-        TRY(json_print_string(slice_of(indexed->field->name), out, err));
+        TRY(json_print_string(slice_of(field_stored_name(indexed->field)), out, err));
         TRY(bytes_append_byte(out, ':', err));
         size_t value = out->size;
         if (!indexed->children.count)
@@ -219,7 +219,7 @@ static Status fields_type(Arena *arena, const IndexedFields *fields, Statistic s
                           const Type **out, Error *err) {
     Fields kept = {0};
     FOR_EACH (indexed, *fields) {
-        Field field = {.name = indexed->field->name, .nullable = true};
+        Field field = {.name = field_stored_name(indexed->field), .nullable = true};
         if (indexed->children.count)
             TRY(fields_type(arena, &indexed->children, statistic, &field.type, err));
         else if (statistic == STATISTIC_NULL_COUNT)

@@ -109,14 +109,17 @@ Status transaction_set_metadata(Transaction *transaction, const Metadata *metada
     system_uuid(id);
     Metadata checked = *metadata;
     checked.id = snapshot ? snapshot_metadata(snapshot)->id : id;
-    checked.created_millis = system_time_micros() / 1000;
+    if (!checked.created_millis)
+        checked.created_millis = system_time_micros() / 1000;
 
     ProtocolRequest request;
     Protocol protocol;
     SCOPED(definition_release) Definition *definition = NULL;
     TRY(check_columns(arena->budget, metadata, err));
-    TRY(properties_normalise(arena, &metadata->configuration, &checked.configuration, &request,
-                             err));
+    TRY(properties_normalise(arena, &metadata->configuration,
+                             snapshot ? &snapshot_metadata(snapshot)->configuration
+                                      : &(Properties){0},
+                             &checked.configuration, &request, err));
     TRY(features_choose_protocol(arena, current, &checked, &request, &protocol, err));
     TRY(define(transaction, &protocol, &checked, &definition, err));
     IndexedFields indexed_fields;

@@ -13,8 +13,9 @@ Status transaction_begin(DeltaLog *log, Snapshot *snapshot, Transaction **out, E
 /* Deletes the files that it wrote, unless it committed or may have. */
 void transaction_destroy(Transaction **transaction);
 
-/* Checks and copies the schema, partitioning and properties of a new or replaced table, and raises
- * the protocol to the lowest that they need. It fills in `id` and `created_millis`. */
+/* Checks and copies the schema, partitioning and properties of a new or changed table, and raises
+ * the protocol to the lowest that they need. It fills in `id`, and `created_millis` if that is 0.
+ */
 Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *err);
 /* Raises the protocol, if need be, so that it has a feature. The metadata is set. */
 Status transaction_require_feature(Transaction *transaction, const char *name, Error *err);

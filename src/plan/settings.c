@@ -88,6 +88,19 @@ static StatusCode apply_user_metadata(Settings *settings, Property setting, Erro
     return STATUS_OK;
 }
 
+static StatusCode apply_auto_merge(Settings *settings, Property setting, Error *err) {
+    return parse_flag(setting, &settings->evolves_schemas, err);
+}
+
+static StatusCode apply_overwrite_mode(Settings *settings, Property setting, Error *err) {
+    settings->overwrites_dynamically = strcasecmp(setting.value, "dynamic") == 0;
+    if (settings->overwrites_dynamically || strcasecmp(setting.value, "static") == 0)
+        return STATUS_OK;
+    return error_set(err, ERR_INVALID_CONF_VALUE__OUT_OF_RANGE_OF_OPTIONS,
+                     "the value '%s' of the setting %s is not one of STATIC, DYNAMIC",
+                     setting.value, setting.key);
+}
+
 static StatusCode apply_batch_rows(Settings *settings, Property setting, Error *err) {
     return parse_rows(setting, 1 << 16, &settings->batch_rows, err);
 }
@@ -118,17 +131,18 @@ static const Setting SETTINGS[] = {
     {"silt.parquet.rowGroupRows", NULL, apply_row_group_rows},
     {"silt.targetFileBytes", NULL, apply_file_bytes},
     {DELTA_PREFIX "commitInfo.userMetadata", NULL, apply_user_metadata},
+    {DELTA_PREFIX "schema.autoMerge.enabled", "false", apply_auto_merge},
     {DELTA_PREFIX "write.txnAppId", NULL, apply_app_id},
     {SETTING_APP_VERSION, NULL, apply_app_version},
     {SETTING_APP_VERSION ".autoReset.enabled", "false", apply_app_version_reset},
     {"spark.sql.parquet.compression.codec", "snappy", apply_codec},
+    {"spark.sql.sources.partitionOverwriteMode", "STATIC", apply_overwrite_mode},
     {ZONE_KEY, NULL, apply_zone},
 
     /* Another value would change what a statement means. */
     {DELTA_PREFIX "replaceWhere.constraintCheck.enabled", "true", NULL},
     {DELTA_PREFIX "replaceWhere.dataColumns.enabled", "true", NULL},
     {DELTA_PREFIX "resolveMergeUpdateStructsByName.enabled", "true", NULL},
-    {DELTA_PREFIX "schema.autoMerge.enabled", "false", NULL},
     {"spark.sql.ansi.doubleQuotedIdentifiers", "false", NULL},
     {"spark.sql.ansi.enabled", "true", NULL},
     {"spark.sql.ansi.enforceReservedKeywords", "false", NULL},
@@ -153,7 +167,6 @@ static const Setting SETTINGS[] = {
     {"spark.sql.parser.escapedStringLiterals", "false", NULL},
     {"spark.sql.parser.quotedRegexColumnNames", "false", NULL},
     {"spark.sql.sources.default", "delta", NULL},
-    {"spark.sql.sources.partitionOverwriteMode", "STATIC", NULL},
     {"spark.sql.storeAssignmentPolicy", "ANSI", NULL},
     {"spark.sql.timestampType", "TIMESTAMP_LTZ", NULL},
 };

@@ -13,8 +13,10 @@ typedef struct Settings {
     /* spark.databricks.delta.write.txnAppId (or NULL) and txnVersion (or -1) */
     const char *app_id;
     int64_t app_version;
-    bool app_version_resets;   /* after each write */
-    const char *user_metadata; /* spark.databricks.delta.commitInfo.userMetadata, or NULL */
+    bool app_version_resets;     /* after each write */
+    bool evolves_schemas;        /* spark.databricks.delta.schema.autoMerge.enabled */
+    bool overwrites_dynamically; /* spark.sql.sources.partitionOverwriteMode */
+    const char *user_metadata;   /* spark.databricks.delta.commitInfo.userMetadata, or NULL */
 
     Arena arena;
     Properties assigned; /* as they were written */

@@ -31,12 +31,20 @@ typedef LIST(AstRelation *) AstRelations;
 
 /* ---- Types ---- */
 
+/* GENERATED ALWAYS or BY DEFAULT AS IDENTITY */
+typedef struct AstIdentity {
+    int64_t start, step;
+    bool by_default;
+} AstIdentity;
+
 typedef struct AstField {
     const char *name;
     AstType *type; /* NULL only in a view's columns and in PARTITIONED BY (name) */
     bool not_null;
     const char *comment; /* or NULL */
     SourcePosition position;
+    AstExpr *default_value, *generation; /* each may be NULL, like `identity` */
+    AstIdentity *identity;
 } AstField;
 typedef LIST(AstField) AstFields;
 
@@ -224,6 +232,7 @@ typedef enum AstStatementKind {
     AST_DELETE,
     AST_MERGE,
     AST_TRUNCATE,
+    AST_ALTER_TABLE, /* and COMMENT ON */
     AST_SHOW_TABLES,
     AST_DESCRIBE_TABLE,
     AST_DESCRIBE_QUERY,
@@ -280,6 +289,35 @@ typedef struct AstMergeClause {
 } AstMergeClause;
 typedef LIST(AstMergeClause) AstMergeClauses;
 
+typedef enum AstAlterAction {
+    ALTER_SET_PROPERTIES,
+    ALTER_UNSET_PROPERTIES,
+    ALTER_ADD_CONSTRAINT, /* its CHECK is the statement's `condition` */
+    ALTER_DROP_CONSTRAINT,
+    ALTER_ADD_COLUMNS,
+    ALTER_CHANGE_COLUMNS,
+    ALTER_REPLACE_COLUMNS,
+    ALTER_RENAME_COLUMN,
+    ALTER_DROP_COLUMNS,
+} AstAlterAction;
+
+typedef struct AstColumnChange {
+    AstName path;
+    AstField field; /* what is said of the column, with its new name; the type may be NULL */
+    bool first;
+    const char *after; /* or NULL */
+    bool drops_not_null, drops_default, syncs_identity;
+} AstColumnChange;
+
+typedef struct AstAlterTable {
+    AstAlterAction action;
+    bool if_exists;
+    Properties properties;
+    Names keys;
+    const char *name; /* of a constraint */
+    LIST(AstColumnChange) columns;
+} AstAlterTable;
+
 struct AstStatement {
     AstStatementKind kind;
     SourcePosition position;
@@ -288,9 +326,11 @@ struct AstStatement {
     AstRelations with; /* a WITH before INSERT, UPDATE, DELETE or MERGE, for bind_with */
     /* Of SELECT, AS SELECT, INSERT, a view and DESCRIBE QUERY; MERGE's source, with its alias. */
     AstRelation *query;
-    AstExpr *condition; /* WHERE, REPLACE WHERE or ON; or NULL */
+    AstExpr *condition;  /* WHERE, REPLACE WHERE or ON; or NULL */
+    bool evolves_schema; /* WITH SCHEMA EVOLUTION */
     union {
         AstCreateTable create_table;
+        AstAlterTable alter;
         AstCreateView create_view;
         bool if_exists; /* DROP */
         AstInsert insert;

@@ -60,6 +60,8 @@ Status make_literal(Parser *p, const Token *first, AstLiteralKind kind, Slice va
 Status parse_type(Parser *p, AstType **out);
 /* DAY, or DAY TO SECOND. */
 Status parse_interval_units(Parser *p, AstType *type);
+/* What follows a column's type: NOT NULL, COMMENT, DEFAULT and GENERATED, in any order. */
+Status parse_field_options(Parser *p, AstField *field);
 /* name [type] [NOT NULL] [COMMENT 'text'], ... */
 Status parse_fields(Parser *p, bool needs_types, AstFields *out);
 
@@ -109,4 +111,10 @@ Status parse_insert(Parser *p, AstStatement *statement);
 Status parse_update(Parser *p, AstStatement *statement);
 Status parse_delete(Parser *p, AstStatement *statement);
 Status parse_merge(Parser *p, AstStatement *statement);
+Status parse_alter_table(Parser *p, AstStatement *statement);
+Status parse_table_comment(Parser *p, AstStatement *statement);
+Status parse_column_comment(Parser *p, AstStatement *statement);
 Status parse_any_statement(Parser *p, AstStatement **out);
+Status parse_property_key(Parser *p, const char **out);
+/* ('key' = 'value', ...) */
+Status parse_properties(Parser *p, Properties *out);

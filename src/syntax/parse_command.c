@@ -5,7 +5,7 @@
 
 /* ---- CREATE, DROP, TRUNCATE ---- */
 
-static Status parse_property_key(Parser *p, const char **out) {
+Status parse_property_key(Parser *p, const char **out) {
     if (p->token->kind == TOKEN_STRING)
         return parse_text(p, out);
     AstName name;
@@ -28,7 +28,7 @@ static Status parse_property_value(Parser *p, const char **out) {
     return parser_accept(p, "TRUE|FALSE") ? STATUS_OK : parse_text(p, out);
 }
 
-static Status parse_properties(Parser *p, Properties *out) {
+Status parse_properties(Parser *p, Properties *out) {
     TRY(parser_expect(p, "("));
     do {
         SourcePosition position = p->token->position;
@@ -259,6 +259,9 @@ static const struct {
      parse_replaced_view},
     {"DROP TABLE", AST_DROP_TABLE, parse_drop},
     {"DROP VIEW", AST_DROP_VIEW, parse_drop},
+    {"ALTER TABLE", AST_ALTER_TABLE, parse_alter_table},
+    {"COMMENT ON TABLE", AST_ALTER_TABLE, parse_table_comment},
+    {"COMMENT ON COLUMN", AST_ALTER_TABLE, parse_column_comment},
     {"TRUNCATE TABLE", AST_TRUNCATE, parse_truncate},
     {"SHOW TABLES", AST_SHOW_TABLES, parse_show_tables},
     {"DESCRIBE|DESC", AST_DESCRIBE_TABLE, parse_describe},
@@ -268,7 +271,7 @@ static const struct {
 };
 
 static const char UNSUPPORTED_STATEMENTS[] =
-    "ALTER TABLE|ALTER VIEW|ALTER DATABASE|ALTER SCHEMA|ALTER NAMESPACE|VACUUM|OPTIMIZE|RESTORE|"
+    "ALTER VIEW|ALTER DATABASE|ALTER SCHEMA|ALTER NAMESPACE|VACUUM|OPTIMIZE|RESTORE|"
     "REORG|FSCK|GENERATE|CONVERT TO DELTA|COPY INTO|USE|ANALYZE|CACHE|UNCACHE|CLEAR CACHE|REFRESH|"
     "MSCK|REPAIR TABLE|COMMENT ON|LOAD DATA|DECLARE|EXECUTE IMMEDIATE|CALL|BEGIN|GRANT|REVOKE|"
     "CREATE VIEW|CREATE OR REPLACE VIEW|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|CREATE DATABASE|"

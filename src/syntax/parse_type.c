@@ -25,6 +25,18 @@ Status parse_interval_units(Parser *p, AstType *type) {
     return parse_lower_word(p, &type->last_unit);
 }
 
+Status parse_field_options(Parser *p, AstField *out) {
+    for (;;) {
+        TRY(parser_refuse(p, "GENERATED|DEFAULT|CONSTRAINT|CHECK|PRIMARY KEY|UNIQUE|REFERENCES"));
+        if (!out->not_null && parser_accept(p, "NOT NULL"))
+            out->not_null = true;
+        else if (!out->comment && parser_accept(p, "COMMENT"))
+            TRY(parse_text(p, &out->comment));
+        else
+            return STATUS_OK;
+    }
+}
+
 static Status parse_field(Parser *p, bool needs_type, AstField *out) {
     *out = (AstField){.position = p->token->position};
     TRY(parser_refuse(p, "PRIMARY KEY|FOREIGN KEY|CHECK (|UNIQUE ("));
@@ -35,15 +47,7 @@ static Status parse_field(Parser *p, bool needs_type, AstField *out) {
     if (parser_accept(p, ":") || needs_type ||
         (p->token->kind == TOKEN_WORD && !parser_sees(p, "COMMENT")))
         TRY(parse_type(p, &out->type));
-    for (;;) {
-        TRY(parser_refuse(p, "GENERATED|DEFAULT|CONSTRAINT|CHECK|PRIMARY KEY|UNIQUE|REFERENCES"));
-        if (!out->not_null && parser_accept(p, "NOT NULL"))
-            out->not_null = true;
-        else if (!out->comment && parser_accept(p, "COMMENT"))
-            TRY(parse_text(p, &out->comment));
-        else
-            return STATUS_OK;
-    }
+    return parse_field_options(p, out);
 }
 
 Status parse_fields(Parser *p, bool needs_types, AstFields *out) {

@@ -167,6 +167,14 @@ Status parse_query(Arena *arena, Slice text, AstRelation **out, Error *err) {
     return expect_end(&p);
 }
 
+Status parse_scalar(Arena *arena, Slice text, AstExpr **out, Error *err) {
+    SCOPED(tokens_release) Tokens tokens = {0};
+    Parser p = {.arena = arena, .err = err};
+    TRY(lex_whole(&p, text, &tokens));
+    TRY(parse_expression(&p, out));
+    return expect_end(&p);
+}
+
 Status parse_schema(Arena *arena, Slice text, AstType **out, Error *err) {
     SCOPED(tokens_release) Tokens tokens = {0};
     Parser p = {.arena = arena, .err = err};

@@ -90,9 +90,12 @@ static Status add_leaf(Walk *walk, SchemaElement *element, StoredLeaf leaf, Erro
 }
 
 /* `place` has the type, and the column, depth and levels of what lies above. */
-static Status add_field(Walk *walk, const char *name, bool optional, StoredLeaf place, Error *err) {
+static Status add_field(Walk *walk, const Field *field, bool optional, StoredLeaf place,
+                        Error *err) {
     const Type *type = place.type;
-    SchemaElement element = {.name = slice_of(name),
+    SchemaElement element = {.name = slice_of(field_stored_name(field)),
+                             .has_field_id = field->stored != NULL,
+                             .field_id = field->stored ? field->stored->id : 0,
                              .has_repetition = true,
                              .repetition = optional ? REPETITION_OPTIONAL : REPETITION_REQUIRED};
     place.max_definition += optional;
@@ -100,7 +103,7 @@ static Status add_field(Walk *walk, const char *name, bool optional, StoredLeaf 
         return add_leaf(walk, &element, place, err);
     if (type->field_count == 0)
         return error_set(err, ERR_EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE,
-                         "Parquet cannot store `%s`, a struct with no fields", name);
+                         "Parquet cannot store `%s`, a struct with no fields", field->name);
     element.has_child_count = true;
     bool is_map = type->kind == TYPE_MAP;
     if (type->kind != TYPE_STRUCT) {
@@ -121,7 +124,7 @@ static Status add_field(Walk *walk, const char *name, bool optional, StoredLeaf 
     for (size_t i = 0; i < type->field_count; i++) {
         walk->steps[place.path.depth - 1] = i;
         place.type = type->fields[i].type;
-        TRY(add_field(walk, type->fields[i].name, !is_map || i > 0, place, err));
+        TRY(add_field(walk, &type->fields[i], !is_map || i > 0, place, err));
     }
     return STATUS_OK;
 }
@@ -134,8 +137,8 @@ Status stored_schema_create(Arena *arena, const Field *fields, size_t count, Sto
     *out = (StoredSchema){0};
     Walk walk = {.arena = arena, .schema = out};
     for (size_t i = 0; i < count; i++)
-        TRY(add_field(&walk, fields[i].name, true,
-                      (StoredLeaf){.column = i, .type = fields[i].type}, err));
+        TRY(add_field(&walk, &fields[i], true, (StoredLeaf){.column = i, .type = fields[i].type},
+                      err));
     return STATUS_OK;
 }
 
