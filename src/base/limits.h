@@ -4,6 +4,7 @@
 enum {
     LIMIT_TYPE_DEPTH = 100,             /* nested arrays, maps and structs */
     LIMIT_EXPRESSION_DEPTH = 1000,      /* nested expressions and queries */
+    LIMIT_EXPRESSION_NODES = 1000000,   /* of one expression, in which a part counts at each use */
     LIMIT_JSON_DEPTH = 500,             /* nested JSON arrays and objects */
     LIMIT_PLAN_DEPTH = 4000,            /* steps of a plan, through views and WITH queries */
     LIMIT_COLUMNS = 100000,             /* leaf columns of a table or file */

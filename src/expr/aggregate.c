@@ -101,6 +101,7 @@ Status aggregate_bind(const ExprContext *context, const char *name, Exprs argume
     out->function = function;
     out->name = function->name;
     out->nullable = true;
+    out->legacy = context->legacy;
     out->arguments = (Exprs){0};
     FOR_EACH (argument, arguments)
         TRY(LIST_PUSH(context->arena, out->arguments, *argument, err));

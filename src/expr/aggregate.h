@@ -11,6 +11,7 @@ typedef struct AggregateCall {
     Exprs arguments; /* coerced; none for count(*) */
     const Type *type;
     bool nullable;
+    bool legacy;   /* made with ANSI mode off */
     bool distinct; /* this and `filter` are for the operator to apply */
     Expr *filter;
 } AggregateCall;

@@ -161,7 +161,16 @@ static Status assign_scalar(const Assignment *assignment, const Type *to, const 
                             Expr **value) {
     if (!type_is_nested(to) && type_equals((*value)->type, to))
         return STATUS_OK;
-    CastMode mode = type_is_numeric((*value)->type) ? CAST_ASSIGN : CAST_ANSI;
+    const Type *from = (*value)->type;
+    AssignPolicy policy = assignment->context->assign_policy;
+    if (policy == ASSIGN_STRICT && !cast_is_upward(from, to))
+        return error_set(
+            assignment->err, ERR_CANNOT_UP_CAST_DATATYPE,
+            "the STRICT store assignment policy does not let %s into the column %s, which is %s",
+            type_name(from).text, path, type_name(to).text);
+    CastMode mode = type_is_numeric(from) ? CAST_ASSIGN : CAST_ANSI;
+    if (policy == ASSIGN_LEGACY)
+        mode = CAST_LEGACY;
     if (expr_cast(assignment->context, *value, to, mode, value, assignment->err) != STATUS_OK)
         return error_prefix(assignment->err, "column %s", path);
     if ((*value)->kind == EXPR_CAST)

@@ -21,11 +21,14 @@ static const Function *function_of(const Expr *expr) {
 
 Status driver_init(Arena *arena, const Expr *expr, Driver *out, Error *err) {
     const Function *function = function_of(expr);
+    size_t count = expr->arguments.count;
+    while (count && expr->arguments.items[count - 1]->kind == EXPR_LAMBDA)
+        count--;
     Bytes empty = {.budget = arena->budget};
     *out = (Driver){.call = {.expr = expr,
                              .function = function,
                              .budget = arena->budget,
-                             .argument_count = expr->arguments.count,
+                             .argument_count = count,
                              .variant = function->variant,
                              .text = empty},
                     .kernel = function->choose_kernel ? function->choose_kernel(expr) : NULL,
@@ -229,6 +232,12 @@ static ALWAYS_INLINE Status store(Vector *result, uint32_t row, const Value *val
     }
 }
 
+static bool forgives(const Call *call) {
+    if (call->function->flags & FUNCTION_TRY)
+        return error_is_from_data(call->err);
+    return call->expr->legacy && call->expr->kind == EXPR_CALL && error_is_ansi_only(call->err);
+}
+
 static Status run_rows(Call *call, Vector *result) {
     RowFunction function = call->function->row;
     Selection rows = call->rows;
@@ -245,7 +254,7 @@ static Status run_rows(Call *call, Vector *result) {
         call->out.integer = 0;
         call->text.size = 0;
         if (UNLIKELY(function(call) != STATUS_OK)) {
-            if (!(call->function->flags & FUNCTION_TRY) || !error_is_from_data(call->err))
+            if (!forgives(call))
                 return STATUS_FAILED;
             call->out.is_null = true;
         }
@@ -297,7 +306,8 @@ static Status run_once(Driver *driver, Vector **out) {
 Status driver_run(Driver *driver, uint32_t row_count, Selection rows, Vector **out, Error *err) {
     Call *call = &driver->call;
     unsigned flags = call->function->flags;
-    bool same_everywhere = !(flags & FUNCTION_VOLATILE);
+    bool same_everywhere =
+        !(flags & FUNCTION_VOLATILE) && call->argument_count == call->expr->arguments.count;
     call->err = err;
     call->row_count = row_count;
     call->rows = rows;
@@ -341,8 +351,12 @@ Status fail_decimal_range(Call *call) {
 }
 
 Status give_checked(Call *call, Int128 integer) {
-    return integer_fits(call->expr->type, integer) ? give_integer(call, integer)
-                                                   : fail_overflow(call);
+    const Type *type = call->expr->type;
+    if (integer_fits(type, integer))
+        return give_integer(call, integer);
+    bool wraps =
+        call->expr->legacy && type_is_integer(type) && !(call->function->flags & FUNCTION_TRY);
+    return wraps ? give_integer(call, integer_wrap(type, integer)) : fail_overflow(call);
 }
 
 Status call_check_size(Call *call, UInt128 size_bytes) {

@@ -1,19 +1,27 @@
-/* Makes casts: which ones ANSI mode allows, and what each is like. A nested cast is one cast for
+/* Makes casts: which ones are allowed, and what each is like. A nested cast is one cast for
  * each member. */
 #include "expr/function.h"
 
-static bool is_allowed(const Type *from, const Type *to) {
+static bool is_legacy_only(const Type *from, const Type *to) {
+    if (from->kind == TYPE_DATE)
+        return type_is_numeric(to) || to->kind == TYPE_BOOLEAN;
+    return (from->kind == TYPE_TIMESTAMP && to->kind == TYPE_BOOLEAN) ||
+           (from->kind == TYPE_BOOLEAN && to->kind == TYPE_TIMESTAMP) ||
+           (type_is_integer(from) && to->kind == TYPE_BINARY);
+}
+
+static bool is_allowed(const Type *from, const Type *to, CastMode mode) {
     if (from->kind == TYPE_NULL || to->kind == TYPE_STRING)
         return true;
     if (type_is_nested(from) || type_is_nested(to)) {
         bool allowed = from->kind == to->kind && from->field_count == to->field_count;
         for (size_t i = 0; allowed && i < to->field_count; i++)
-            allowed = is_allowed(from->fields[i].type, to->fields[i].type);
+            allowed = is_allowed(from->fields[i].type, to->fields[i].type, mode);
         return allowed;
     }
     if (from->kind == TYPE_STRING)
         return to->kind != TYPE_NULL;
-    if (type_is_assignable(from, to))
+    if (type_is_assignable(from, to) || (mode == CAST_LEGACY && is_legacy_only(from, to)))
         return true;
     const Type *number = type_is_numeric(from) ? from : to;
     const Type *other = number == from ? to : from;
@@ -57,6 +65,21 @@ bool cast_is_lossless(const Type *from, const Type *to) {
            number_always_fits(from, to);
 }
 
+bool cast_is_upward(const Type *from, const Type *to) {
+    if (type_is_exact(from) && type_is_exact(to))
+        return from->scale <= to->scale &&
+               (number_always_fits(from, to) && (from->kind != TYPE_LONG || to->kind == TYPE_LONG ||
+                                                 whole_digits(to) > whole_digits(from)));
+    if (type_is_numeric(from) && type_is_numeric(to))
+        return from->kind <= to->kind && to->kind != TYPE_DECIMAL;
+    if (type_is_timestamp(to))
+        return type_is_datetime(from) || from->kind == TYPE_NULL ||
+               (from->kind == TYPE_LONG && to->kind == TYPE_TIMESTAMP);
+    return from->kind == TYPE_NULL || from->kind == to->kind ||
+           (to->kind == TYPE_STRING && !type_is_nested(from)) ||
+           (from->kind == TYPE_TIMESTAMP && to->kind == TYPE_LONG);
+}
+
 static bool can_fail(const Type *from, const Type *to) {
     if (type_is_numeric(from) && type_is_numeric(to))
         return !number_always_fits(from, to);
@@ -76,8 +99,12 @@ static Status fail_cast(const ExprContext *context, const Expr *value, const Typ
         hint = "; use date_from_unix_date";
     else if (from->kind == TYPE_DATE && type_is_numeric(to))
         hint = "; use unix_date";
-    if (*hint)
+    if (*hint) {
         error_class = ERR_DATATYPE_MISMATCH__CAST_WITH_FUNC_SUGGESTION;
+    } else if (is_legacy_only(from, to)) {
+        error_class = ERR_DATATYPE_MISMATCH__CAST_WITH_CONF_SUGGESTION;
+        hint = " in ANSI mode";
+    }
     return error_set(err, error_class, "cannot cast %s from %s to %s%s",
                      expr_text(context->arena->budget, value).text, type_name(from).text,
                      type_name(to).text, hint);
@@ -101,9 +128,9 @@ static Status cast_members(const ExprContext *context, Expr *cast, Error *err) {
 Status expr_cast(const ExprContext *context, Expr *value, const Type *type, CastMode mode,
                  Expr **out, Error *err) {
     const Type *from = value->type;
-    if (!is_allowed(from, type))
+    if (!is_allowed(from, type, mode))
         return fail_cast(context, value, type, err);
-    if (mode == CAST_TRY)
+    if (mode == CAST_TRY || mode == CAST_LEGACY)
         TRY(type_as_nullable(context->arena, type, &type, err));
     Expr *cast;
     TRY(expr_new(context, EXPR_CAST, type, EXPRS(value), &cast, err));
@@ -121,8 +148,13 @@ Status expr_cast(const ExprContext *context, Expr *value, const Type *type, Cast
     if (type_is_nested(type) && from->kind != TYPE_NULL && !type_equals(from, type))
         TRY(cast_members(context, cast, err));
     bool fails = can_fail(from, type);
-    cast->can_fail = fails && mode != CAST_TRY;
-    cast->nullable |= from->kind == TYPE_NULL || (fails && mode == CAST_TRY) ||
+    bool wraps = type_is_numeric(from) && type_is_integer(type);
+    bool forgives = mode == CAST_TRY || (mode == CAST_LEGACY && !type_is_interval(from) &&
+                                         (from->kind == TYPE_STRING || !type_is_interval(type)));
+    cast->can_fail = fails && !forgives;
+    cast->nullable |= from->kind == TYPE_NULL ||
+                      (fails && forgives && !(wraps && mode == CAST_LEGACY)) ||
+                      (from->kind == TYPE_DATE && is_legacy_only(from, type)) ||
                       (type_is_float(from) && type->kind == TYPE_DECIMAL);
     *out = cast;
     return expr_seal(context, out, err);
@@ -131,8 +163,8 @@ Status expr_cast(const ExprContext *context, Expr *value, const Type *type, Cast
 static Status bind_conversion(Binding *binding) {
     const Type *type = binding->variant == TYPE_DECIMAL ? type_decimal(10, 0)
                                                         : type_simple((TypeKind)binding->variant);
-    return expr_cast(binding->context, binding->arguments[0], type, CAST_ANSI,
-                     &binding->replacement, binding->err);
+    return expr_cast(binding->context, binding->arguments[0], type,
+                     context_cast_mode(binding->context), &binding->replacement, binding->err);
 }
 
 #define CONVERSION(name, kind, description)                                                        \

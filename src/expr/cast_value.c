@@ -1,4 +1,5 @@
-/* Computes casts to types that are not nested, as Spark does in ANSI mode. */
+/* Computes casts to types that are not nested. */
+#include <ctype.h>
 #include <math.h>
 
 #include "base/cpu.h"
@@ -12,8 +13,12 @@ static const Type *source_type(const Call *call) {
     return argument_type(call->expr, 0);
 }
 
+static bool is_legacy(const Call *call) {
+    return call->expr->cast_mode == CAST_LEGACY;
+}
+
 static Status fail_malformed(Call *call) {
-    if (call->expr->cast_mode == CAST_TRY)
+    if (call->expr->cast_mode == CAST_TRY || is_legacy(call))
         return give_null(call);
     return error_set(call->err, ERR_CAST_INVALID_INPUT,
                      "the value %s of the type %s cannot be cast to %s because it is malformed; "
@@ -24,7 +29,8 @@ static Status fail_malformed(Call *call) {
 
 static Status fail_range(Call *call) {
     const Expr *cast = call->expr;
-    if (cast->cast_mode == CAST_TRY)
+    if (cast->cast_mode == CAST_TRY ||
+        (is_legacy(call) && !type_is_interval(source_type(call)) && !type_is_interval(cast->type)))
         return give_null(call);
     if (cast->cast_mode == CAST_ASSIGN)
         return error_set(call->err, ERR_CAST_OVERFLOW_IN_TABLE_INSERT,
@@ -43,7 +49,11 @@ static Status fail_range(Call *call) {
 }
 
 static Status give_fitting(Call *call, Int128 integer) {
-    return integer_fits(call->expr->type, integer) ? give_integer(call, integer) : fail_range(call);
+    const Type *to = call->expr->type;
+    if (integer_fits(to, integer))
+        return give_integer(call, integer);
+    bool wraps = is_legacy(call) && type_is_numeric(source_type(call)) && !type_is_interval(to);
+    return wraps ? give_integer(call, integer_wrap(to, integer)) : fail_range(call);
 }
 
 /* In the months or microseconds that an interval counts. */
@@ -114,15 +124,41 @@ static Status from_real(Call *call, double real) {
             return fail_malformed(call);
         real *= MICROS_PER_SECOND;
     }
+    if (is_legacy(call)) {
+        /* As in Java, it stops at the ends of an INT or BIGINT, and a narrower type then wraps. */
+        Int128 end = (Int128)1 << (to->physical == PHYSICAL_I64 ? 63 : 31);
+        Int128 whole = isnan(real) ? 0 : (Int128)fmax(fmin(real, (double)end), -(double)end);
+        return give_fitting(call, MIN(whole, end - 1));
+    }
     /* Spark compares as doubles, in which the largest BIGINT is 2^63. */
     if (!(fabs(real) <= 0x1p63))
         return fail_range(call);
     return give_fitting(call, real == 0x1p63 ? INT64_MAX : (int64_t)real);
 }
 
+/* "12.75" becomes "12", and ".5" "0". Anything but digits after the point stays, to be refused. */
+static Slice without_fraction(Slice text) {
+    const char *point = memchr(text.data, '.', text.size), *end = text.data + text.size;
+    if (!point)
+        return text;
+    while ((uint8_t)end[-1] <= ' ')
+        end--;
+    for (const char *at = point + 1; at < end; at++)
+        if (!isdigit((uint8_t)*at))
+            return text;
+    const char *start = text.data;
+    while ((uint8_t)*start <= ' ')
+        start++;
+    if (start + (*start == '-' || *start == '+') == point)
+        return SLICE("0");
+    return isdigit((uint8_t)point[-1]) ? (Slice){start, (size_t)(point - start)} : text;
+}
+
 static Status from_string(Call *call) {
     const Expr *cast = call->expr;
     Slice text = call->in[0].bytes;
+    if (is_legacy(call) && type_is_integer(cast->type))
+        text = without_fraction(text);
     if (text_parse(cast->type, text, cast->zone, &call->out))
         return STATUS_OK;
     Value number;
@@ -161,6 +197,12 @@ static Status from_time(Call *call) {
                       0);
 }
 
+static Status integer_to_binary(Call *call) {
+    for (size_t i = type_width(source_type(call)); i--;)
+        TRY(bytes_append_byte(&call->text, (uint8_t)(call->in[0].integer >> (8 * i)), call->err));
+    return give_text(call);
+}
+
 static Status cast_row(Call *call) {
     const Type *from = source_type(call), *to = call->expr->type;
     if (to->kind == TYPE_STRING) {
@@ -174,6 +216,12 @@ static Status cast_row(Call *call) {
         return from_real(call, call->in[0].real);
     if (type_is_datetime(from) && type_is_datetime(to))
         return between_datetimes(call);
+    if (from->kind == TYPE_DATE)
+        return give_null(call);
+    if (to->kind == TYPE_BINARY)
+        return integer_to_binary(call);
+    if (from->kind == TYPE_BOOLEAN && to->kind == TYPE_TIMESTAMP)
+        return give_integer(call, call->in[0].integer);
     if (from->kind == TYPE_TIMESTAMP || type_is_interval(from))
         return from_time(call);
     return from_exact(call, call->in[0].integer, from->scale);

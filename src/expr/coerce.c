@@ -1,4 +1,4 @@
-/* Spark's ANSI type coercion: the type that two others widen to, and the implicit casts to it. */
+/* Spark's type coercion: the type that two others widen to, and the implicit casts to it. */
 #include "base/name.h"
 #include "column/decimal.h"
 #include "expr/make.h"
@@ -16,27 +16,32 @@ static const Type *wider_decimal(const Type *a, const Type *b) {
     return type_decimal(whole + scale, scale);
 }
 
-static const Type *wider_number(const Type *a, const Type *b) {
-    if (type_is_float(a) || type_is_float(b))
+static const Type *wider_number(bool legacy, const Type *a, const Type *b) {
+    bool has_decimal = a->kind == TYPE_DECIMAL || b->kind == TYPE_DECIMAL;
+    if ((type_is_float(a) || type_is_float(b)) && (has_decimal || !legacy))
         return type_simple(TYPE_DOUBLE);
-    if (a->kind == TYPE_DECIMAL || b->kind == TYPE_DECIMAL)
+    if (has_decimal)
         return wider_decimal(type_as_decimal(a), type_as_decimal(b));
     return a->kind > b->kind ? a : b;
 }
 
-static const Type *wider_than_string(const Type *other) {
+static const Type *wider_than_string(bool legacy, const Type *other) {
+    if (legacy)
+        return type_is_nested(other) || other->kind == TYPE_BOOLEAN || other->kind == TYPE_BINARY
+                   ? NULL
+                   : type_simple(TYPE_STRING);
     if (type_is_numeric(other))
         return type_simple(type_is_integer(other) ? TYPE_LONG : TYPE_DOUBLE);
     return type_is_interval(other) || type_is_nested(other) ? NULL : other;
 }
 
-static const Type *wider_scalar(const Type *a, const Type *b) {
+static const Type *wider_scalar(bool legacy, const Type *a, const Type *b) {
     if (type_equals(a, b))
         return a;
     if (type_is_numeric(a) && type_is_numeric(b))
-        return wider_number(a, b);
+        return wider_number(legacy, a, b);
     if (a->kind == TYPE_STRING || b->kind == TYPE_STRING)
-        return wider_than_string(a->kind == TYPE_STRING ? b : a);
+        return wider_than_string(legacy, a->kind == TYPE_STRING ? b : a);
     if (type_is_datetime(a) && type_is_datetime(b))
         return a->kind == TYPE_TIMESTAMP || b->kind == TYPE_DATE ? a : b;
     if (type_is_interval(a) && a->kind == b->kind)
@@ -77,7 +82,7 @@ Status expr_common_type(const ExprContext *context, const Type *a, const Type *b
     else if (type_is_nested(a) && a->kind == b->kind && a->field_count == b->field_count)
         return wider_nested(context, a, b, out, err);
     else
-        *out = wider_scalar(a, b);
+        *out = wider_scalar(context->legacy, a, b);
     return STATUS_OK;
 }
 
@@ -85,7 +90,7 @@ Status coerce(const ExprContext *context, Expr **expr, const Type *type, Error *
     Expr *original = *expr;
     if (original->type == type || (!type_is_nested(type) && type_equals(original->type, type)))
         return STATUS_OK;
-    TRY(expr_cast(context, original, type, CAST_ANSI, expr, err));
+    TRY(expr_cast(context, original, type, context_cast_mode(context), expr, err));
     (*expr)->written = original;
     return STATUS_OK;
 }
@@ -93,6 +98,10 @@ Status coerce(const ExprContext *context, Expr **expr, const Type *type, Error *
 Status coerce_to_common(const ExprContext *context, const char *what, Expr **exprs, size_t count,
                         const Type **out, Error *err) {
     const Type *common = type_simple(TYPE_NULL);
+    /* A string takes in types that have nothing else in common. */
+    for (size_t i = 0; i < count && context->legacy; i++)
+        if (exprs[i]->type->kind == TYPE_STRING)
+            common = exprs[i]->type;
     for (size_t i = 0; i < count; i++) {
         const Type *wider;
         TRY(expr_common_type(context, common, exprs[i]->type, &wider, err));

@@ -30,7 +30,7 @@ static ptrdiff_t combine_columns(ptrdiff_t a, ptrdiff_t b) {
 
 static Status add_cache(Evaluator *evaluator, Node *node, Error *err) {
     const Expr *expr = node->expr;
-    if (node->column < 0 || expr->kind == EXPR_COLUMN)
+    if (node->column < 0 || !expr->arguments.count || expr->kind == EXPR_LAMBDA)
         return STATUS_OK;
     return ARENA_NEW(&evaluator->arena, node->cache, err);
 }
@@ -58,29 +58,69 @@ static Status group_terms(Evaluator *evaluator, Node *node, Error *err) {
     return STATUS_OK;
 }
 
+/* Where an expression finds its columns: among a lambda's, in a layout or, with neither, as
+ * members. */
+typedef struct Frame {
+    const Layout *layout;
+    Node *lambda;
+    LIST(Node *) captures;
+    struct Frame *outer;
+} Frame;
+
+static Status build(Evaluator *evaluator, const Expr *expr, Frame *frame, Node **out, Error *err);
+
+static Status find_in_lambda(Evaluator *evaluator, Frame *frame, Node *node, Error *err) {
+    const Expr *expr = node->expr, *lambda = frame->lambda->expr;
+    if (expr->kind == EXPR_VARIABLE &&
+        expr->variable - lambda->variable < lambda->parameter_count) {
+        node->column = expr->variable - lambda->variable;
+        return STATUS_OK;
+    }
+    size_t index = 0;
+    while (index < frame->captures.count && !expr_equals(frame->captures.items[index]->expr, expr))
+        index++;
+    node->column = (ptrdiff_t)(lambda->parameter_count + index);
+    if (index < frame->captures.count)
+        return STATUS_OK;
+    Node *capture;
+    TRY(build(evaluator, expr, frame->outer, &capture, err));
+    return LIST_PUSH(&evaluator->arena, frame->captures, capture, err);
+}
+
 static Status find_column(const Layout *layout, Node *node, Error *err) {
     const Expr *expr = node->expr;
     size_t position = expr->column - 1;
-    if (layout && !layout_find(layout, expr->column, &position))
+    if (expr->kind == EXPR_VARIABLE || (layout && !layout_find(layout, expr->column, &position)))
         return error_set(err, ERR_INTERNAL_ERROR, "the column %s is not among the inputs",
                          expr_text(node->budget, expr).text);
     node->column = (ptrdiff_t)position;
     return STATUS_OK;
 }
 
-/* Members have no `layout`. */
-static Status build(Evaluator *evaluator, const Expr *expr, const Layout *layout, Node **out,
-                    Error *err) {
+static Status build_lambda(Evaluator *evaluator, Frame *outer, Node *node, Error *err) {
+    Frame frame = {.lambda = node, .outer = outer};
+    TRY(build(evaluator, node->expr->arguments.items[0], &frame, &node->body, err));
+    node->children = frame.captures.items;
+    node->child_count = frame.captures.count;
+    FOR_EACH (capture, frame.captures)
+        node->column = combine_columns(node->column, (*capture)->column);
+    return add_cache(evaluator, node->body, err);
+}
+
+static Status build(Evaluator *evaluator, const Expr *expr, Frame *frame, Node **out, Error *err) {
     Arena *arena = &evaluator->arena;
     TRY(new_node(evaluator, expr, out, err));
     Node *node = *out;
-    if (expr->kind == EXPR_COLUMN)
-        return find_column(layout, node, err);
+    if (expr->kind == EXPR_COLUMN || expr->kind == EXPR_VARIABLE)
+        return frame->lambda ? find_in_lambda(evaluator, frame, node, err)
+                             : find_column(frame->layout, node, err);
+    if (expr->kind == EXPR_LAMBDA)
+        return build_lambda(evaluator, frame, node, err);
 
     node->child_count = expr->arguments.count;
     TRY(ARENA_ARRAY(arena, node->children, node->child_count, err));
     for (size_t i = 0; i < node->child_count; i++) {
-        TRY(build(evaluator, expr->arguments.items[i], layout, &node->children[i], err));
+        TRY(build(evaluator, expr->arguments.items[i], frame, &node->children[i], err));
         node->column = combine_columns(node->column, node->children[i]->column);
     }
     if (node->column == READS_MANY) {
@@ -93,7 +133,7 @@ static Status build(Evaluator *evaluator, const Expr *expr, const Layout *layout
     if (expr->members) {
         TRY(ARENA_ARRAY(arena, node->members, expr->type->field_count, err));
         for (size_t i = 0; i < expr->type->field_count; i++)
-            TRY(build(evaluator, expr->members[i], NULL, &node->members[i], err));
+            TRY(build(evaluator, expr->members[i], &(Frame){0}, &node->members[i], err));
     } else if (expr->kind == EXPR_CALL || expr->kind == EXPR_CAST || expr->kind == EXPR_COMPARE) {
         TRY(ARENA_NEW(arena, node->driver, err));
         TRY(driver_init(arena, expr, node->driver, err));
@@ -106,7 +146,7 @@ Status evaluator_create(Budget *budget, const Expr *expr, const Layout *layout, 
     SCOPED(evaluator_destroy) Evaluator *evaluator = NULL;
     TRY(MEMORY_NEW(budget, evaluator, err));
     evaluator->arena.budget = budget;
-    TRY(build(evaluator, expr, layout, &evaluator->root, err));
+    TRY(build(evaluator, expr, &(Frame){.layout = layout}, &evaluator->root, err));
     TRY(add_cache(evaluator, evaluator->root, err));
     *out = TAKE(evaluator);
     return STATUS_OK;
@@ -139,13 +179,16 @@ static Status run_literal(Node *node, uint32_t row_count, Vector **out, Error *e
 }
 
 static Status run_call(Node *node, const Input *input, Selection rows, Vector **out, Error *err) {
-    Vector **arguments = node->driver->call.arguments;
+    Call *call = &node->driver->call;
+    Vector **arguments = call->arguments;
+    call->node = node;
+    call->input = input;
     StatusCode status = STATUS_OK;
-    for (size_t i = 0; i < node->child_count && status == STATUS_OK; i++)
+    for (size_t i = 0; i < call->argument_count && status == STATUS_OK; i++)
         status = node_run(node->children[i], input, rows, &arguments[i], err);
     if (status == STATUS_OK)
         status = driver_run(node->driver, input->row_count, rows, out, err);
-    for (size_t i = 0; i < node->child_count; i++)
+    for (size_t i = 0; i < call->argument_count; i++)
         vector_release(&arguments[i]);
     return status;
 }
@@ -160,7 +203,7 @@ static bool is_relabelling(const Expr *expr) {
     return from->physical == to->physical &&
            (from->physical == PHYSICAL_STRING ||
             (type_is_exact(from) && type_is_exact(to) && from->scale == to->scale &&
-             !expr->can_fail && expr->cast_mode != CAST_TRY));
+             cast_is_lossless(from, to)));
 }
 
 static Status run_unary(Node *node, const Input *input, Selection rows, Vector **out, Error *err) {
@@ -182,6 +225,7 @@ Status node_compute(Node *node, const Input *input, Selection rows, Vector **out
     case EXPR_LITERAL:
         return run_literal(node, input->row_count, out, err);
     case EXPR_COLUMN:
+    case EXPR_VARIABLE:
         *out = vector_retain(input->only ? input->only : input->columns[node->column]);
         return STATUS_OK;
     case EXPR_AND:
@@ -192,6 +236,8 @@ Status node_compute(Node *node, const Input *input, Selection rows, Vector **out
     default:
         if (node->special == SPECIAL_COALESCE)
             return run_coalesce(node, input, rows, out, err);
+        if (node->special == SPECIAL_SHARE)
+            return run_shared(node, input, rows, out, err);
         return !node->driver || is_relabelling(expr) ? run_unary(node, input, rows, out, err)
                                                      : run_call(node, input, rows, out, err);
     }
@@ -214,6 +260,8 @@ Status node_filter(Node *node, const Input *input, Selection rows, Selection *ou
     const Vector *column = cache_prepare(node, input, rows, err);
     if (!column && expr->kind == EXPR_AND)
         return filter_and(node, input, rows, out, err);
+    if (!column && node->special == SPECIAL_SHARE)
+        return filter_shared(node, input, rows, out, err);
     TRY(row_buffer_reserve(node->budget, &node->selected, rows.count, err));
     if (column) {
         *out = cache_filter(node, column, rows);

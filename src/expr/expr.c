@@ -20,7 +20,8 @@ Status expr_new(const ExprContext *context, ExprKind kind, const Type *type, Exp
     expr->kind = kind;
     expr->type = type;
     expr->deterministic = true;
-    expr->constant = kind != EXPR_COLUMN;
+    expr->constant = kind != EXPR_COLUMN && kind != EXPR_VARIABLE;
+    expr->legacy = context->legacy;
     expr->zone = context->zone;
     TRY(copy_arguments(context->arena, arguments, &expr->arguments, err));
     FOR_EACH (argument, arguments)
@@ -28,9 +29,6 @@ Status expr_new(const ExprContext *context, ExprKind kind, const Type *type, Exp
     *out = expr;
     return STATUS_OK;
 }
-
-/* Shared parts, as in nested BETWEENs, could otherwise double the work at every level. */
-enum { LARGEST_EXPRESSION = LIMIT_EXPRESSION_DEPTH * LIMIT_EXPRESSION_DEPTH };
 
 static Status inherit(Expr *expr, Error *err) {
     uint64_t size = 0;
@@ -45,9 +43,9 @@ static Status inherit(Expr *expr, Error *err) {
     for (size_t i = 0; expr->members && i < expr->type->field_count; i++)
         expr->can_fail |= expr->members[i]->can_fail;
     expr->constant &= expr->deterministic;
-    if (size > LARGEST_EXPRESSION)
+    if (size > LIMIT_EXPRESSION_NODES)
         return error_set(err, ERR_LIMIT_EXCEEDED, "an expression has more than %d parts",
-                         LARGEST_EXPRESSION);
+                         LIMIT_EXPRESSION_NODES);
     expr->size = (uint32_t)size;
     if (expr->depth > LIMIT_EXPRESSION_DEPTH)
         return error_set(err, ERR_LIMIT_EXCEEDED, "an expression is nested more than %d deep",
@@ -68,7 +66,7 @@ static Status fold(const ExprContext *context, Expr **expr, Error *err) {
 
 Status expr_seal(const ExprContext *context, Expr **expr, Error *err) {
     TRY(inherit(*expr, err));
-    if ((*expr)->constant && !type_is_nested((*expr)->type))
+    if ((*expr)->constant && !type_is_nested((*expr)->type) && (*expr)->kind != EXPR_LAMBDA)
         return fold(context, expr, err);
     return STATUS_OK;
 }
@@ -136,6 +134,9 @@ static bool nodes_equal(const Expr *a, const Expr *b) {
                 expr_equals(a->written, b->written));
     case EXPR_CALL:
         return a->function == b->function;
+    case EXPR_LAMBDA:
+    case EXPR_VARIABLE:
+        return a->variable == b->variable && a->parameter_count == b->parameter_count;
     default:
         return true;
     }

@@ -33,6 +33,8 @@ typedef enum ExprKind {
     EXPR_IN_SET,
     EXPR_CASE, /* condition, value, ..., and last the ELSE value */
     EXPR_CALL,
+    EXPR_LAMBDA,   /* an argument of a call; its own argument is the body, whose type it has */
+    EXPR_VARIABLE, /* a parameter of the nearest lambda around it that has one of that number */
 } ExprKind;
 
 typedef enum Comparison {
@@ -49,6 +51,7 @@ typedef enum CastMode {
     CAST_ANSI,
     CAST_TRY,    /* NULL in place of an error */
     CAST_ASSIGN, /* into a table's column */
+    CAST_LEGACY, /* with ANSI mode off: integers wrap, and what else fails is NULL */
 } CastMode;
 
 struct Expr {
@@ -58,6 +61,7 @@ struct Expr {
     bool deterministic;     /* this and all below it */
     bool can_fail;          /* this or anything below it may raise on some row */
     bool constant;          /* has one value, which is known before the statement runs */
+    bool legacy;            /* made with ANSI mode off */
     uint16_t depth;         /* at most LIMIT_EXPRESSION_DEPTH */
     atomic_uint evaluators; /* that have drawn random numbers for it; all that ever changes */
     uint32_t size;          /* the nodes below it, of which a shared one counts at each use */
@@ -77,17 +81,31 @@ struct Expr {
         Comparison comparison; /* both sides have one type */
         const ValueSet *set;
         const Function *function;
+        struct {
+            uint32_t variable; /* its number, or that of a lambda's first parameter */
+            uint32_t parameter_count;
+        };
     };
 };
+
+/* spark.sql.storeAssignmentPolicy */
+typedef enum AssignPolicy { ASSIGN_ANSI, ASSIGN_LEGACY, ASSIGN_STRICT } AssignPolicy;
 
 /* What making expressions needs: one for each statement. */
 typedef struct ExprContext {
     Arena *arena;
     const TimeZone *zone;
     int64_t now_micros;
+    bool legacy; /* spark.sql.ansi.enabled is false */
+    AssignPolicy assign_policy;
 } ExprContext;
 
-/* ---- Making. Each checks and coerces types as Spark does in ANSI mode, and fails with Spark's
+/* The mode of CAST, and of implicit casts. */
+static inline CastMode context_cast_mode(const ExprContext *context) {
+    return context->legacy ? CAST_LEGACY : CAST_ANSI;
+}
+
+/* ---- Making. Each checks and coerces types as Spark does, and fails with Spark's
  * class. A call on literals is folded unless that would raise. Arguments are not modified. ---- */
 
 Status expr_literal(const ExprContext *context, const Type *type, Value value, Expr **out,
@@ -109,6 +127,10 @@ Status expr_or(const ExprContext *context, Exprs terms, Expr **out, Error *err);
 Status expr_case(const ExprContext *context, Exprs arguments, Expr **out, Error *err);
 /* `value IN (list)`; a list of literals becomes a set. */
 Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, Error *err);
+/* `value BETWEEN low AND high`, from these three. */
+Status expr_between(const ExprContext *context, Exprs arguments, Expr **out, Error *err);
+/* `CASE value WHEN ...`: the value, and then as for expr_case. */
+Status expr_simple_case(const ExprContext *context, Exprs arguments, Expr **out, Error *err);
 /* `set` has `value`'s type, and may be filled later. */
 Status expr_in_set(const ExprContext *context, Expr *value, const ValueSet *set, Expr **out,
                    Error *err);

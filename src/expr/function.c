@@ -7,14 +7,20 @@
 #include "expr/accumulator.h"
 
 const Function *const FUNCTION_FAMILIES[] = {
-    OPERATOR_FUNCTIONS,   CONDITIONAL_FUNCTIONS,
-    CONVERSION_FUNCTIONS, NESTED_FUNCTIONS,
-    MATH_FUNCTIONS,       STRING_FUNCTIONS,
-    ENCODING_FUNCTIONS,   PATTERN_FUNCTIONS,
-    DATETIME_FUNCTIONS,   NULL,
+    OPERATOR_FUNCTIONS,
+    CONDITIONAL_FUNCTIONS,
+    CONVERSION_FUNCTIONS,
+    NESTED_FUNCTIONS,
+    MATH_FUNCTIONS,
+    STRING_FUNCTIONS,
+    ENCODING_FUNCTIONS,
+    PATTERN_FUNCTIONS,
+    DATETIME_FUNCTIONS,
+    HIGHER_ORDER_FUNCTIONS,
+    NULL,
 };
 
-static const Function *find_function(const char *name) {
+const Function *function_find(const char *name) {
     int initial = tolower((unsigned char)name[0]);
     for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
         for (const Function *function = *family; function->name; function++)
@@ -51,6 +57,7 @@ Status function_call(const ExprContext *context, const Function *function, Exprs
     TRY(expr_new(context, EXPR_CALL, NULL, arguments, &call, err));
     call->function = function;
     call->nullable |= (function->flags & (FUNCTION_GIVES_NULL | FUNCTION_TRY)) != 0;
+    call->nullable |= context->legacy && function->flags & FUNCTION_CAN_FAIL;
     call->nullable &= !(function->flags & FUNCTION_NEVER_NULL);
     call->can_fail = function->flags & FUNCTION_CAN_FAIL;
     call->deterministic = !(function->flags & FUNCTION_VOLATILE);
@@ -75,7 +82,7 @@ Status function_call(const ExprContext *context, const Function *function, Exprs
 
 Status expr_call(const ExprContext *context, const char *name, Exprs arguments, Expr **out,
                  Error *err) {
-    const Function *function = find_function(name);
+    const Function *function = function_find(name);
     return function ? function_call(context, function, arguments, out, err)
                     : fail_unknown(name, err);
 }

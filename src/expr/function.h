@@ -3,7 +3,11 @@
  * Most are a RowFunction, which sees one row of plain values. A hot one adds a dense kernel, which
  * runs over whole arrays and may give up, leaving the row function to find the row at fault. One
  * that takes or gives nested values is a VectorFunction. The driver in call.c deals with shapes,
- * NULLs and selections for all three. */
+ * NULLs and selections for all three.
+ *
+ * A function raises as Spark does in ANSI mode. With that off, give_checked wraps integers, and the
+ * driver turns a row function's error into NULL if legacy.c lists its class. Whatever else differs
+ * reads Expr.legacy. */
 #pragma once
 
 #include "column/builder.h"
@@ -15,8 +19,8 @@ typedef struct Call {
     const Function *function;
     Budget *budget;
     Error *err;
-    size_t argument_count;
-    int variant; /* the function's */
+    size_t argument_count; /* without the lambdas, which come last */
+    int variant;           /* the function's */
 
     /* For a row function. A string in `out` may point into `in` or `text`. */
     uint32_t row;
@@ -28,6 +32,10 @@ typedef struct Call {
     Vector **arguments;
     uint32_t row_count;
     Selection rows;
+
+    /* For lambda_run. */
+    struct Node *node;
+    const struct Input *input;
 
     /* What the function keeps between batches. */
     void *state;
@@ -86,7 +94,10 @@ struct Function {
 extern const Function OPERATOR_FUNCTIONS[], CONDITIONAL_FUNCTIONS[], CONVERSION_FUNCTIONS[],
     MATH_FUNCTIONS[], STRING_FUNCTIONS[], ENCODING_FUNCTIONS[], PATTERN_FUNCTIONS[],
     DATETIME_FUNCTIONS[], NESTED_FUNCTIONS[];
+extern const Function HIGHER_ORDER_FUNCTIONS[];
 extern const Function *const FUNCTION_FAMILIES[];
+/* NULL if there is none. */
+const Function *function_find(const char *name);
 
 /* What computes the kinds of expression that are no EXPR_CALL. */
 extern const Function CAST_FUNCTION, COMPARE_FUNCTION, COMPARE_ROWS_FUNCTION,
@@ -99,6 +110,7 @@ typedef enum Special {
     SPECIAL_IS_NULL,
     SPECIAL_IS_NOT_NULL,
     SPECIAL_COALESCE,
+    SPECIAL_SHARE, /* a lambda applied to one value */
 } Special;
 static inline Special expr_special(const Expr *expr) {
     bool special = expr->kind == EXPR_CALL && expr->function->flags & FUNCTION_SPECIAL;
@@ -118,6 +130,9 @@ Status signature_apply(const ExprContext *context, const char *name, const char 
 static inline bool error_is_from_data(const Error *err) {
     return err->error_class != ERR_OUT_OF_MEMORY && err->error_class != ERR_CANCELLED;
 }
+
+/* Whether, with ANSI mode off, Spark gives NULL in place of this error. */
+bool error_is_ansi_only(const Error *err);
 
 /* ---- For binders. ---- */
 
@@ -162,7 +177,7 @@ static inline Status give_null(Call *call) {
     call->out.is_null = true;
     return STATUS_OK;
 }
-/* ARITHMETIC_OVERFLOW unless it fits the result's type. */
+/* ARITHMETIC_OVERFLOW unless it fits the result's type; with ANSI mode off, an integer wraps. */
 Status give_checked(Call *call, Int128 integer);
 Status fail_overflow(Call *call);
 Status fail_decimal_range(Call *call);

@@ -108,7 +108,9 @@ Status expr_compare(const ExprContext *context, Comparison comparison, Expr *lef
                     Expr **out, Error *err) {
     const Type *common;
     TRY(literals_to_decimal(context, &left, &right, err));
-    TRY(comparable_type(context, left->type, right->type, &common, err));
+    common = context->legacy ? legacy_comparison_type(comparison, left->type, right->type) : NULL;
+    if (!common)
+        TRY(comparable_type(context, left->type, right->type, &common, err));
     if (!common)
         return fail_operands(context, comparison_symbol(comparison), left, right, err);
     TRY(check_orderable(comparison_symbol(comparison), common, err));
@@ -130,7 +132,7 @@ Status expr_compare(const ExprContext *context, Comparison comparison, Expr *lef
 static Status coerce_condition(const ExprContext *context, const char *what, Expr **condition,
                                Error *err) {
     TypeKind kind = (*condition)->type->kind;
-    if (kind != TYPE_BOOLEAN && kind != TYPE_NULL && kind != TYPE_STRING)
+    if (kind != TYPE_BOOLEAN && kind != TYPE_NULL && (kind != TYPE_STRING || context->legacy))
         return fail_argument(context, what, *condition, "a BOOLEAN", err);
     return coerce(context, condition, type_simple(TYPE_BOOLEAN), err);
 }
@@ -219,6 +221,9 @@ static Status in_constants(const ExprContext *context, Expr *value, Exprs consta
 
 static Status coerce_list(const ExprContext *context, Exprs all, Error *err) {
     const Type *common = all.items[0]->type;
+    FOR_EACH (item, all)
+        if (context->legacy && (*item)->type->kind == TYPE_STRING)
+            common = (*item)->type;
     FOR_EACH (item, all) {
         TRY(comparable_type(context, common, (*item)->type, &common, err));
         if (!common)
@@ -233,6 +238,10 @@ static Status coerce_list(const ExprContext *context, Exprs all, Error *err) {
     return pad_to_longest(context, all.items, all.count, err);
 }
 
+static bool is_settled(const Expr *expr) {
+    return expr->constant && !expr->can_fail;
+}
+
 Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, Error *err) {
     Arena *arena = context->arena;
     /* With no set, and the list after the value, it prints as it was written. */
@@ -242,11 +251,16 @@ Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, 
         TRY(LIST_PUSH(arena, written->arguments, *item, err));
     TRY(coerce_list(context, written->arguments, err));
 
-    value = written->arguments.items[0];
+    Expr *operand = value = written->arguments.items[0];
+    bool has_variable = false;
+    for (size_t i = 1; i < written->arguments.count; i++)
+        has_variable |= !is_settled(written->arguments.items[i]);
+    if (has_variable && list.count > 1)
+        TRY(expr_share_begin(context, operand, &value, err));
     Exprs constants = {0}, terms = {0};
     for (size_t i = 1; i < written->arguments.count; i++) {
         Expr *item = written->arguments.items[i];
-        if (item->constant && !item->can_fail) {
+        if (is_settled(item)) {
             TRY(LIST_PUSH(arena, constants, item, err));
             continue;
         }
@@ -259,5 +273,29 @@ Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, 
         TRY(LIST_PUSH(arena, terms, term, err));
     }
     TRY(expr_or(context, terms, out, err));
+    TRY(expr_share_end(context, operand, value, out, err));
     return expr_print_as(context, written, out, err);
+}
+
+Status expr_between(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
+    Expr **items = arguments.items, *value, *above, *below;
+    TRY(expr_share_begin(context, items[0], &value, err));
+    TRY(expr_compare(context, COMPARE_GREATER_EQUAL, value, items[1], &above, err));
+    TRY(expr_compare(context, COMPARE_LESS_EQUAL, value, items[2], &below, err));
+    TRY(expr_and(context, EXPRS(above, below), out, err));
+    return expr_share_end(context, items[0], value, out, err);
+}
+
+Status expr_simple_case(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
+    Expr *value;
+    Exprs branches = {0};
+    TRY(expr_share_begin(context, arguments.items[0], &value, err));
+    for (size_t i = 1; i < arguments.count; i++) {
+        Expr *part = arguments.items[i];
+        if (i % 2 && i + 1 < arguments.count)
+            TRY(expr_compare(context, COMPARE_EQUAL, value, part, &part, err));
+        TRY(LIST_PUSH(context->arena, branches, part, err));
+    }
+    TRY(expr_case(context, branches, out, err));
+    return expr_share_end(context, arguments.items[0], value, out, err);
 }

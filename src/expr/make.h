@@ -47,6 +47,18 @@ static inline bool integer_fits(const Type *type, Int128 value) {
     }
 }
 
+/* The low bits that fit an integer type, as a Java cast keeps them. */
+static inline int64_t integer_wrap(const Type *type, Int128 value) {
+    int spare_bits = 64 - 8 * (int)type_width(type);
+    return (int64_t)((uint64_t)value << spare_bits) >> spare_bits;
+}
+
+/* An expression that reads `value` several times, but computes it once, is made of what
+ * expr_share_begin gives to stand for it, and then passed through expr_share_end. */
+Status expr_share_begin(const ExprContext *context, Expr *value, Expr **stand_in, Error *err);
+Status expr_share_end(const ExprContext *context, Expr *value, const Expr *stand_in, Expr **expr,
+                      Error *err);
+
 /* ---- Implicit casts. ---- */
 
 Status coerce(const ExprContext *context, Expr **expr, const Type *type, Error *err);
@@ -62,6 +74,10 @@ Status literals_to_decimal(const ExprContext *context, Expr **left, Expr **right
 bool type_is_assignable(const Type *from, const Type *to);
 /* The n of a column that was declared CHAR(n); else 0. */
 int32_t field_char_length(const Field *field);
+/* With ANSI mode off, the type in which two values compare if it is not the one they widen to. */
+const Type *legacy_comparison_type(Comparison comparison, const Type *a, const Type *b);
+/* Whether no value is lost: Spark's strict store assignment. */
+bool cast_is_upward(const Type *from, const Type *to);
 bool type_is_orderable(const Type *type);
 /* The decimal that holds every value of an integer or decimal type. */
 const Type *type_as_decimal(const Type *type);

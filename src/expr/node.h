@@ -30,6 +30,9 @@ struct Node {
     Node **children;
     size_t child_count;
     Node **members;
+    /* A lambda's. The columns of the body are the parameters, and then the children: the columns
+     * and variables from outside that it reads. */
+    Node *body;
     ptrdiff_t column; /* the position of the one column that it reads, or READS_... */
     Vector *literal;
     Driver *driver;
@@ -49,6 +52,10 @@ Status filter_and(Node *node, const Input *input, Selection rows, Selection *out
 Status filter_or(Node *node, const Input *input, Selection rows, Selection *out, Error *err);
 Status run_case(Node *node, const Input *input, Selection rows, Vector **out, Error *err);
 Status run_coalesce(Node *node, const Input *input, Selection rows, Vector **out, Error *err);
+
+/* lambda.c: a call of SPECIAL_SHARE. */
+Status run_shared(Node *node, const Input *input, Selection rows, Vector **out, Error *err);
+Status filter_shared(Node *node, const Input *input, Selection rows, Selection *out, Error *err);
 
 /* members.c: rebuilds a nested value. */
 Status run_members(Node *node, const Vector *nested, Selection rows, Vector **out, Error *err);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "column/text.h"
-#include "expr/function.h"
+#include "expr/lambda.h"
 
 static Status print_list(Exprs list, size_t first, const char *separator, Bytes *out, Error *err) {
     for (size_t i = first; i < list.count; i++) {
@@ -100,13 +100,25 @@ static Status print_case(const Expr *expr, Bytes *out, Error *err) {
     return bytes_append_text(out, " END", err);
 }
 
+static Status print_lambda(const Expr *expr, Bytes *out, Error *err) {
+    TRY(print_form(expr, "lambdafunction($0", NULL, out, err));
+    for (size_t i = 0; i < expr->parameter_count; i++)
+        TRY(bytes_append_text(out, ", " VARIABLE_NAME, err));
+    return bytes_append_byte(out, ')', err);
+}
+
 Status expr_print(const Expr *expr, Bytes *out, Error *err) {
     while (expr->written)
         expr = expr->written;
+    if (expr_special(expr) == SPECIAL_SHARE)
+        return print_form(expr->arguments.items[1], "$0", NULL, out, err);
     switch (expr->kind) {
     case EXPR_LITERAL:
         return print_literal(expr, out, err);
+    case EXPR_LAMBDA:
+        return print_lambda(expr, out, err);
     case EXPR_COLUMN:
+    case EXPR_VARIABLE:
         return bytes_append_text(out, expr->name ? expr->name : "?", err);
     case EXPR_FIELD:
         return print_form(expr, "$0.$n", expr->name, out, err);

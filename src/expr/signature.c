@@ -32,6 +32,7 @@ static const Parameter PARAMETERS[] = {
     {"integer", "an integer", TYPE_NULL, INTEGERS},
     {"array", "an ARRAY", TYPE_NULL, KIND(TYPE_ARRAY)},
     {"map", "a MAP", TYPE_NULL, KIND(TYPE_MAP)},
+    {"lambda", "a function", TYPE_NULL, ~0U},
 };
 
 typedef struct Word {
@@ -74,8 +75,8 @@ static Status apply(const ExprContext *context, const char *name, const Paramete
         return STATUS_OK;
     if (type->kind == TYPE_NULL && parameter->kept == INTEGERS)
         return coerce(context, argument, type_simple(TYPE_INT), err);
-    if (target->kind != TYPE_NULL &&
-        (type->kind == TYPE_STRING || type_is_assignable(type, target)))
+    bool parses = type->kind == TYPE_STRING && !(context->legacy && target->kind == TYPE_BOOLEAN);
+    if (target->kind != TYPE_NULL && (parses || type_is_assignable(type, target)))
         return coerce(context, argument, target, err);
     return fail_argument(context, name, *argument, parameter->wanted, err);
 }

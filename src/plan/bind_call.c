@@ -1,67 +1,9 @@
 /* Binds calls: operators that have makers of their own, aggregates, windows and plain functions. */
 #include "plan/binding.h"
 
-#include <stdlib.h>
-
 #include "plan/explain.h"
 
 /* ---- Operators ---- */
-
-/* The length of a CHAR column, or 0. */
-static int char_length(const Clause *clause, const AstExpr *ast) {
-    static const char MARK[] = "\"" CHAR_TYPE_KEY "\":\"char(";
-    ScopeMatch match;
-    if (ast->kind != AST_COLUMN ||
-        scope_find(clause->scope, ast->parts, &match, clause->binder->err) != STATUS_OK ||
-        !match.column || !match.column->field.metadata)
-        return 0;
-    const char *found = strstr(match.column->field.metadata, MARK);
-    return found ? (int)strtol(found + strlen(MARK), NULL, 10) : 0;
-}
-
-static int count_characters(Slice text) {
-    int count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += (text.data[i] & 0xc0) != 0x80;
-    return count;
-}
-
-/* A CHAR column is stored with its padding, so Spark pads what it is compared with, if that is a
- * literal or another such column. */
-static Status pad_compared(const Clause *clause, AstExprs asts, Exprs operands) {
-    Binder *binder = clause->binder;
-    int *lengths, longest = 0;
-    if (!char_length(clause, asts.items[0]) && !char_length(clause, asts.items[1]))
-        return STATUS_OK;
-    TRY(ARENA_ARRAY(binder->arena, lengths, operands.count, binder->err));
-    for (size_t i = 0; i < operands.count; i++) {
-        const Expr *operand = operands.items[i];
-        bool is_literal = operand->kind == EXPR_LITERAL;
-        if (is_literal && operand->literal.is_null)
-            lengths[i] = -1;
-        else if (is_literal && operand->type->kind == TYPE_STRING)
-            lengths[i] = count_characters(operand->literal.bytes);
-        else if (!(lengths[i] = char_length(clause, asts.items[i])))
-            return STATUS_OK;
-        longest = MAX(longest, lengths[i]);
-    }
-    Expr *width;
-    TRY(expr_literal(binder->expressions, type_simple(TYPE_INT), value_integer(longest), &width,
-                     binder->err));
-    for (size_t i = 0; i < operands.count; i++)
-        if (lengths[i] >= 0 && lengths[i] < longest)
-            TRY(expr_call(binder->expressions, "rpad", EXPRS(operands.items[i], width),
-                          &operands.items[i], binder->err));
-    return STATUS_OK;
-}
-
-static Status make_between(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
-    Expr *above, *below;
-    Expr **items = arguments.items;
-    TRY(expr_compare(context, COMPARE_GREATER_EQUAL, items[0], items[1], &above, err));
-    TRY(expr_compare(context, COMPARE_LESS_EQUAL, items[0], items[2], &below, err));
-    return expr_and(context, EXPRS(above, below), out, err);
-}
 
 static Status name_between(Binder *binder, Exprs arguments, Expr **expr) {
     SCOPED(bytes_release) Bytes list = {.budget = binder->arena->budget};
@@ -74,15 +16,6 @@ static Status name_between(Binder *binder, Exprs arguments, Expr **expr) {
 static Status make_in(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
     Exprs list = {arguments.items + 1, arguments.count - 1, 0};
     return expr_in(context, arguments.items[0], list, out, err);
-}
-
-static Status make_simple_case(const ExprContext *context, Exprs arguments, Expr **out,
-                               Error *err) {
-    Exprs branches = {arguments.items + 1, arguments.count - 1, 0};
-    for (size_t i = 0; i + 1 < branches.count; i += 2)
-        TRY(expr_compare(context, COMPARE_EQUAL, arguments.items[0], branches.items[i],
-                         &branches.items[i], err));
-    return expr_case(context, branches, out, err);
 }
 
 typedef struct Form {
@@ -103,9 +36,9 @@ static const Form FORMS[] = {
     {"and", 1, SIZE_MAX, .make = expr_and},
     {"or", 1, SIZE_MAX, .make = expr_or},
     {"in", 2, SIZE_MAX, .make = make_in},
-    {"between", 3, 3, .make = make_between},
+    {"between", 3, 3, .make = expr_between},
     {"when", 2, SIZE_MAX, .make = expr_case},
-    {"case", 3, SIZE_MAX, .make = make_simple_case},
+    {"case", 3, SIZE_MAX, .make = expr_simple_case},
 };
 
 static Status bind_form(const Clause *clause, const Form *form, const AstExpr *ast, Expr **out) {
@@ -117,13 +50,11 @@ static Status bind_form(const Clause *clause, const Form *form, const AstExpr *a
     TRY(ARENA_ARRAY(binder->arena, arguments.items, arguments.count, binder->err));
     for (size_t i = 0; i < arguments.count; i++)
         TRY(bind_expr(clause, ast->arguments.items[i], &arguments.items[i]));
-    if (!form->make || form->make == make_in)
-        TRY(pad_compared(clause, ast->arguments, arguments));
     if (!form->make)
         return expr_compare(binder->expressions, form->comparison, arguments.items[0],
                             arguments.items[1], out, binder->err);
     TRY(form->make(binder->expressions, arguments, out, binder->err));
-    return form->make == make_between ? name_between(binder, arguments, out) : STATUS_OK;
+    return form->make == expr_between ? name_between(binder, arguments, out) : STATUS_OK;
 }
 
 /* struct(a, b + 1) has the fields a and col2. */
@@ -296,6 +227,6 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     if (strcasecmp(ast->name, "struct") == 0)
         return bind_struct(clause, ast, out);
     Exprs arguments = {0};
-    TRY(bind_exprs(clause, ast->arguments, &arguments));
+    TRY(bind_arguments(clause, ast, &arguments));
     return expr_call(binder->expressions, ast->name, arguments, out, binder->err);
 }

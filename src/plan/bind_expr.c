@@ -70,7 +70,9 @@ static Status read_alias(const Clause *clause, Names parts, Expr **out) {
 }
 
 static Status read_name(const Clause *clause, Names parts, Expr **out) {
-    *out = NULL;
+    *out = lambda_find_variable(clause, parts.items[0]);
+    if (*out)
+        return read_fields(clause->binder, parts, 1, out);
     if (clause->alias_use == ALIAS_FIRST && !clause->enclosing)
         TRY(read_alias(clause, parts, out));
     if (!*out)
@@ -168,8 +170,9 @@ static Status bind_operand_of(const Clause *clause, const AstExpr *ast, Expr **o
     }
     const Type *type;
     TRY(bind_type(binder->arena, ast->type, &type, binder->err));
-    return expr_cast(binder->expressions, *out, type, ast->kind == AST_CAST ? CAST_ANSI : CAST_TRY,
-                     out, binder->err);
+    return expr_cast(binder->expressions, *out, type,
+                     ast->kind == AST_CAST ? context_cast_mode(binder->expressions) : CAST_TRY, out,
+                     binder->err);
 }
 
 static bool is_call_of(const AstExpr *ast, const char *name) {
@@ -194,6 +197,9 @@ static Status bind_kind(const Clause *clause, const AstExpr *ast, Expr **out) {
     case AST_EXISTS:
     case AST_IN_SUBQUERY:
         return bind_subquery(&inner, ast, out);
+    case AST_LAMBDA:
+        return error_set(binder->err, ERR_INVALID_LAMBDA_FUNCTION_CALL__NON_HIGHER_ORDER_FUNCTION,
+                         "a lambda can only be the function that a higher-order function takes");
     case AST_STAR:
         return error_set(binder->err, ERR_INVALID_USAGE_OF_STAR_OR_REGEX, "* cannot stand here");
     case AST_NAMED_ARGUMENT:
@@ -209,6 +215,7 @@ static Status bind_kind(const Clause *clause, const AstExpr *ast, Expr **out) {
 static Expr *try_as_key(const Clause *clause, const AstExpr *ast) {
     Clause trial = clause_of(clause->binder, clause->scope);
     trial.refuses_subqueries = true;
+    trial.lambda = clause->lambda;
     Expr *expr;
     if (bind_expr(&trial, ast, &expr) != STATUS_OK)
         return NULL;

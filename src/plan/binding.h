@@ -80,7 +80,8 @@ struct Clause {
     /* Of the AND, OR and NOT around this: whether they form a condition, and an odd number of NOTs.
      */
     bool in_condition, negated;
-    bool refuses_subqueries; /* in a trial binding, which must run nothing */
+    bool refuses_subqueries;          /* in a trial binding, which must run nothing */
+    const struct LambdaScope *lambda; /* the innermost one around this */
     const Clause *outer;
 };
 
@@ -125,6 +126,13 @@ typedef LIST(NamedExpr) NamedExprs;
 Status expand_star(const Clause *clause, const AstExpr *star, NamedExprs *out);
 /* The name that an expression brings with it: an alias, a column's or a field's. Else NULL. */
 const char *own_name(const AstExpr *ast);
+
+/* ---- bind_lambda.c ---- */
+
+/* Binds a call's arguments, of which the last may be lambdas. */
+Status bind_arguments(const Clause *clause, const AstExpr *call, Exprs *out);
+/* NULL unless a lambda around the clause has a parameter of that name. */
+Expr *lambda_find_variable(const Clause *clause, const char *name);
 
 /* ---- grouping.c ---- */
 

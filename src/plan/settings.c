@@ -60,6 +60,25 @@ static StatusCode apply_zone(Settings *settings, Property setting, Error *err) {
                      setting.value);
 }
 
+static StatusCode apply_ansi(Settings *settings, Property setting, Error *err) {
+    bool enabled;
+    TRY(parse_flag(setting, &enabled, err));
+    settings->legacy = !enabled;
+    return STATUS_OK;
+}
+
+static StatusCode apply_assign_policy(Settings *settings, Property setting, Error *err) {
+    static const char *const NAMES[] = {
+        [ASSIGN_ANSI] = "ANSI", [ASSIGN_LEGACY] = "LEGACY", [ASSIGN_STRICT] = "STRICT"};
+    for (settings->assign_policy = 0; settings->assign_policy < COUNT_OF(NAMES);
+         settings->assign_policy++)
+        if (strcasecmp(setting.value, NAMES[settings->assign_policy]) == 0)
+            return STATUS_OK;
+    return error_set(err, ERR_INVALID_CONF_VALUE__OUT_OF_RANGE_OF_OPTIONS,
+                     "the value '%s' of the setting %s is not one of ANSI, LEGACY, STRICT",
+                     setting.value, setting.key);
+}
+
 static StatusCode apply_codec(Settings *settings, Property setting, Error *err) {
     if (codec_find_writable(setting.value, &settings->write.parquet.codec))
         return STATUS_OK;
@@ -138,13 +157,14 @@ static const Setting SETTINGS[] = {
     {"spark.sql.parquet.compression.codec", "snappy", apply_codec},
     {"spark.sql.sources.partitionOverwriteMode", "STATIC", apply_overwrite_mode},
     {ZONE_KEY, NULL, apply_zone},
+    {"spark.sql.ansi.enabled", "true", apply_ansi},
+    {"spark.sql.storeAssignmentPolicy", "ANSI", apply_assign_policy},
 
     /* Another value would change what a statement means. */
     {DELTA_PREFIX "replaceWhere.constraintCheck.enabled", "true", NULL},
     {DELTA_PREFIX "replaceWhere.dataColumns.enabled", "true", NULL},
     {DELTA_PREFIX "resolveMergeUpdateStructsByName.enabled", "true", NULL},
     {"spark.sql.ansi.doubleQuotedIdentifiers", "false", NULL},
-    {"spark.sql.ansi.enabled", "true", NULL},
     {"spark.sql.ansi.enforceReservedKeywords", "false", NULL},
     {"spark.sql.ansi.relationPrecedence", "false", NULL},
     {"spark.sql.caseSensitive", "false", NULL},
@@ -167,7 +187,6 @@ static const Setting SETTINGS[] = {
     {"spark.sql.parser.escapedStringLiterals", "false", NULL},
     {"spark.sql.parser.quotedRegexColumnNames", "false", NULL},
     {"spark.sql.sources.default", "delta", NULL},
-    {"spark.sql.storeAssignmentPolicy", "ANSI", NULL},
     {"spark.sql.timestampType", "TIMESTAMP_LTZ", NULL},
 };
 

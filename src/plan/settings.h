@@ -7,6 +7,8 @@
 
 typedef struct Settings {
     const TimeZone *zone; /* spark.sql.session.timeZone */
+    bool legacy;          /* spark.sql.ansi.enabled is false */
+    AssignPolicy assign_policy;
     WriteOptions write;
     bool edit_copy;      /* silt.edit.copy: whether edits copy and patch encoded bytes */
     uint32_t batch_rows; /* silt.batchRows */

@@ -10,6 +10,8 @@ void statement_begin(Statement *statement, Session *session) {
         .session = session,
         .arena = {.budget = session->runtime.budget},
         .expressions = {.arena = &statement->arena,
+                        .legacy = session->settings.legacy,
+                        .assign_policy = session->settings.assign_policy,
                         .zone = session->settings.zone,
                         .now_micros = system_time_micros()},
         .exec = {.runtime = &session->runtime, .expressions = &statement->expressions},

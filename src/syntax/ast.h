@@ -74,6 +74,7 @@ typedef enum AstExprKind {
     AST_SUBSCRIPT,      /* arguments[0][arguments[1]] */
     AST_ALIAS,          /* arguments[0] AS name */
     AST_NAMED_ARGUMENT, /* name => arguments[0] */
+    AST_LAMBDA,         /* (parts) -> arguments[0] */
     AST_SUBQUERY,       /* (query) */
     AST_EXISTS,         /* EXISTS (query) */
     AST_IN_SUBQUERY,    /* (arguments) IN (query) */

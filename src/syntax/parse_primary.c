@@ -247,8 +247,28 @@ static Status parse_reference(Parser *p, AstExpr **out) {
     return STATUS_OK;
 }
 
+static Status parse_lambda(Parser *p, AstExpr **out) {
+    const Token *first = p->token;
+    Names parameters = {0};
+    if (parser_sees(p, "(")) {
+        TRY(parse_identifier_list(p, &parameters));
+    } else {
+        const char *name;
+        TRY(parse_identifier(p, &name));
+        TRY(LIST_PUSH(p->arena, parameters, name, p->err));
+    }
+    TRY(parser_expect(p, "->"));
+    TRY(parse_expression(p, out));
+    TRY(make_operation(p, first, AST_LAMBDA, NULL, *out, NULL, out));
+    (*out)->parts = parameters;
+    return STATUS_OK;
+}
+
 static Status parse_atom(Parser *p, AstExpr **out) {
     const Token *first = p->token;
+    if (first->kind != TOKEN_END && first[first->span].kind != TOKEN_END &&
+        token_match(first + first->span + 1, "->"))
+        return parse_lambda(p, out);
     TRY(parse_literal(p, out));
     if (*out)
         return STATUS_OK;
@@ -288,8 +308,6 @@ Status parse_primary(Parser *p, AstExpr **out) {
             TRY(make_operation(p, first, AST_FIELD, field, *out, NULL, out));
         } else if (parser_accept(p, "::")) {
             TRY(parse_cast_type(p, first, AST_CAST, out));
-        } else if (parser_sees(p, "->")) {
-            return unsupported(p, "a lambda function");
         } else if (parser_sees(p, ":")) {
             return unsupported(p, "a path into a VARIANT");
         } else {

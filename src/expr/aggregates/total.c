@@ -270,8 +270,13 @@ static Status finish_total(Accumulator *self, Vector **out, Error *err) {
     for (uint32_t i = 0; i < self->group_count; i++) {
         const Total *total = (const Total *)self->states + i;
         Value value = VALUE_NULL;
-        if (total->count && !total_value(self, total, &value))
-            return fail_overflow(self, err);
+        const Type *type = self->call.type;
+        if (total->count && !total_value(self, total, &value)) {
+            if (!self->call.legacy || type_is_interval(type))
+                return fail_overflow(self, err);
+            value = type_is_integer(type) ? value_integer(integer_wrap(type, value.integer))
+                                          : VALUE_NULL;
+        }
         TRY(vector_set(*out, i, value, err));
     }
     return STATUS_OK;

@@ -57,6 +57,9 @@ Status bind_number_operands(Binding *binding) {
     const ExprContext *context = binding->context;
     Expr **operands = binding->arguments;
     const Type *common;
+    for (size_t i = 0; i < 2 && context->legacy; i++)
+        if (operands[i]->type->kind == TYPE_STRING)
+            TRY(bind_coerce(binding, i, type_simple(TYPE_DOUBLE)));
     TRY(literals_to_decimal(context, &operands[0], &operands[1], binding->err));
     TRY(expr_common_type(context, operands[0]->type, operands[1]->type, &common, binding->err));
     bool whole = binding->variant == OPERATION_WHOLE_DIVIDE;
@@ -155,7 +158,8 @@ Status arithmetic_row(Call *call) {
     if (!is_plain(call->expr))
         return time_arithmetic_row(call);
     if (call->variant >= OPERATION_DIVIDE && (type_is_float(type) ? b.real == 0 : b.integer == 0))
-        return fail_divide_by_zero(call);
+        return call->expr->legacy && !type_is_interval(type) ? give_null(call)
+                                                             : fail_divide_by_zero(call);
     if (type_is_float(type))
         return real_row(call, a.real, b.real);
     if (type->kind == TYPE_DECIMAL)

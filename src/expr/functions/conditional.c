@@ -22,24 +22,15 @@ static Status bind_nvl2(Binding *binding) {
                      &binding->replacement, binding->err);
 }
 
-static Status null_if_equal(Call *call) {
-    bool equal = value_compare(call->expr->type, call->in[0], call->in[1]) == 0;
-    call->out = equal ? VALUE_NULL : call->in[0];
-    return STATUS_OK;
-}
-
 static Status bind_nullif(Binding *binding) {
     const ExprContext *context = binding->context;
-    Expr *value = binding->arguments[0], *equal, *null;
+    Expr *value, *equal, *null;
+    TRY(expr_share_begin(context, binding->arguments[0], &value, binding->err));
     TRY(expr_compare(context, COMPARE_EQUAL, value, binding->arguments[1], &equal, binding->err));
-    /* Unless the value must be widened to be compared, it need be computed only once. */
-    if (equal->kind == EXPR_COMPARE && equal->arguments.items[0]->type == value->type &&
-        !type_is_nested(value->type)) {
-        binding->arguments[1] = equal->arguments.items[1];
-        return STATUS_OK;
-    }
     TRY(expr_literal(context, value->type, VALUE_NULL, &null, binding->err));
-    return expr_case(context, EXPRS(equal, null, value), &binding->replacement, binding->err);
+    TRY(expr_case(context, EXPRS(equal, null, value), &binding->replacement, binding->err));
+    return expr_share_end(context, binding->arguments[0], value, &binding->replacement,
+                          binding->err);
 }
 
 /* The variant is whether zero stands in for NULL, or the other way round. */
@@ -166,8 +157,8 @@ const Function CONDITIONAL_FUNCTIONS[] = {
     EXTREME("least", -1, "The smallest value that is not NULL"),
     {"nanvl", "float float", "The first value, or the second if that is NaN", replace_nan,
      .bind = bind_nanvl, .flags = FUNCTION_SEES_NULL},
-    {"nullif", "any any -> same", "The first value, or NULL if it equals the second", null_if_equal,
-     .bind = bind_nullif, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL},
+    {"nullif", "any any -> same", "The first value, or NULL if it equals the second",
+     .bind = bind_nullif},
     {"nullifzero", "any", "The value, or NULL if it is zero", .bind = bind_zero},
     COALESCE("nvl", "any any"),
     {"nvl2", "any any any", "The second value if the first is not NULL, else the third",

@@ -175,7 +175,7 @@ static Status find_repeated(Call *call, Vector *keys, Selection rows, uint32_t *
     return STATUS_OK;
 }
 
-static Status check_keys(Call *call, Vector *keys, Selection rows) {
+Status check_map_keys(Call *call, Vector *keys, Selection rows) {
     FOR_EACH_ROW (row, rows)
         if (vector_is_null(keys, row))
             return error_set(call->err, ERR_NULL_MAP_KEY, "the key of a map cannot be NULL");
@@ -203,7 +203,7 @@ Status make_map(Call *call, Vector **out) {
             Selection elements;
             TRY(select_elements(call->budget, lists, row, &room, &elements, call->err));
             if (i == 0)
-                TRY(check_keys(call, lists->children[0], elements));
+                TRY(check_map_keys(call, lists->children[0], elements));
             TRY(builder_append(builder_child(builder, i), lists->children[0], elements, call->err));
         }
         TRY(builder_close_row(builder, call->err));

@@ -25,7 +25,7 @@ static Status find_index(Call *call, ListEntry entry, int64_t index, uint32_t *o
     int64_t position = !from_one ? index : index > 0 ? index - 1 : entry.length + index;
     if (position >= 0 && position < entry.length)
         *out = entry.offset + (uint32_t)position;
-    else if (!(call->variant & ACCESS_OR_NULL))
+    else if (!(call->variant & ACCESS_OR_NULL) && !call->expr->legacy)
         return error_set(call->err,
                          from_one ? ERR_INVALID_ARRAY_INDEX_IN_ELEMENT_AT : ERR_INVALID_ARRAY_INDEX,
                          "the index %lld is out of bounds: the array has %u elements; %s gives "
@@ -175,15 +175,18 @@ static ListEntry first_entry(const Call *call) {
     return VECTOR_AT(call->arguments[0], ListEntry, call->row);
 }
 
-static Status bind_size(Binding *binding) {
-    const Type *type = binding->arguments[0]->type;
-    return type->physical == PHYSICAL_LIST || type->kind == TYPE_NULL
-               ? STATUS_OK
-               : bind_fail(binding, 0, "an ARRAY or a MAP");
+static Status size(Call *call) {
+    return give_integer(call, call->in[0].is_null ? -1 : (int64_t)first_entry(call).length);
 }
 
-static Status size(Call *call) {
-    return give_integer(call, first_entry(call).length);
+static Status bind_size(Binding *binding) {
+    static const Function LEGACY_SIZE = {"size", "any -> int", .row = size,
+                                         .flags = FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL};
+    const Type *type = binding->arguments[0]->type;
+    if (type->physical != PHYSICAL_LIST && type->kind != TYPE_NULL)
+        return bind_fail(binding, 0, "an ARRAY or a MAP");
+    return binding->context->legacy ? bind_as(binding, &LEGACY_SIZE, binding->call->arguments)
+                                    : STATUS_OK;
 }
 
 /* Not found among NULLs, it may be there. */

@@ -9,6 +9,8 @@ Status make_array(Call *call, Vector **out);
 Status bind_map(Binding *binding);
 Status bind_map_from_arrays(Binding *binding);
 Status make_map(Call *call, Vector **out);
+/* Fails if one of the keys of one map is NULL, or is there twice. */
+Status check_map_keys(Call *call, Vector *keys, Selection rows);
 Status bind_struct(Binding *binding);
 Status bind_named_struct(Binding *binding);
 
