@@ -116,6 +116,18 @@ static Status publish(Transaction *transaction, Slice text, Snapshot **base, Err
     return STATUS_OK;
 }
 
+/* Each checkpoint repeats every file, so a table that sets no interval gets them less often once
+ * its log is long. */
+static bool is_checkpoint_due(const Snapshot *committed) {
+    const int64_t long_log_interval = 100;
+    const Metadata *metadata = snapshot_metadata(committed);
+    int64_t interval = property_number(metadata, PROPERTY_CHECKPOINT_INTERVAL);
+    if (!property_text(metadata, PROPERTY_CHECKPOINT_INTERVAL) &&
+        committed->version > long_log_interval)
+        interval = long_log_interval;
+    return committed->version > 0 && committed->version % interval == 0;
+}
+
 /* Gives the session the new version without reading it back, and writes a checkpoint if due. */
 static Status follow_commit(DeltaLog *log, const Snapshot *base, Slice text, Error *err) {
     SCOPED(json_parser_release) JsonParser parser = {.budget = log->runtime->budget};
@@ -126,8 +138,7 @@ static Status follow_commit(DeltaLog *log, const Snapshot *base, Slice text, Err
     commit->previous = commit_retain(base ? base->commits : NULL);
     TRY(snapshot_advance(log, base, commit, &committed, err));
     log_remember(log, committed);
-    int64_t interval = property_number(snapshot_metadata(committed), PROPERTY_CHECKPOINT_INTERVAL);
-    if (committed->version == 0 || committed->version % interval != 0)
+    if (!is_checkpoint_due(committed))
         return STATUS_OK;
     TRY(checkpoint_write(committed, err));
     TRY(snapshot_from_checkpoint(committed, &shortened, err));

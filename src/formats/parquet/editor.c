@@ -1,18 +1,20 @@
 /* Each column of a row group is a task that copies, patches or recodes its chunks. No task waits
  * for its turn to write: whichever thread finds the next column ready writes it, and those after.
  * A column whose turn has come when it starts is written page by page. Columns run in waves, which
- * bounds what can be ready and not yet written. */
+ * bounds what can be ready and not yet written. The calling thread takes them in order, while
+ * threads that join it take the largest first, so that one long column does not end alone. */
 #include "formats/parquet/editor.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
+#include "base/mutex.h"
 #include "column/text.h"
 #include "formats/parquet/copy_plan.h"
 #include "formats/parquet/recode.h"
 
 enum {
     WAVE_BYTES = 32 << 20,
+    LOOK_AHEAD_COLUMNS = 64,
     /* Once splices have grown a file by this much, its edited pages are compressed afresh. */
     SPLICE_EXCESS_PERCENT = 4,
 };
@@ -20,7 +22,8 @@ enum {
 static const char SPLICE_EXCESS_KEY[] = "silt.splice_excess_bytes";
 
 typedef struct ColumnResult {
-    bool is_ready;
+    uint64_t stored_bytes;
+    bool is_taken, is_ready;
     ChunkMethod method;
     EncodedChunk patched;
     Encoder *encoder;
@@ -48,8 +51,9 @@ struct ParquetEditor {
     /* The row group at hand. */
     size_t row_group;
     const RowGroupEdit *edit;
-    size_t wave_start;
-    pthread_mutex_t lock; /* for `is_ready` and what follows */
+    size_t wave_end;
+    pthread_mutex_t lock; /* for `is_taken`, `is_ready` and what follows */
+    size_t first_untaken;
     size_t next_column;
     bool is_writing;
 };
@@ -112,10 +116,8 @@ void parquet_editor_destroy(ParquetEditor **editor) {
 
 /* Once true, this stays so until the column is ready. */
 static bool is_next_to_write(ParquetEditor *editor, size_t column) {
-    pthread_mutex_lock(&editor->lock);
-    bool is_next = editor->next_column == column && !editor->is_writing;
-    pthread_mutex_unlock(&editor->lock);
-    return is_next;
+    LOCK_SCOPE(&editor->lock);
+    return editor->next_column == column && !editor->is_writing;
 }
 
 static Status patch_column(ParquetEditor *editor, Worker *worker, const ColumnEdit *edit,
@@ -191,26 +193,44 @@ static Status write_ready_columns(ParquetEditor *editor, Worker *worker, size_t 
     return STATUS_OK;
 }
 
+static size_t take_column(ParquetEditor *editor, bool largest) {
+    LOCK_SCOPE(&editor->lock);
+    ColumnResult *results = editor->results;
+    while (results[editor->first_untaken].is_taken)
+        editor->first_untaken++;
+    size_t column = editor->first_untaken;
+    size_t end = MIN(column + LOOK_AHEAD_COLUMNS, editor->wave_end);
+    for (size_t i = column; largest && i < end; i++)
+        if (!results[i].is_taken && results[i].stored_bytes > results[column].stored_bytes)
+            column = i;
+    results[column].is_taken = true;
+    return column;
+}
+
 static Status edit_column(void *context, size_t task, size_t worker, Error *err) {
+    (void)task;
     ParquetEditor *editor = context;
-    size_t column = editor->wave_start + task;
+    size_t column = take_column(editor, worker > 0);
     TRY(prepare_column(editor, &editor->workers[worker], column, err));
     return write_ready_columns(editor, &editor->workers[worker], column, err);
 }
 
-/* At least one column. */
-static size_t wave_size(const ParquetEditor *editor) {
+/* Takes in at least one column. */
+static void start_wave(ParquetEditor *editor) {
     const ParquetFile *source = editor->source;
-    size_t count = 0, left = editor->schema->field_count - editor->wave_start;
     uint64_t bytes = 0, limit = MIN(budget_limit_bytes(editor->runtime->budget) / 16, WAVE_BYTES);
-    for (; count < left && (count == 0 || bytes < limit); count++) {
-        const Field *field = &editor->schema->fields[editor->wave_start + count];
+    editor->first_untaken = editor->wave_end;
+    do {
+        const Field *field = &editor->schema->fields[editor->wave_end];
         const SchemaNode *node = schema_find_child(&source->root, field);
+        ColumnResult *result = &editor->results[editor->wave_end++];
+        result->is_taken = false;
+        result->stored_bytes = 0;
         for (size_t i = 0; node && i < node->leaf_count; i++)
-            bytes +=
+            result->stored_bytes +=
                 parquet_chunk(source, editor->row_group, node->first_leaf + i)->compressed_bytes;
-    }
-    return count;
+        bytes += result->stored_bytes;
+    } while (editor->wave_end < editor->schema->field_count && bytes < limit);
 }
 
 Status parquet_editor_apply(ParquetEditor *editor, size_t row_group, const RowGroupEdit *edit,
@@ -221,10 +241,10 @@ Status parquet_editor_apply(ParquetEditor *editor, size_t row_group, const RowGr
     editor->row_group = row_group;
     editor->edit = edit;
     editor->next_column = 0;
-    for (editor->wave_start = 0; editor->wave_start < editor->schema->field_count;) {
-        size_t count = wave_size(editor);
-        TRY(runtime_run(editor->runtime, count, edit_column, editor, err));
-        editor->wave_start += count;
+    for (editor->wave_end = 0; editor->wave_end < editor->schema->field_count;) {
+        start_wave(editor);
+        TRY(runtime_run(editor->runtime, editor->wave_end - editor->first_untaken, edit_column,
+                        editor, err));
     }
     return assembler_end_row_group(editor->assembler, row_count, err);
 }
