@@ -178,18 +178,34 @@ static Status run_literal(Node *node, uint32_t row_count, Vector **out, Error *e
     return STATUS_OK;
 }
 
+/* As in Spark, an argument does not raise in a row where one before it is NULL. */
+static Status run_arguments(Node *node, const Input *input, Selection *rows, Error *err) {
+    Call *call = &node->driver->call;
+    unsigned flags = call->function->flags;
+    size_t count = call->argument_count;
+    for (size_t done = 0, checked = 0; done < count; done++) {
+        size_t flip = flags & FUNCTION_RIGHT_FIRST ? 1 : 0;
+        Node *child = node->children[done ^ flip];
+        for (; checked < done && child->expr->can_fail && !(flags & FUNCTION_SEES_NULL);
+             checked++) {
+            TRY(row_buffer_reserve(node->budget, &node->remaining, rows->count, err));
+            *rows = select_not_null(call->arguments[checked ^ flip], *rows, node->remaining.rows);
+        }
+        TRY(node_run(child, input, *rows, &call->arguments[done ^ flip], err));
+    }
+    return STATUS_OK;
+}
+
 static Status run_call(Node *node, const Input *input, Selection rows, Vector **out, Error *err) {
     Call *call = &node->driver->call;
-    Vector **arguments = call->arguments;
     call->node = node;
     call->input = input;
-    StatusCode status = STATUS_OK;
-    for (size_t i = 0; i < call->argument_count && status == STATUS_OK; i++)
-        status = node_run(node->children[i], input, rows, &arguments[i], err);
+    StatusCode status = run_arguments(node, input, &rows, err);
     if (status == STATUS_OK)
-        status = driver_run(node->driver, input->row_count, rows, out, err);
+        status = rows.count ? driver_run(node->driver, input->row_count, rows, out, err)
+                            : node_run(node, input, rows, out, err);
     for (size_t i = 0; i < call->argument_count; i++)
-        vector_release(&arguments[i]);
+        vector_release(&call->arguments[i]);
     return status;
 }
 

@@ -73,7 +73,8 @@ enum {
     FUNCTION_VOLATILE = 8,
     FUNCTION_TRY = 16, /* a row that fails gives NULL */
     FUNCTION_NEVER_NULL = 32,
-    FUNCTION_SPECIAL = 64, /* its variant is a Special */
+    FUNCTION_SPECIAL = 64,      /* its variant is a Special */
+    FUNCTION_RIGHT_FIRST = 128, /* of its two arguments, as Spark computes a divisor first */
 };
 
 struct Function {

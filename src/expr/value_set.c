@@ -7,6 +7,7 @@
 #include "column/key_table.h"
 #include "expr/evaluate.h"
 #include "expr/membership.h"
+#include "expr/partial_rows.h"
 #include "expr/select.h"
 #include "expr/value_ranges.h"
 
@@ -21,8 +22,7 @@ struct ValueSet {
     atomic_bool hashed, ranged;
     KeyTable *table;
     bool has_null;
-    uint32_t *partial; /* the ids of rows that have a NULL field */
-    uint32_t partial_count;
+    PartialRows *partial; /* if it holds rows */
     ValueRanges ranges;
 };
 
@@ -32,7 +32,7 @@ static void release(void *object) {
         vector_release(&set->chunks[i]);
     memory_free(&set->chunks);
     key_table_destroy(&set->table);
-    memory_free(&set->partial);
+    partial_rows_destroy(&set->partial);
     value_ranges_release(&set->ranges);
     pthread_mutex_destroy(&set->lock);
 }
@@ -88,13 +88,6 @@ bool value_set_is_empty(const ValueSet *set) {
     return set->chunk_count == 0;
 }
 
-static bool has_null_field(const Vector *rows, uint32_t row) {
-    for (size_t i = 0; i < rows->type->field_count; i++)
-        if (vector_is_null(rows->children[i], vector_slot(rows, row)))
-            return true;
-    return false;
-}
-
 static Status build_table(ValueSet *set, Error *err) {
     SCOPED(row_buffer_release) RowBuffer ids = {0};
     key_table_destroy(&set->table);
@@ -107,12 +100,7 @@ static Status build_table(ValueSet *set, Error *err) {
     }
     if (!set->holds_rows)
         return STATUS_OK;
-    const Vector *keys = key_table_column(set->table, 0);
-    TRY(MEMORY_ARRAY(set->budget, set->partial, keys->count, err));
-    for (uint32_t id = 0; id < keys->count; id++)
-        if (has_null_field(keys, id))
-            set->partial[set->partial_count++] = id;
-    return STATUS_OK;
+    return partial_rows_create(set->budget, key_table_column(set->table, 0), &set->partial, err);
 }
 
 static Status build_ranges(ValueSet *set, Error *err) {
@@ -128,29 +116,6 @@ static Status build_once(ValueSet *set, atomic_bool *built,
     atomic_store(built, status == STATUS_OK);
     pthread_mutex_unlock(&set->lock);
     return status;
-}
-
-/* Whether no field tells two rows apart. */
-static bool might_equal(const Vector *a, uint32_t a_slot, const Vector *b, uint32_t b_slot) {
-    for (size_t i = 0; i < a->type->field_count; i++) {
-        const Vector *left = a->children[i], *right = b->children[i];
-        if (!vector_is_null(left, a_slot) && !vector_is_null(right, b_slot) &&
-            vector_compare(left, a_slot, right, b_slot) != 0)
-            return false;
-    }
-    return true;
-}
-
-/* For a row that is not in the set for certain. */
-static bool row_is_unknown(const ValueSet *set, const Vector *values, uint32_t row) {
-    const Vector *keys = key_table_column(set->table, 0);
-    Selection candidates = has_null_field(values, row)
-                               ? selection_all(keys->count)
-                               : (Selection){set->partial, set->partial_count};
-    FOR_EACH_ROW (id, candidates)
-        if (might_equal(values, vector_slot(values, row), keys, id))
-            return true;
-    return false;
 }
 
 Status value_set_test(const ValueSet *shared, const Vector *values, Selection rows,
@@ -171,14 +136,16 @@ Status value_set_test(const ValueSet *shared, const Vector *values, Selection ro
         found[row] = (ids[row_position] != ROW_NONE) & !vector_is_null(values, row);
     if (set->holds_rows)
         FOR_EACH_ROW (row, rows)
-            found[row] &= !has_null_field(values, row);
+            found[row] &= !row_has_null_field(values, row);
 
     if (tell_unknown && (values->nulls || set->has_null || set->holds_rows)) {
         TRY(vector_add_nulls(result, err));
-        FOR_EACH_ROW (row, rows)
-            result->nulls[row] =
-                !found[row] && (set->has_null || vector_is_null(values, row) ||
-                                (set->holds_rows && row_is_unknown(set, values, row)));
+        FOR_EACH_ROW (row, rows) {
+            bool unknown = !found[row] && (set->has_null || vector_is_null(values, row));
+            if (!found[row] && !unknown && set->holds_rows)
+                TRY(partial_rows_match(set->partial, values, row, &unknown, err));
+            result->nulls[row] = unknown;
+        }
     }
     *out = TAKE(result);
     return STATUS_OK;

@@ -102,9 +102,10 @@ static Status test_null(Call *call, Vector **out) {
 
 #define ARITHMETIC(name, operation, extra_flags, description)                                      \
     {                                                                                              \
-        name, "any any", description, .row = arithmetic_row, .choose_kernel = arithmetic_kernel,   \
-                                      .bind = bind_arithmetic, .flags = (extra_flags),             \
-                                      .variant = (operation)                                       \
+        name, "any any", description,                                                              \
+            .row = arithmetic_row, .choose_kernel = arithmetic_kernel, .bind = bind_arithmetic,    \
+            .flags = (extra_flags) | ((operation) >= OPERATION_DIVIDE ? FUNCTION_RIGHT_FIRST : 0), \
+            .variant = (operation)                                                                 \
     }
 #define SHIFT(name, direction, description)                                                        \
     { name, "word int -> same", description, .row = shift, .variant = (direction) }

@@ -5,6 +5,7 @@
 
 #include "expr/functions/like.h"
 #include "expr/functions/strings.h"
+#include "expr/java_regex.h"
 
 typedef struct Regex {
     Bytes source;
@@ -34,23 +35,6 @@ static Status fail_regex(Call *call, ErrorClass error_class, Slice pattern, int 
                      SLICE_ARGS(pattern), (const char *)reason);
 }
 
-/* Java joins and intersects classes inside brackets, where PCRE2 would see plain characters. */
-static bool has_class_operation(Slice pattern) {
-    bool inside = false, quoted = false;
-    for (size_t i = 0; i + 1 < pattern.size; i++) {
-        char byte = pattern.data[i], next = pattern.data[i + 1];
-        if (byte == '\\' && (!quoted || next == 'E')) {
-            quoted = next == 'Q';
-            i++;
-        } else if (!quoted && inside && (byte == '[' || (byte == '&' && next == '&'))) {
-            return true;
-        } else if (!quoted && (byte == '[' || byte == ']')) {
-            inside = byte == '[';
-        }
-    }
-    return false;
-}
-
 /* The last pattern stays compiled. */
 static Status compile(Call *call, Slice pattern, Regex **out) {
     Regex *regex = call->state;
@@ -64,10 +48,8 @@ static Status compile(Call *call, Slice pattern, Regex **out) {
     if (regex->match && slice_equals(pattern, bytes_slice(&regex->source)))
         return STATUS_OK;
     forget(regex);
-    if (has_class_operation(pattern))
-        return error_set(call->err, ERR_UNSUPPORTED_FEATURE,
-                         "the pattern '%.*s' nests or intersects character classes",
-                         SLICE_ARGS(pattern));
+    SCOPED(bytes_release) Bytes translated = {.budget = call->budget};
+    TRY(java_regex_translate(pattern, &translated, call->err));
     TRY(bytes_append_slice(&regex->source, pattern, call->err));
     int code = PCRE2_ERROR_NOMEMORY;
     PCRE2_SIZE offset;
@@ -77,7 +59,7 @@ static Status compile(Call *call, Slice pattern, Regex **out) {
         pcre2_set_newline(settings, PCRE2_NEWLINE_ANYCRLF);
         bool has_u = text_find(pattern, 0, SLICE("\\u")) != NOT_FOUND;
         regex->code =
-            pcre2_compile(regex->source.data, pattern.size,
+            pcre2_compile((PCRE2_SPTR)bytes_text(&translated), translated.size,
                           PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | (has_u ? PCRE2_ALT_BSUX : 0), &code,
                           &offset, settings);
         pcre2_compile_context_free(settings);
