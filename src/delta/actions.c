@@ -23,15 +23,24 @@ static const Type MAP =
 static const Type TXN =
     STRUCT(1, FIELD("appId", STRING), FIELD("version", LONG), FIELD("lastUpdated", LONG));
 
+static const Type VECTOR =
+    STRUCT(1, FIELD("storageType", STRING), FIELD("pathOrInlineDv", STRING), FIELD("offset", INT),
+           FIELD("sizeInBytes", INT), FIELD("cardinality", LONG));
+
+static const Type CDC =
+    STRUCT(2, FIELD("path", STRING), FIELD("partitionValues", MAP), FIELD("size", LONG));
+
 static const Type ADD =
     STRUCT(2, FIELD("path", STRING), FIELD("partitionValues", MAP), FIELD("size", LONG),
            FIELD("modificationTime", LONG), FIELD("dataChange", BOOLEAN), FIELD("tags", MAP),
-           FIELD("stats", STRING), FIELD("clusteringProvider", STRING));
+           FIELD("stats", STRING), FIELD("deletionVector", VECTOR), FIELD("baseRowId", LONG),
+           FIELD("defaultRowCommitVersion", LONG), FIELD("clusteringProvider", STRING));
 
 static const Type REMOVE =
     STRUCT(2, FIELD("path", STRING), FIELD("partitionValues", MAP), FIELD("size", LONG),
            FIELD("deletionTimestamp", LONG), FIELD("dataChange", BOOLEAN), FIELD("tags", MAP),
-           FIELD("extendedFileMetadata", BOOLEAN));
+           FIELD("extendedFileMetadata", BOOLEAN), FIELD("deletionVector", VECTOR),
+           FIELD("baseRowId", LONG), FIELD("defaultRowCommitVersion", LONG));
 
 static const Type FORMAT = STRUCT(2, FIELD("provider", STRING), FIELD("options", MAP));
 
@@ -68,4 +77,5 @@ const Field ACTION_FIELDS[ACTION_KINDS] = {
     [ACTION_PROTOCOL] = FIELD("protocol", PROTOCOL),
     [ACTION_DOMAIN] = FIELD("domainMetadata", DOMAIN_METADATA),
     [ACTION_COMMIT_INFO] = FIELD("commitInfo", COMMIT_INFO),
+    [ACTION_CDC] = FIELD("cdc", CDC),
 };

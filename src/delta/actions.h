@@ -3,7 +3,7 @@
 #pragma once
 
 #include "column/type.h"
-#include "delta/paths.h"
+#include "delta/vector_descriptor.h"
 
 typedef enum ActionKind {
     ACTION_TXN,
@@ -12,15 +12,16 @@ typedef enum ActionKind {
     ACTION_METADATA,
     ACTION_PROTOCOL,
     ACTION_DOMAIN,
-    ACTION_COMMIT_INFO, /* the only one that no checkpoint holds */
+    ACTION_COMMIT_INFO, /* no checkpoint holds this and those after it */
+    ACTION_CDC,
     ACTION_KINDS,
 } ActionKind;
 
 /* The name of each kind, and its type in a checkpoint; for commitInfo, in a table's history. */
 extern const Field ACTION_FIELDS[ACTION_KINDS];
 
-/* The fields of the add action's type. The remove action's type has the same layout up to the
- * statistics, in whose place it ends with extendedFileMetadata. */
+/* The fields of the add action's type. The remove action's type has the same layout, but with
+ * extendedFileMetadata in place of the statistics, and without the last field. */
 typedef enum FileField {
     FILE_PATH,
     FILE_PARTITION_VALUES,
@@ -29,6 +30,9 @@ typedef enum FileField {
     FILE_DATA_CHANGE,
     FILE_TAGS,
     FILE_STATISTICS,
+    FILE_VECTOR,
+    FILE_BASE_ROW_ID,
+    FILE_ROW_COMMIT_VERSION,
     FILE_CLUSTERING_PROVIDER,
     FILE_FIELDS,
 } FileField;
@@ -51,9 +55,16 @@ typedef struct FileAction {
     Slice path;
     int64_t time_millis; /* of the modification or the deletion */
     TextMap partition_values, tags;
-    Slice clustering_provider; /* empty for none */
+    Slice clustering_provider;               /* empty for none */
+    const DeletionVector *vector;            /* or NULL */
+    int64_t base_row_id, row_commit_version; /* -1 if there is none */
     bool is_add, data_change;
 } FileAction;
+
+/* What replay knows a file by: its path and its deletion vector. */
+static inline const Key *file_identity(const FileAction *file) {
+    return file->vector ? &file->vector->identity : &file->key;
+}
 
 typedef LIST(const FileAction *) FileActions;
 typedef LIST(Slice) ActionTexts;

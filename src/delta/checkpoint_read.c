@@ -2,6 +2,7 @@
  * are asked for are decoded. */
 #include "delta/checkpoint_read.h"
 
+#include "delta/features.h"
 #include "formats/json/json_print.h"
 
 static void close_file(void *file) {
@@ -106,6 +107,17 @@ Status checkpoint_read_texts(const CheckpointRanges *ranges, ActionKind kind, si
     return STATUS_OK;
 }
 
+FileFields state_file_fields(const Protocol *protocol) {
+    FileFields fields = ALL_FILE_FIELDS & ~FILE_FIELD(FILE_DATA_CHANGE);
+    if (!protocol_has_feature(protocol, "deletionVectors"))
+        fields &= ~FILE_FIELD(FILE_VECTOR);
+    if (!protocol_has_feature(protocol, "rowTracking"))
+        fields &= ~(FILE_FIELD(FILE_BASE_ROW_ID) | FILE_FIELD(FILE_ROW_COMMIT_VERSION));
+    if (!protocol_has_feature(protocol, "clustering"))
+        fields &= ~FILE_FIELD(FILE_CLUSTERING_PROVIDER);
+    return fields;
+}
+
 struct ActionReader {
     const CheckpointRange *range;
     ActionKind kind;
@@ -123,7 +135,7 @@ Status action_reader_open(Budget *budget, const CheckpointRange *range, ActionKi
     SCOPED(action_reader_close) ActionReader *reader = NULL;
     TRY(MEMORY_NEW(budget, reader, err));
     if (kind == ACTION_REMOVE)
-        fields &= FILE_FIELD(FILE_STATISTICS) - 1;
+        fields &= ~(FILE_FIELD(FILE_STATISTICS) | FILE_FIELD(FILE_CLUSTERING_PROVIDER));
     *reader = (ActionReader){.range = range,
                              .kind = kind,
                              .fields = fields,
@@ -185,6 +197,27 @@ static Status read_map(Arena *arena, const Vector *map, uint32_t row, TextMap *o
     return STATUS_OK;
 }
 
+static int64_t int_or(const Vector *vector, uint32_t row, int64_t otherwise) {
+    return vector_is_null(vector, row) ? otherwise : VECTOR_AT(vector, int32_t, row);
+}
+
+static Status read_vector(Arena *arena, const Vector *descriptors, uint32_t row, FileAction *action,
+                          Error *err) {
+    if (vector_is_null(descriptors, row))
+        return STATUS_OK;
+    Vector *const *fields = descriptors->children;
+    uint32_t slot = vector_slot(descriptors, row);
+    DeletionVector given = {.text = string_or_nothing(fields[1], slot),
+                            .offset = int_or(fields[2], slot, -1),
+                            .size_bytes = int_or(fields[3], slot, -1),
+                            .cardinality = long_or(fields[4], slot, -1)};
+    Slice storage = string_or_nothing(fields[0], slot);
+    /* Some writers spell a missing vector as a struct of empty fields. */
+    if (!storage.size && !given.text.size)
+        return STATUS_OK;
+    return deletion_vector_make(arena, action->key, storage, given, &action->vector, err);
+}
+
 static Status read_field(ActionReader *reader, FileField field, const Vector *vector,
                          ActionBatch *batch, Error *err) {
     Arena *scratch = &reader->scratch;
@@ -195,6 +228,8 @@ static Status read_field(ActionReader *reader, FileField field, const Vector *ve
         switch (field) {
         case FILE_PATH:
             action->is_add = reader->kind == ACTION_ADD;
+            action->vector = NULL;
+            action->base_row_id = action->row_commit_version = -1;
             action->path = string_or_nothing(vector, slot);
             if (!action->path.size)
                 return error_set(err, ERR_DELTA_MALFORMED_LOG,
@@ -215,6 +250,15 @@ static Status read_field(ActionReader *reader, FileField field, const Vector *ve
             break;
         case FILE_STATISTICS:
             action->statistics = string_or_nothing(vector, slot);
+            break;
+        case FILE_VECTOR:
+            TRY(read_vector(scratch, vector, slot, action, err));
+            break;
+        case FILE_BASE_ROW_ID:
+            action->base_row_id = long_or(vector, slot, -1);
+            break;
+        case FILE_ROW_COMMIT_VERSION:
+            action->row_commit_version = long_or(vector, slot, -1);
             break;
         case FILE_CLUSTERING_PROVIDER:
             action->clustering_provider = string_or_nothing(vector, slot);

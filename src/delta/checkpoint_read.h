@@ -3,6 +3,7 @@
 
 #include "delta/actions.h"
 #include "delta/listing.h"
+#include "delta/snapshot.h"
 #include "formats/parquet/reader.h"
 
 enum { CHECKPOINT_BATCH_ROWS = 2048 };
@@ -29,10 +30,12 @@ typedef unsigned FileFields;
 #define FILE_FIELD(field) (1U << (field))
 #define ALL_FILE_FIELDS (FILE_FIELD(FILE_FIELDS) - 1)
 
-/* dataChange says nothing about the state of a table. */
-#define STATE_FILE_FIELDS (ALL_FILE_FIELDS & ~FILE_FIELD(FILE_DATA_CHANGE))
+/* Without the fields of features that the table lacks, and without dataChange, which says nothing
+ * about the state of a table. */
+FileFields state_file_fields(const Protocol *protocol);
 
-/* Reads some fields of the adds or of the removes in a range, in ascending batches. */
+/* Reads some fields of the adds or of the removes in a range, in ascending batches. A vector and
+ * row ids are read together with the path. */
 typedef struct ActionReader ActionReader;
 
 Status action_reader_open(Budget *budget, const CheckpointRange *range, ActionKind kind,

@@ -58,16 +58,15 @@ static Status make_parsed_types(CheckpointWriter *writer, Error *err) {
 
 /* Every column costs bytes, so those of features that the table lacks are left out. */
 static FileFields choose_fields(const Snapshot *snapshot) {
-    FileFields fields = ALL_FILE_FIELDS;
+    FileFields fields =
+        state_file_fields(snapshot_protocol(snapshot)) | FILE_FIELD(FILE_DATA_CHANGE);
     if (!property_number(snapshot_metadata(snapshot), PROPERTY_STATISTICS_AS_JSON))
         fields &= ~FILE_FIELD(FILE_STATISTICS);
-    if (!protocol_has_feature(snapshot_protocol(snapshot), "clustering"))
-        fields &= ~FILE_FIELD(FILE_CLUSTERING_PROVIDER);
     return fields;
 }
 
 static bool has_field(const CheckpointWriter *writer, ActionKind kind, FileField field) {
-    if (kind == ACTION_REMOVE && field >= FILE_STATISTICS)
+    if (kind == ACTION_REMOVE && (field == FILE_STATISTICS || field == FILE_CLUSTERING_PROVIDER))
         return field == FILE_STATISTICS;
     return writer->fields & FILE_FIELD(field);
 }
@@ -183,6 +182,20 @@ static Status append_text(VectorBuilder *builder, Slice text, Error *err) {
     return builder_append_value(builder, text.size ? value_bytes(text) : VALUE_NULL, err);
 }
 
+static Value number_or_null(int64_t number) {
+    return number >= 0 ? value_integer(number) : VALUE_NULL;
+}
+
+static Status append_vector(VectorBuilder *builder, const DeletionVector *vector, Error *err) {
+    char storage = (char)vector->storage;
+    const Value fields[] = {value_bytes((Slice){&storage, 1}), value_bytes(vector->text),
+                            number_or_null(vector->offset), value_integer(vector->size_bytes),
+                            value_integer(vector->cardinality)};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        TRY(builder_append_value(builder_child(builder, i), fields[i], err));
+    return builder_close_row(builder, err);
+}
+
 static Status append_field(const FileAction *file, FileField field, VectorBuilder *builder,
                            Error *err) {
     bool has_size = file->size_bytes >= 0;
@@ -203,6 +216,13 @@ static Status append_field(const FileAction *file, FileField field, VectorBuilde
     case FILE_STATISTICS:
         return file->is_add ? append_text(builder, file->statistics, err)
                             : builder_append_value(builder, value_integer(has_size), err);
+    case FILE_VECTOR:
+        return file->vector ? append_vector(builder, file->vector, err)
+                            : builder_append_nulls(builder, 1, err);
+    case FILE_BASE_ROW_ID:
+        return builder_append_value(builder, number_or_null(file->base_row_id), err);
+    case FILE_ROW_COMMIT_VERSION:
+        return builder_append_value(builder, number_or_null(file->row_commit_version), err);
     case FILE_CLUSTERING_PROVIDER:
         return append_text(builder, file->clustering_provider, err);
     default: /* dataChange */

@@ -1,6 +1,7 @@
 /* Parses commit files: one action on each line. Unknown actions and fields are ignored. */
 #include "delta/commit.h"
 
+#include "delta/file_actions.h"
 #include "delta/listing.h"
 #include "formats/json/json_tree.h"
 #include "store/store.h"
@@ -14,53 +15,13 @@ static Slice take_line(Slice *text) {
     return line;
 }
 
-static Status read_map(Arena *arena, const Json *object, TextMap *out, Error *err) {
-    if (!json_is(object, JSON_OBJECT) || object->span == 1)
-        return STATUS_OK;
-    TextEntry *entries;
-    TRY(ARENA_ARRAY(arena, entries, object->span - 1, err));
-    out->entries = entries;
-    FOR_EACH_JSON (member, object) {
-        TextEntry *entry = &entries[out->count++];
-        TRY(arena_copy(arena, member->key, &entry->key, err));
-        if (member->kind != JSON_NULL)
-            TRY(arena_copy(arena, member->text, &entry->value, err));
-    }
-    return STATUS_OK;
-}
-
-static Status read_file_action(Arena *arena, const Json *node, bool is_add, FileAction *out,
-                               Error *err) {
-    const Json *path = json_member(node, "path");
-    if (!json_is(path, JSON_STRING) || !path->text.size)
-        return error_set(err, ERR_DELTA_MALFORMED_LOG, "the action has no path");
-    *out = (FileAction){
-        .is_add = is_add,
-        .data_change = json_boolean(json_member(node, "dataChange"), true),
-        .size_bytes = json_integer(json_member(node, "size"), -1),
-        .time_millis = json_integer(is_add ? json_member(node, "modificationTime")
-                                           : json_member(node, "deletionTimestamp"),
-                                    0),
-    };
-    TRY(arena_copy(arena, path->text, &out->path, err));
-    TRY(path_key(arena, out->path, &out->key, err));
-    const Json *statistics = json_member(node, "stats");
-    if (is_add && statistics && statistics->kind == JSON_STRING)
-        TRY(arena_copy(arena, statistics->text, &out->statistics, err));
-    const Json *provider = json_member(node, "clusteringProvider");
-    if (json_is(provider, JSON_STRING))
-        TRY(arena_copy(arena, provider->text, &out->clustering_provider, err));
-    TRY(read_map(arena, json_member(node, "partitionValues"), &out->partition_values, err));
-    return read_map(arena, json_member(node, "tags"), &out->tags, err);
-}
-
 static Status read_action(Commit *commit, ActionKind kind, const Json *node, size_t *capacity,
                           Error *err) {
     Arena *arena = &commit->arena;
     if (kind == ACTION_ADD || kind == ACTION_REMOVE) {
         TRY(MEMORY_RESERVE(arena->budget, commit->files, *capacity, commit->file_count + 1, err));
-        return read_file_action(arena, node, kind == ACTION_ADD,
-                                &commit->files[commit->file_count++], err);
+        return file_action_parse(arena, node, kind == ACTION_ADD,
+                                 &commit->files[commit->file_count++], err);
     }
     SCOPED(bytes_release) Bytes printed = {.budget = arena->budget};
     Slice text;

@@ -39,6 +39,13 @@ static const PropertyRule RULES[] = {
     [PROPERTY_IN_COMMIT_TIMESTAMPS_FROM] =
         NUMBER("delta.inCommitTimestampEnablementVersion", 0, 0, INT64_MAX),
     [PROPERTY_MANIFESTS] = BOOLEAN("delta.compatibility.symlinkFormatManifest.enabled", false),
+    [PROPERTY_DELETION_VECTORS] = BOOLEAN("delta.enableDeletionVectors", false),
+    [PROPERTY_CHANGE_FEED] = BOOLEAN("delta.enableChangeDataFeed", false),
+    [PROPERTY_ROW_TRACKING] = BOOLEAN("delta.enableRowTracking", false),
+    [PROPERTY_ROW_IDS_SUSPENDED] = BOOLEAN("delta.rowTrackingSuspended", false),
+    [PROPERTY_ROW_ID_COLUMN] = TEXT("delta.rowTracking.materializedRowIdColumnName", NULL),
+    [PROPERTY_ROW_VERSION_COLUMN] =
+        TEXT("delta.rowTracking.materializedRowCommitVersionColumnName", NULL),
     [PROPERTY_READER_VERSION] = NUMBER("delta.minReaderVersion", 0, 1, FEATURES_READER_VERSION),
     [PROPERTY_WRITER_VERSION] = NUMBER("delta.minWriterVersion", 0, 1, FEATURES_WRITER_VERSION),
     TEXT("delta.isolationLevel", ",Serializable,"),
@@ -46,11 +53,8 @@ static const PropertyRule RULES[] = {
     /* These may only be off. */
     TEXT("delta.checkpointPolicy", ",classic,v2,"),
     TEXT("delta.columnMapping.mode", ",none,name,id,"),
-    BOOLEAN("delta.enableChangeDataFeed", false),
-    BOOLEAN("delta.enableDeletionVectors", false),
     BOOLEAN("delta.enableIcebergCompatV1", false),
     BOOLEAN("delta.enableIcebergCompatV2", false),
-    BOOLEAN("delta.enableRowTracking", false),
     BOOLEAN("delta.enableTypeWidening", false),
     BOOLEAN("delta.enableVariantShredding", false),
 

@@ -17,7 +17,8 @@ static Status sync_folder(void *context, size_t task, size_t worker, Error *err)
 
 static Status print_commit_info(const Transaction *transaction, const Operation *operation,
                                 Bytes *out, Error *err) {
-    bool is_blind = !transaction->footprint.queries.count && !transaction->totals.removed_files;
+    bool is_blind =
+        !transaction->footprint.queries.count && !transaction->footprint.removed_files.count;
     TRY(bytes_printf(out, err, "{\"commitInfo\":{\"timestamp\":%" PRId64,
                      system_time_micros() / 1000));
     TRY(print_text_member("operation", operation->name, out, err));
@@ -30,14 +31,18 @@ static Status print_commit_info(const Transaction *transaction, const Operation 
                      transaction->footprint.keeps_rows ? "SnapshotIsolation" : "Serializable",
                      is_blind ? "true" : "false"));
     TRY(properties_print(&operation->metrics, out, err));
+    if (property_number(&transaction->definition->metadata, PROPERTY_ROW_TRACKING))
+        TRY(bytes_append_text(out, ",\"tags\":{\"delta.rowTracking.preserved\":\"true\"}", err));
     TRY(print_text_member("userMetadata", operation->user_metadata, out, err));
     return bytes_printf(out, err, ",\"engineInfo\":\"Silt/" SILT_VERSION "\",\"txnId\":\"%s\"}}\n",
                         transaction->id);
 }
 
-static Status print_commit(const Transaction *transaction, const Operation *operation, Bytes *out,
-                           Error *err) {
+/* The text depends on `base`, the version before it. */
+static Status print_commit(const Transaction *transaction, const Operation *operation,
+                           const Snapshot *base, Bytes *out, Error *err) {
     const Definition *definition = transaction->definition;
+    out->size = 0;
     TRY(print_commit_info(transaction, operation, out, err));
     if (transaction->changes_metadata)
         TRY(bytes_printf(out, err, "{\"metaData\":%s}\n", definition->metadata_text.data));
@@ -50,7 +55,10 @@ static Status print_commit(const Transaction *transaction, const Operation *oper
         TRY(print_text_member("configuration", domain->value ? domain->value : "", out, err));
         TRY(bytes_append_text(out, "}}\n", err));
     }
-    return bytes_append_slice(out, bytes_slice(&transaction->actions), err);
+    const Protocol *protocol =
+        transaction->footprint.changes_protocol ? &definition->protocol : snapshot_protocol(base);
+    return row_ids_print_actions(bytes_slice(&transaction->actions), &transaction->adds, protocol,
+                                 base, out, err);
 }
 
 /* A store may report a taken name for a write of ours that it repeated. */
@@ -92,8 +100,9 @@ static Status check_intact(const Snapshot *base, Error *err) {
     return STATUS_OK;
 }
 
-/* Leaves `*base` at the version before the commit. */
-static Status publish(Transaction *transaction, Slice text, Snapshot **base, Error *err) {
+/* Leaves `*base` at the version before the commit, and the commit in `text`. */
+static Status publish(Transaction *transaction, const Operation *operation, Snapshot **base,
+                      Bytes *text, Error *err) {
     DeltaLog *log = transaction->log;
     while (!transaction->keeps_files) {
         int64_t version = *base ? (*base)->version + 1 : 0;
@@ -106,7 +115,9 @@ static Status publish(Transaction *transaction, Slice text, Snapshot **base, Err
             continue;
         }
         LogPath path = log_commit_path(log->path, version);
-        if (store_put_if_absent(path.text, text, &transaction->keeps_files, err) != STATUS_OK) {
+        TRY(print_commit(transaction, operation, *base, text, err));
+        if (store_put_if_absent(path.text, bytes_slice(text), &transaction->keeps_files, err) !=
+            STATUS_OK) {
             transaction->keeps_files = err->error_class == ERR_COMMIT_OUTCOME_UNKNOWN;
             return STATUS_FAILED;
         }
@@ -151,14 +162,13 @@ Status transaction_commit(Transaction *transaction, const Operation *operation, 
     SCOPED(bytes_release) Bytes text = {.budget = log->runtime->budget};
     SCOPED(snapshot_release) Snapshot *base = snapshot_retain(transaction->snapshot);
     assert(transaction->definition && !transaction->keeps_files);
-    TRY(print_commit(transaction, operation, &text, err));
     if (!base) {
         LogPath folder = log_folder_path(log->path);
         TRY(store_make_folder(folder.text, err));
     }
     TRY(runtime_run(log->runtime, transaction->folders.count, sync_folder, &transaction->folders,
                     err));
-    TRY(publish(transaction, bytes_slice(&text), &base, err));
+    TRY(publish(transaction, operation, &base, &text, err));
 
     Error ignored; /* the commit stands, and the next statement reads what it lacks */
     StatusCode status = follow_commit(log, base, bytes_slice(&text), &ignored);

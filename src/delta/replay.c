@@ -20,7 +20,7 @@ Status replay_commits(const Snapshot *snapshot, bool keep_removes, Replay *out, 
         for (size_t i = commit->file_count; i-- > 0;) {
             const FileAction *file = &commit->files[i];
             bool is_newest;
-            TRY(key_set_add(&out->touched, &file->key, &is_newest, err));
+            TRY(key_set_add(&out->touched, file_identity(file), &is_newest, err));
             if (is_newest && (file->is_add || keep_removes)) {
                 *--out->files = file;
                 out->count++;
@@ -39,7 +39,7 @@ void replay_release(Replay *replay) {
 void replay_filter(const Replay *replay, ActionBatch *batch) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < batch->count; i++)
-        if (!key_set_contains(&replay->touched, &batch->actions[batch->rows[i]].key))
+        if (!key_set_contains(&replay->touched, file_identity(&batch->actions[batch->rows[i]])))
             batch->rows[kept++] = batch->rows[i];
     batch->count = kept;
 }
@@ -54,7 +54,8 @@ static Status visit_range(const Snapshot *snapshot, const CheckpointRange *range
     memset(batch->actions, 0,
            MIN(range->end_row - range->first_row, (uint32_t)CHECKPOINT_BATCH_ROWS) *
                sizeof *batch->actions);
-    TRY(action_reader_open(budget, range, kind, STATE_FILE_FIELDS, &reader, err));
+    TRY(action_reader_open(budget, range, kind, state_file_fields(snapshot_protocol(snapshot)),
+                           &reader, err));
     while (action_batch_next(range, batch)) {
         TRY(runtime_check(snapshot->runtime, err));
         TRY(action_reader_read(reader, batch, err));

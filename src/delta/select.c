@@ -34,26 +34,37 @@ static int64_t saturating_add(int64_t total, int64_t size) {
     return total + MIN(MAX(size, 0), INT64_MAX - total);
 }
 
-static Status keep_file(const Selector *selector, const FileAction *action, Share *share,
-                        Error *err) {
-    const Metadata *metadata = selector->skipping.metadata;
-    Arena *arena = &share->arena;
-    DataFile file = {.size_bytes = MAX(action->size_bytes, 0), .row_count = file_row_count(action)};
+Status data_file_from_action(Arena *arena, const char *path, const Metadata *metadata,
+                             const TimeZone *zone, const FileAction *action, DataFile *out,
+                             Error *err) {
+    *out = (DataFile){.size_bytes = MAX(action->size_bytes, 0),
+                      .row_count = file_row_count(action),
+                      .base_row_id = action->base_row_id,
+                      .row_commit_version = action->row_commit_version};
     Value *values;
-    TRY(arena_text(arena, action->path, &file.path, err));
-    TRY(path_location(arena, selector->snapshot->path, action->key, &file.location, err));
+    TRY(arena_text(arena, action->path, &out->path, err));
+    TRY(path_location(arena, path, action->key, &out->location, err));
     TRY(ARENA_ARRAY(arena, values, metadata->partition_columns.count, err));
     for (size_t i = 0; i < metadata->partition_columns.count; i++) {
         const Field *field = &metadata->schema->fields[metadata->partition_columns.items[i]];
-        TRY(partition_read(field, action, selector->skipping.query->zone, &values[i], err));
+        TRY(partition_read(field, action, zone, &values[i], err));
         TRY(value_keep(arena, field->type, &values[i], err));
     }
-    file.partition_values = values;
+    out->partition_values = values;
+    return deletion_vector_copy(arena, action->key, action->vector, &out->vector, err);
+}
+
+static Status keep_file(const Selector *selector, const FileAction *action, Share *share,
+                        Error *err) {
+    const Skipping *skipping = &selector->skipping;
+    DataFile file;
+    TRY(data_file_from_action(&share->arena, selector->snapshot->path, skipping->metadata,
+                              skipping->query->zone, action, &file, err));
     FileAction *whole = NULL;
-    if (selector->skipping.query->with_actions)
-        TRY(file_action_copy(arena, action, &whole, err));
+    if (skipping->query->with_actions)
+        TRY(file_action_copy(&share->arena, action, &whole, err));
     file.action = whole;
-    return LIST_PUSH(arena, share->selection.files, file, err);
+    return LIST_PUSH(&share->arena, share->selection.files, file, err);
 }
 
 /* Sets keep[i] for the files that the query needs, and counts the others. */
@@ -136,10 +147,12 @@ static Status select_share(void *context, size_t task, size_t worker, Error *err
 static Status plan_fields(Selector *selector, Error *err) {
     const FileQuery *query = selector->skipping.query;
     const Metadata *metadata = selector->skipping.metadata;
-    FileFields all = FILE_FIELD(FILE_PATH) | FILE_FIELD(FILE_SIZE) | FILE_FIELD(FILE_STATISTICS) |
-                     (metadata->partition_columns.count ? FILE_FIELD(FILE_PARTITION_VALUES) : 0);
-    if (query->with_actions)
-        all = STATE_FILE_FIELDS;
+    FileFields all = state_file_fields(snapshot_protocol(selector->snapshot));
+    if (!query->with_actions)
+        all &=
+            ~(FILE_FIELD(FILE_TIME) | FILE_FIELD(FILE_TAGS) | FILE_FIELD(FILE_CLUSTERING_PROVIDER));
+    if (!metadata->partition_columns.count)
+        all &= ~FILE_FIELD(FILE_PARTITION_VALUES);
     selector->early_fields = all;
     if (!query->predicate || query->count_skipped_rows)
         return STATUS_OK;

@@ -58,10 +58,22 @@ typedef struct DataFile {
     const char *location; /* decoded and absolute, for the store */
     const char *path;     /* as the log spells it */
     int64_t size_bytes;
-    int64_t row_count;             /* -1 if unknown */
+    int64_t row_count;             /* with those that its vector deletes; -1 if unknown */
     const Value *partition_values; /* in the order of Metadata.partition_columns */
     const FileAction *action;      /* with tags and statistics; NULL unless the query asked */
+    const DeletionVector *vector;  /* or NULL */
+    int64_t base_row_id, row_commit_version; /* -1 if it has none */
 } DataFile;
+
+/* -1 if unknown. */
+static inline int64_t data_file_live_rows(const DataFile *file) {
+    return MAX(file->row_count - (file->vector ? file->vector->cardinality : 0), -1);
+}
+
+/* The file of an add, a remove or a cdc action of the table at `path`. It borrows nothing. */
+Status data_file_from_action(Arena *arena, const char *path, const Metadata *metadata,
+                             const TimeZone *zone, const FileAction *action, DataFile *out,
+                             Error *err);
 
 typedef struct FileSelection {
     LIST(DataFile) files; /* oldest first */

@@ -8,6 +8,7 @@
 #include "column/text.h"
 #include "delta/properties.h"
 #include "formats/json/json_print.h"
+#include "formats/json/json_tree.h"
 
 /* ---- Choosing the fields ---- */
 
@@ -214,6 +215,25 @@ Status statistics_print(const IndexedFields *fields, size_t prefix_length, int64
     return bytes_append_byte(out, '}', err);
 }
 
+Status statistics_loosen(Slice statistics, int64_t row_count, Bytes *out, Error *err) {
+    SCOPED(json_parser_release) JsonParser parser = {.budget = out->budget};
+    const Json *root = NULL;
+    if (statistics.size && json_parse(&parser, statistics, &root, err) != STATUS_OK) {
+        if (err->error_class == ERR_OUT_OF_MEMORY)
+            return STATUS_FAILED;
+        root = NULL;
+    }
+    TRY(bytes_printf(out, err, "{\"numRecords\":%" PRId64, row_count));
+    for (Statistic statistic = 0; statistic < STATISTICS; statistic++) {
+        const Json *values = json_member(root, STATISTIC_NAMES[statistic]);
+        if (!values)
+            continue;
+        TRY(bytes_printf(out, err, ",\"%s\":", STATISTIC_NAMES[statistic]));
+        TRY(json_print_tree(values, out, err));
+    }
+    return bytes_append_text(out, ",\"tightBounds\":false}", err);
+}
+
 /* `*out` is NULL when no field has the statistic. */
 static Status fields_type(Arena *arena, const IndexedFields *fields, Statistic statistic,
                           const Type **out, Error *err) {
@@ -234,7 +254,7 @@ static Status fields_type(Arena *arena, const IndexedFields *fields, Statistic s
 }
 
 Status statistics_type(Arena *arena, const IndexedFields *fields, const Type **out, Error *err) {
-    Field members[1 + STATISTICS] = {
+    Field members[2 + STATISTICS] = {
         {.name = "numRecords", .type = type_simple(TYPE_LONG), .nullable = true}};
     size_t count = 1;
     for (Statistic statistic = 0; statistic < STATISTICS; statistic++) {
@@ -242,5 +262,7 @@ Status statistics_type(Arena *arena, const IndexedFields *fields, const Type **o
         TRY(fields_type(arena, fields, statistic, &members[count].type, err));
         count += members[count].type != NULL;
     }
+    members[count++] =
+        (Field){.name = "tightBounds", .type = type_simple(TYPE_BOOLEAN), .nullable = true};
     return type_struct(arena, members, count, out, err);
 }

@@ -20,5 +20,7 @@ Status statistics_choose_fields(Arena *arena, const Definition *definition, bool
 /* `columns` has a summary for each data column. Strings keep `prefix_length` characters. */
 Status statistics_print(const IndexedFields *fields, size_t prefix_length, int64_t row_count,
                         const ColumnSummary *columns, Bytes *out, Error *err);
+/* The statistics of a file of `row_count` rows, some of which a deletion vector now hides. */
+Status statistics_loosen(Slice statistics, int64_t row_count, Bytes *out, Error *err);
 /* The type of a checkpoint's stats_parsed. */
 Status statistics_type(Arena *arena, const IndexedFields *fields, const Type **out, Error *err);

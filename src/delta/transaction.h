@@ -45,12 +45,18 @@ void transaction_keep_rows(Transaction *transaction);
 Status transaction_label_files(Transaction *transaction, const Properties *tags,
                                const char *clustering_provider, Error *err);
 
-/* ---- These four are thread-safe. ---- */
+/* ---- These are thread-safe, up to the totals. ---- */
 
 /* Names a new data file in the folder of its partition; the name lives as long as the
  * transaction. The commit syncs the folders. `suffix` is like ".snappy.parquet". */
 Status transaction_new_file(Transaction *transaction, const Value *partition_values,
                             const char *suffix, const char **location, Error *err);
+/* Likewise, for a file of the change data feed. */
+Status transaction_new_change_file(Transaction *transaction, const Value *partition_values,
+                                   const char *suffix, const char **location, Error *err);
+/* Likewise, for deletion vectors. `*name` is their descriptors' text. */
+Status transaction_new_vector_file(Transaction *transaction, Slice *name, const char **location,
+                                   Error *err);
 
 typedef struct WrittenFile {
     const char *location; /* from transaction_new_file; the file is synced */
@@ -59,7 +65,11 @@ typedef struct WrittenFile {
     const Value *partition_values; /* an empty string is stored as NULL */
     const ColumnSummary *columns;  /* one for each column that is not a partition column */
 } WrittenFile;
+/* A file of the change data feed gets a cdc action. */
 Status transaction_add_file(Transaction *transaction, const WrittenFile *file, Error *err);
+/* Replaces the deletion vector of a file, which has its action and `row_count` rows. */
+Status transaction_set_vector(Transaction *transaction, const DataFile *file, int64_t row_count,
+                              const DeletionVector *vector, Error *err);
 /* Refused for an append-only table. */
 Status transaction_remove_file(Transaction *transaction, const DataFile *file, Error *err);
 /* Adds a file that is already there, or removes one, as the action says but for dataChange. */
@@ -67,7 +77,9 @@ Status transaction_put_action(Transaction *transaction, const FileAction *file, 
 
 typedef struct ChangeTotals {
     int64_t added_files, added_bytes, added_rows;
-    int64_t removed_files, removed_bytes;
+    int64_t removed_files, removed_bytes; /* a file that only gets a new vector is in neither */
+    int64_t change_files, change_bytes;
+    int64_t added_vectors, removed_vectors, updated_vectors; /* an updated one is in all three */
 } ChangeTotals;
 ChangeTotals transaction_totals(const Transaction *transaction);
 

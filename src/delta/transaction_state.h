@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "delta/conflicts.h"
+#include "delta/row_ids.h"
 #include "delta/state.h"
 #include "delta/statistics.h"
 #include "delta/transaction.h"
@@ -22,6 +23,7 @@ struct Transaction {
     pthread_mutex_t lock; /* over the rest */
     Footprint footprint;
     Bytes actions; /* the lines of the commit, but for commitInfo, protocol and metaData */
+    OpenAdds adds; /* in `actions` */
     ChangeTotals totals;
     Names files;   /* the locations of new files */
     Names folders; /* those that hold them, up to the table's */
