@@ -99,3 +99,30 @@ bool name_index_find(const NameIndex *index, const char *name, size_t *position)
     *position = slot->position;
     return true;
 }
+
+static bool is_like_one(const char *name, const char *pattern, const char *end) {
+    const char *after_star = NULL, *resume = NULL;
+    while (*name) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            resume = name;
+        } else if (pattern < end && strncasecmp(pattern, name, 1) == 0) {
+            pattern++, name++;
+        } else if (after_star) {
+            pattern = after_star;
+            name = ++resume;
+        } else {
+            return false;
+        }
+    }
+    return pattern + strspn(pattern, "*") >= end;
+}
+
+bool name_is_like(const char *name, const char *patterns) {
+    for (const char *start = patterns ? patterns : "*"; start; start = strchr(start, '|')) {
+        start += strspn(start, "| ");
+        if (is_like_one(name, start, start + strcspn(start, "| ")))
+            return true;
+    }
+    return false;
+}

@@ -8,6 +8,10 @@ Status name_lower(Arena *arena, const char *name, const char **out, Error *err);
 /* Levenshtein's distance between the starts of two names, for suggesting one that was meant. */
 size_t name_distance(const char *a, const char *b);
 
+/* As in SHOW ... LIKE: patterns are separated by |, and * stands for any characters. NULL is `*`.
+ */
+bool name_is_like(const char *name, const char *patterns);
+
 /* Finds names among many in constant time. Zeroed, it is empty. */
 typedef struct NameIndex {
     struct NameSlot *slots;

@@ -17,6 +17,8 @@ static const struct {
     [AST_ALTER_TABLE] = {command_alter_table, false},
     [AST_TRUNCATE] = {command_truncate, false},
     [AST_SHOW_TABLES] = {command_show_tables, false},
+    [AST_SHOW_FUNCTIONS] = {command_show_functions, false},
+    [AST_DESCRIBE_FUNCTION] = {command_describe_function, false},
     [AST_DESCRIBE_TABLE] = {command_describe_table, false},
     [AST_DESCRIBE_QUERY] = {command_describe_query, false},
     [AST_DESCRIBE_HISTORY] = {command_describe_history, false},

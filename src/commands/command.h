@@ -39,6 +39,8 @@ Status command_drop_view(Command *command, Error *err);
 Status command_alter_table(Command *command, Error *err);
 Status command_truncate(Command *command, Error *err);
 Status command_show_tables(Command *command, Error *err);
+Status command_show_functions(Command *command, Error *err);
+Status command_describe_function(Command *command, Error *err);
 Status command_describe_table(Command *command, Error *err);
 Status command_describe_query(Command *command, Error *err);
 Status command_describe_history(Command *command, Error *err);

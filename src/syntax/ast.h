@@ -235,6 +235,8 @@ typedef enum AstStatementKind {
     AST_TRUNCATE,
     AST_ALTER_TABLE, /* and COMMENT ON */
     AST_SHOW_TABLES,
+    AST_SHOW_FUNCTIONS,
+    AST_DESCRIBE_FUNCTION,
     AST_DESCRIBE_TABLE,
     AST_DESCRIBE_QUERY,
     AST_DESCRIBE_HISTORY,
@@ -341,6 +343,10 @@ struct AstStatement {
         bool extended;       /* DESCRIBE TABLE */
         int64_t limit;       /* DESCRIBE HISTORY; -1 for none */
         AstStatement *explained;
+        struct {
+            const char *pattern; /* or NULL; for DESCRIBE FUNCTION, the name */
+            bool only_users;
+        } functions;
         /* SET and RESET; either may be NULL. SET TIME ZONE sets spark.sql.session.timeZone, and
          * SET TIME ZONE LOCAL resets it. */
         Property setting;

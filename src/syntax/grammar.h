@@ -114,6 +114,8 @@ Status parse_merge(Parser *p, AstStatement *statement);
 Status parse_alter_table(Parser *p, AstStatement *statement);
 Status parse_table_comment(Parser *p, AstStatement *statement);
 Status parse_column_comment(Parser *p, AstStatement *statement);
+Status parse_show_functions(Parser *p, AstStatement *statement);
+Status parse_describe_function(Parser *p, AstStatement *statement);
 Status parse_any_statement(Parser *p, AstStatement **out);
 Status parse_property_key(Parser *p, const char **out);
 /* ('key' = 'value', ...) */

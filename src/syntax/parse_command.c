@@ -162,7 +162,7 @@ static Status parse_describe(Parser *p, AstStatement *statement) {
         return parse_query_statement(p, statement);
     }
     if (has_word) {
-        TRY(parser_refuse(p, "FUNCTION|DATABASE|SCHEMA|NAMESPACE|CATALOG|PROCEDURE"));
+        TRY(parser_refuse(p, "DATABASE|SCHEMA|NAMESPACE|CATALOG|PROCEDURE"));
         parser_accept(p, "TABLE");
         statement->extended = parser_accept(p, "EXTENDED|FORMATTED");
     }
@@ -264,6 +264,9 @@ static const struct {
     {"COMMENT ON COLUMN", AST_ALTER_TABLE, parse_column_comment},
     {"TRUNCATE TABLE", AST_TRUNCATE, parse_truncate},
     {"SHOW TABLES", AST_SHOW_TABLES, parse_show_tables},
+    {"SHOW FUNCTIONS|SHOW ALL FUNCTIONS|SHOW SYSTEM FUNCTIONS|SHOW USER FUNCTIONS",
+     AST_SHOW_FUNCTIONS, parse_show_functions},
+    {"DESCRIBE FUNCTION|DESC FUNCTION", AST_DESCRIBE_FUNCTION, parse_describe_function},
     {"DESCRIBE|DESC", AST_DESCRIBE_TABLE, parse_describe},
     {"EXPLAIN", AST_EXPLAIN, parse_explain},
     {"SET", AST_SET, parse_set},
@@ -278,7 +281,7 @@ static const char UNSUPPORTED_STATEMENTS[] =
     "CREATE SCHEMA|CREATE NAMESPACE|CREATE FUNCTION|CREATE OR REPLACE FUNCTION|"
     "CREATE TEMPORARY FUNCTION|CREATE TEMPORARY TABLE|CREATE TEMP TABLE|DROP DATABASE|DROP SCHEMA|"
     "DROP NAMESPACE|DROP FUNCTION|SHOW DATABASES|SHOW SCHEMAS|SHOW NAMESPACES|SHOW CATALOGS|"
-    "SHOW COLUMNS|SHOW VIEWS|SHOW FUNCTIONS|SHOW PARTITIONS|SHOW TBLPROPERTIES|SHOW CREATE TABLE|"
+    "SHOW COLUMNS|SHOW VIEWS|SHOW PARTITIONS|SHOW TBLPROPERTIES|SHOW CREATE TABLE|"
     "SHOW TABLE EXTENDED|SHOW CURRENT";
 
 /* Whether the WITH at `token` leads to a change of rows, not to a query. */
