@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bench import report
+from bench import report, tpch
 from bench.cases import CASES, LogCase
 from bench.check import Answer
 from bench.data import Data
@@ -26,7 +26,7 @@ def parse_options() -> argparse.Namespace:
             option, nargs="+", choices=choices, default=choices, metavar="NAME", help=described
         )
 
-    add_list("--cases", CASES)
+    add_list("--cases", [*CASES, "tpch"])
     add_list("--tables", TABLES)
     add_list("--writers", ["deltalake", "silt"])
     add_list("--engines", ["silt", *(peer for peer in PEERS if peer != "spark")])
@@ -77,14 +77,13 @@ def median_run(
     return sorted(runs, key=lambda run: run.seconds)[(repeats - 1) // 2]
 
 
-def main() -> int:
-    options = parse_options()
-    data = Data(options.data.resolve(), options.silt.resolve())
+def measure_cases(cases: list[str], data: Data, options: argparse.Namespace) -> bool:
+    """Prints the measurements, and tells whether Silt did every case rightly."""
     runner = Runner(data.folder, data.silt, options.spark_python.absolute())
     engines = options.engines + ["spark"] * options.spark
     results = []
     print(report.heading("Measurements", report.MEASUREMENT_COLUMNS))
-    for case in options.cases:
+    for case in cases:
         for label, table, answer in inputs(case, data, options):
             runs = {}
             for engine in engines:
@@ -95,7 +94,19 @@ def main() -> int:
     if "silt" in engines and len(engines) > 1:
         print(report.heading("Targets", report.TARGET_COLUMNS))
         print("\n".join(map(report.target_line, results)))
-    return any(isinstance(result.engines.get("silt"), EngineError) for result in results)
+    return not any(isinstance(result.engines.get("silt"), EngineError) for result in results)
+
+
+def main() -> int:
+    options = parse_options()
+    data = Data(options.data.resolve(), options.silt.resolve())
+    cases = [case for case in options.cases if case != "tpch"]
+    all_right = not cases or measure_cases(cases, data, options)
+    if "tpch" in options.cases:
+        spark_python = options.spark_python.absolute() if options.spark else None
+        for writer in options.writers:
+            all_right &= tpch.measure(data, writer, options.repeats, spark_python)
+    return not all_right
 
 
 if __name__ == "__main__":

@@ -141,7 +141,7 @@ def start_sail() -> Work:
     return spark_work(SparkSession.builder.remote(address).getOrCreate())
 
 
-def start_spark() -> Work:
+def spark_session() -> Any:
     from delta import configure_spark_with_delta_pip
     from pyspark.sql import SparkSession
 
@@ -157,7 +157,11 @@ def start_spark() -> Work:
             "spark.ui.enabled": "false",
         }
     )
-    return spark_work(configure_spark_with_delta_pip(builder).getOrCreate())
+    return configure_spark_with_delta_pip(builder).getOrCreate()
+
+
+def start_spark() -> Work:
+    return spark_work(spark_session())
 
 
 @dataclass(frozen=True)

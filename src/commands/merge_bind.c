@@ -124,6 +124,7 @@ Status merge_bind(Merge *merge, Error *err) {
     TRY(scope_of_both(statement, merge->dml.scope, merge->source.scope, &both, err));
     if (bind_merge_condition(merge, both, ast->condition, &merge->condition, err) != STATUS_OK)
         return reclassify(err);
+    TRY(scope_restrict(statement, both, merge->condition, err));
     FOR_EACH (clause, ast->clauses)
         if (bind_clause(merge, both, clause, err) != STATUS_OK)
             return reclassify(err);

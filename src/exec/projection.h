@@ -18,6 +18,12 @@ void projection_release(Projection *projection);
 Status projection_run(Projection *projection, const Batch *batch, Selection rows, Batch *out,
                       Error *err);
 
+/* Whether a term could be the key of a hash join. */
+static inline bool expr_is_equality(const Expr *term) {
+    return term->kind == EXPR_COMPARE && term->deterministic &&
+           (term->comparison == COMPARE_EQUAL || term->comparison == COMPARE_NULL_SAFE_EQUAL);
+}
+
 /* Appends an expression that reads each column. */
 Status layout_expressions(const ExprContext *context, Layout layout, Exprs *out, Error *err);
 /* A column of no identity for each expression. */

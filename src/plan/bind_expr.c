@@ -69,7 +69,7 @@ static Status read_alias(const Clause *clause, Names parts, Expr **out) {
     return read_fields(binder, parts, 1, out);
 }
 
-static Status read_name(const Clause *clause, Names parts, Expr **out) {
+Status read_name(const Clause *clause, Names parts, Expr **out) {
     *out = lambda_find_variable(clause, parts.items[0]);
     if (*out)
         return read_fields(clause->binder, parts, 1, out);
@@ -93,14 +93,9 @@ static Status bind_column(const Clause *clause, Names parts, Expr **out) {
     if (parts.count == 1 &&
         (name_equals(name, "current_date") || name_equals(name, "current_timestamp")))
         return expr_call(binder->expressions, name, (Exprs){0}, out, binder->err);
-    for (const Clause *outer = clause->outer; outer; outer = outer->outer) {
-        TRY(read_column(binder, outer->scope, parts, out));
-        if (*out)
-            return error_set(binder->err, ERR_UNSUPPORTED_FEATURE,
-                             "a correlated subquery is not supported yet: this one reads %s from "
-                             "the query around it",
-                             name_quoted(parts).text);
-    }
+    TRY(read_outer_name(clause->outer, parts, out));
+    if (*out)
+        return STATUS_OK;
     if (parts.count == 1 && name_equals(name, "default"))
         return error_set(binder->err, ERR_UNSUPPORTED_FEATURE, "DEFAULT is not supported yet");
     return error_unresolved(clause->scope, parts, binder->err);
@@ -192,7 +187,8 @@ static Status bind_kind(const Clause *clause, const AstExpr *ast, Expr **out) {
     case AST_COLUMN:
         return bind_column(clause, ast->parts, out);
     case AST_CALL:
-        return bind_call(&inner, ast, out);
+        TRY(bind_outer_aggregate(clause, ast, out));
+        return *out ? STATUS_OK : bind_call(&inner, ast, out);
     case AST_SUBQUERY:
     case AST_EXISTS:
     case AST_IN_SUBQUERY:
@@ -266,6 +262,7 @@ Status bind_predicate(const Clause *clause, const AstExpr *ast, Expr **out) {
 
 Status bind_constant(Binder *binder, const AstExpr *ast, Expr **out) {
     Clause clause = clause_of(binder, NULL);
+    clause.outer = NULL;
     TRY(bind_expr(&clause, ast, out));
     if ((*out)->kind == EXPR_LITERAL)
         return STATUS_OK;

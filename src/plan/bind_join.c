@@ -107,7 +107,10 @@ Status bind_join(Binder *binder, const AstRelation *ast, Plan *out) {
     join.node->join = TYPES[ast->join.type];
     for (size_t side = LEFT; side <= RIGHT; side++) {
         Plan *plan = &join.sides[side];
-        TRY(bind_relation(binder, side == LEFT ? ast->input : ast->join.right, plan));
+        if (side == RIGHT && ast->join.lateral)
+            TRY(bind_lateral(binder, ast->join.right, join.sides[LEFT].scope, join.node, plan));
+        else
+            TRY(bind_relation(binder, side == LEFT ? ast->input : ast->join.right, plan));
         TRY(node_add_input(binder->arena, join.node, plan->root, binder->err));
         TRY(ARENA_ARRAY(binder->arena, join.is_key[side], plan->scope->columns.count, binder->err));
     }

@@ -52,8 +52,11 @@ Status bind_definitions(Binder *binder, AstRelations definitions) {
         items[i] = (Definition){.ast = ast, .names = names, .position = i, .outer = outer};
         Binder before = *binder;
         TRY(bind_relation(binder, ast, &items[i].plan));
-        if (binder->volatile_count != before.volatile_count ||
-            binder->relation_count - before.relation_count > MOST_REPEATED_RELATIONS)
+        bool is_correlated = binder->outer && binder->outer_reads != before.outer_reads;
+        if (!is_correlated &&
+            (binder->volatile_count != before.volatile_count ||
+             binder->relation_count - before.relation_count > MOST_REPEATED_RELATIONS ||
+             !node_is_repeatable(items[i].plan.root)))
             TRY(share_definition(binder, &items[i]));
         binder->definitions = &items[i];
     }

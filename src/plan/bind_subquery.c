@@ -1,10 +1,11 @@
-/* Subqueries in expressions. Each is run at once, and gives way to a constant or a set. */
-#include "plan/binding.h"
+/* Subqueries in expressions. One that reads nothing of the query around it is run at once, and
+ * gives way to a constant or a set. For the others, see bind_correlated.c. */
+#include "plan/bind_correlated.h"
 
 #include "expr/evaluate.h"
 #include "expr/value_set.h"
 
-/* Each column doubles the sets that NOT IN needs. */
+/* Each column doubles the sets that NOT IN needs. With more, it becomes a join. */
 enum { MOST_NOT_IN_COLUMNS = 6 };
 
 static Status make_boolean(Binder *binder, Value value, Expr **out) {
@@ -28,40 +29,12 @@ static Status first_rows(Binder *binder, Plan *plan, Exprs outputs, uint64_t cou
 
 /* ---- One value ---- */
 
-static Status value_as_expr(Binder *binder, const Vector *vector, uint32_t row, Expr **out) {
-    const ExprContext *context = binder->expressions;
-    const Type *type = vector->type;
-    if (vector_is_null(vector, row))
-        return expr_literal(context, type, VALUE_NULL, out, binder->err);
-    if (!type_is_nested(type))
-        return expr_literal(context, type, vector_get(vector, row), out, binder->err);
-    ListEntry rows = type->kind == TYPE_STRUCT ? (ListEntry){vector_slot(vector, row), 1}
-                                               : VECTOR_AT(vector, ListEntry, row);
-    Exprs parts = {0};
-    for (uint32_t i = 0; i < rows.length; i++) {
-        for (size_t child = 0; child < type->field_count; child++) {
-            TRY(value_as_expr(binder, vector->children[child], rows.offset + i, out));
-            TRY(LIST_PUSH(binder->arena, parts, *out, binder->err));
-        }
-    }
-    if (type->kind == TYPE_STRUCT)
-        return expr_struct(context, type, parts, NULL, out, binder->err);
-    TRY(expr_call(context, type->kind == TYPE_ARRAY ? "array" : "map", parts, out, binder->err));
-    return coerce(context, out, type, binder->err);
-}
-
 static Status bind_scalar(Binder *binder, Plan *plan, Exprs outputs, Expr **out) {
-    if (outputs.count != 1)
-        return error_set(
-            binder->err,
-            ERR_INVALID_SUBQUERY_EXPRESSION__SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN,
-            "a scalar subquery must give one column, but this gives %zu", outputs.count);
     SCOPED(batch_release) Batch rows = {0};
     TRY(first_rows(binder, plan, outputs, 2, &rows));
     if (rows.row_count > 1)
-        return error_set(binder->err, ERR_SCALAR_SUBQUERY_TOO_MANY_ROWS,
-                         "a subquery used as an expression gave more than one row");
-    TRY(rows.row_count ? value_as_expr(binder, rows.columns[0], 0, out)
+        return fail_too_many_rows(binder->err);
+    TRY(rows.row_count ? value_as_expr(binder->expressions, rows.columns[0], 0, out, binder->err)
                        : expr_literal(binder->expressions, outputs.items[0]->type, VALUE_NULL, out,
                                       binder->err));
     return expr_rename(binder, "scalarsubquery()", out);
@@ -199,11 +172,6 @@ static Status in_rows(const Clause *clause, Operator *query, Exprs values, Expr 
     TRY(match_rows(&match, rows_with_nulls(&match, 0, storage), 0, out));
     if (!clause->negated)
         return STATUS_OK;
-    if (values.count > MOST_NOT_IN_COLUMNS)
-        return error_set(
-            binder->err, ERR_UNSUPPORTED_FEATURE,
-            "NOT IN (subquery) is not supported with more than %d columns; use an ANTI JOIN",
-            MOST_NOT_IN_COLUMNS);
     Exprs terms = {0};
     TRY(LIST_PUSH(binder->arena, terms, *out, binder->err));
     for (uint64_t nulls = 0; !(nulls >> values.count); nulls++) {
@@ -243,8 +211,8 @@ static Status match_types(Binder *binder, Exprs values, Exprs outputs) {
     return STATUS_OK;
 }
 
-static Status bind_in(const Clause *clause, const AstExpr *ast, const Plan *plan, Exprs outputs,
-                      Expr **out) {
+static Status bind_in(const Clause *clause, const AstExpr *ast, Subquery *subquery,
+                      const Plan *plan, Exprs outputs, Expr **out) {
     Binder *binder = clause->binder;
     Clause operand = *clause;
     operand.in_condition = operand.negated = false;
@@ -255,6 +223,10 @@ static Status bind_in(const Clause *clause, const AstExpr *ast, const Plan *plan
                      values.count == 1 ? expr_text(binder->arena->budget, values.items[0]).text
                                        : "struct()"));
     TRY(match_types(binder, values, outputs));
+    if (subquery->parameters.count || (clause->negated && values.count > MOST_NOT_IN_COLUMNS)) {
+        TRY(correlate_in(clause, subquery, values, outputs, out));
+        return expr_rename(binder, name, out);
+    }
     if (binder->statement->describe_only) {
         TRY(make_boolean(binder, VALUE_NULL, out));
     } else {
@@ -271,15 +243,21 @@ Status bind_subquery(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     if (clause->refuses_subqueries)
         return error_set(binder->err, ERR_UNSUPPORTED_FEATURE, "a subquery cannot stand here");
-    const Clause *outer = binder->outer;
+    Subquery *subquery;
     Plan plan;
     Exprs outputs;
-    binder->outer = clause;
-    TRY(bind_relation(binder, ast->query, &plan));
-    binder->outer = outer;
+    TRY(bind_inner_query(clause, ast->query, &subquery, &plan));
     TRY(plan_outputs(binder->statement, &plan, &outputs, binder->err));
     if (ast->kind == AST_IN_SUBQUERY)
-        return bind_in(clause, ast, &plan, outputs, out);
-    return ast->kind == AST_EXISTS ? bind_exists(binder, &plan, out)
-                                   : bind_scalar(binder, &plan, outputs, out);
+        return bind_in(clause, ast, subquery, &plan, outputs, out);
+    if (ast->kind == AST_EXISTS)
+        return subquery->parameters.count ? correlate_exists(clause, subquery, out)
+                                          : bind_exists(binder, &plan, out);
+    if (outputs.count != 1)
+        return error_set(
+            binder->err,
+            ERR_INVALID_SUBQUERY_EXPRESSION__SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN,
+            "a scalar subquery must give one column, but this gives %zu", outputs.count);
+    return subquery->parameters.count ? correlate_scalar(clause, subquery, outputs.items[0], out)
+                                      : bind_scalar(binder, &plan, outputs, out);
 }

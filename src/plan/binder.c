@@ -2,6 +2,7 @@
 #include "plan/binding.h"
 
 #include "base/limits.h"
+#include "plan/subquery.h"
 
 static Binder binder_of(Statement *statement, Error *err) {
     return (Binder){.statement = statement,
@@ -64,7 +65,9 @@ Status bind_with(Statement *statement, AstRelations definitions, Error *err) {
 
 Status bind_query(Statement *statement, const AstRelation *query, Plan *out, Error *err) {
     Binder binder = binder_of(statement, err);
-    return bind_relation(&binder, query, out);
+    TRY(bind_relation(&binder, query, out));
+    out->scope->rows = out->root;
+    return STATUS_OK;
 }
 
 Status bind_inserted_query(Statement *statement, const AstRelation *query, Fields targets,
@@ -92,12 +95,21 @@ Status bind_view(Statement *statement, View *view, Error *err) {
     return STATUS_OK;
 }
 
+/* No plan will evaluate the expression, so its correlated subqueries are run now. */
+static Status answer_subqueries(Statement *statement, const Scope *scope, Expr *expr,
+                                bool is_condition, Error *err) {
+    if (!scope || !scope->rows || statement->describe_only)
+        return STATUS_OK;
+    return subquery_answer(statement, scope->rows, expr, is_condition, err);
+}
+
 Status bind_expression(Statement *statement, const Scope *scope, const AstExpr *ast, Expr **out,
                        Error *err) {
     Binder binder = binder_of(statement, err);
     Clause clause = clause_of(&binder, scope);
     clause.no_aggregate = ERR_DELTA_AGGREGATION_NOT_SUPPORTED;
-    return bind_expr(&clause, ast, out);
+    TRY(bind_expr(&clause, ast, out));
+    return answer_subqueries(statement, scope, *out, false, err);
 }
 
 Status bind_condition(Statement *statement, const Scope *scope, const AstExpr *ast, Expr **out,
@@ -106,7 +118,10 @@ Status bind_condition(Statement *statement, const Scope *scope, const AstExpr *a
     Clause clause = clause_of(&binder, scope);
     clause.no_aggregate = ERR_DELTA_AGGREGATION_NOT_SUPPORTED;
     *out = NULL;
-    return ast ? bind_predicate(&clause, ast, out) : STATUS_OK;
+    if (!ast)
+        return STATUS_OK;
+    TRY(bind_predicate(&clause, ast, out));
+    return answer_subqueries(statement, scope, *out, true, err);
 }
 
 static Status find_assigned(Arena *arena, const Scope *scope, Names parts, FieldPath *out,

@@ -2,7 +2,7 @@
  * live in the statement's arena, and errors say where in the text they arose.
  *
  * A subquery is run while it is bound, and becomes a constant or a set, so it prunes files as a
- * literal would. One that reads a column of the query around it is UNSUPPORTED_FEATURE. */
+ * literal would. For one that reads a column of the query around it, see subquery.h. */
 #pragma once
 
 #include "plan/plan.h"
@@ -27,6 +27,8 @@ Status scope_of_table(Statement *statement, const Table *table, const char *alia
 /* The columns of both, as ON sees them. A source's scope is Plan.scope. */
 Status scope_of_both(Statement *statement, const Scope *left, const Scope *right, Scope **out,
                      Error *err);
+/* Says that what is bound in `both` from now on sees only the pairs that meet `condition`. */
+Status scope_restrict(Statement *statement, Scope *both, Expr *condition, Error *err);
 
 /* These refuse aggregates and windows. A NULL scope has no columns. */
 Status bind_expression(Statement *statement, const Scope *scope, const AstExpr *ast, Expr **out,

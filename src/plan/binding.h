@@ -35,6 +35,7 @@ typedef struct Binder {
     const Clause *outer; /* the one that holds the subquery being bound */
     size_t depth;
     size_t relation_count;
+    size_t outer_reads;    /* how often a subquery has read a column from around it */
     size_t volatile_count; /* of what it has met that is not deterministic */
 } Binder;
 
@@ -83,6 +84,7 @@ struct Clause {
     bool refuses_subqueries;          /* in a trial binding, which must run nothing */
     const struct LambdaScope *lambda; /* the innermost one around this */
     const Clause *outer;
+    struct Subquery *subquery; /* in an outer clause: the one in it that is being bound */
 };
 
 static inline Clause clause_of(Binder *binder, const Scope *scope) {
@@ -115,6 +117,14 @@ Status bind_constant(Binder *binder, const AstExpr *ast, Expr **out);
 Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out);
 Status bind_literal_value(Binder *binder, const AstExpr *ast, Expr **out);
 Status bind_subquery(const Clause *clause, const AstExpr *ast, Expr **out);
+/* Leaves `*out` NULL unless the name is of this clause. */
+Status read_name(const Clause *clause, Names parts, Expr **out);
+/* The same for the clauses around a subquery, and for an aggregate of their columns alone. */
+Status read_outer_name(const Clause *outer, Names parts, Expr **out);
+Status bind_outer_aggregate(const Clause *clause, const AstExpr *ast, Expr **out);
+/* Binds the right side of `join`, which may read the columns of `left`. */
+Status bind_lateral(Binder *binder, const AstRelation *ast, const Scope *left, PlanNode *join,
+                    Plan *out);
 Status bind_sort_key(const Clause *clause, const AstSortKey *ast, Expr *expr, SortKeys *out);
 
 typedef struct NamedExpr {

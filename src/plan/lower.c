@@ -14,8 +14,7 @@ static bool same_columns(Layout a, Layout b) {
 
 static Status read_column(Statement *statement, LayoutColumn column, Exprs *out, Error *err) {
     Expr *expr;
-    Field field = {.type = column.type, .nullable = true};
-    TRY(expr_column(&statement->expressions, column.id, &field, &expr, err));
+    TRY(column_read(statement, column, &expr, err));
     return LIST_PUSH(&statement->arena, *out, expr, err);
 }
 
@@ -159,8 +158,8 @@ static Status lower_node(Statement *statement, const PlanNode *node, Operator **
     return arrange(statement, NULL, node->output, out, err);
 }
 
-Status lower(Statement *statement, const PlanNode *root, Exprs outputs, Purpose purpose,
-             Operator **out, Error *err) {
+Status lower(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpose, Operator **out,
+             Error *err) {
     PlanNode *optimised;
     TRY(optimise(statement, root, outputs, purpose, &optimised, err));
     TRY(lower_node(statement, optimised, out, err));

@@ -2,12 +2,18 @@
 #include "plan/node.h"
 
 #include "base/limits.h"
+#include "expr/make.h"
 
-Status node_add_input(Arena *arena, PlanNode *node, PlanNode *input, Error *err) {
+Status node_deepen(PlanNode *node, const PlanNode *input, Error *err) {
     node->depth = MAX(node->depth, input->depth + 1);
     if (node->depth > LIMIT_PLAN_DEPTH)
         return error_set(err, ERR_LIMIT_EXCEEDED, "the query's plan is more than %d steps deep",
                          LIMIT_PLAN_DEPTH);
+    return STATUS_OK;
+}
+
+Status node_add_input(Arena *arena, PlanNode *node, PlanNode *input, Error *err) {
+    TRY(node_deepen(node, input, err));
     return LIST_PUSH(arena, node->inputs, input, err);
 }
 
@@ -21,6 +27,90 @@ Status node_wrap(Arena *arena, NodeKind kind, PlanNode **node, Error *err) {
 Status node_define(Arena *arena, PlanNode *node, ColumnId id, Expr *expr, Error *err) {
     TRY(LIST_PUSH(arena, node->columns, ((LayoutColumn){id, expr->type}), err));
     return LIST_PUSH(arena, node->expressions, expr, err);
+}
+
+Status node_join(Arena *arena, JoinType type, PlanNode **left, PlanNode *right, Exprs terms,
+                 Error *err) {
+    TRY(node_wrap(arena, NODE_JOIN, left, err));
+    (*left)->join = type;
+    (*left)->terms = terms;
+    return node_add_input(arena, *left, right, err);
+}
+
+Status column_read(Statement *statement, LayoutColumn column, Expr **out, Error *err) {
+    Field field = {.type = column.type, .nullable = true};
+    return expr_column(&statement->expressions, column.id, &field, out, err);
+}
+
+Status column_for(Statement *statement, const Expr *value, Expr **out, Error *err) {
+    Field field = {.type = value->type, .nullable = value->nullable};
+    TRY(arena_text(&statement->arena, slice_of(expr_text(statement->arena.budget, value).text),
+                   &field.name, err));
+    return expr_column(&statement->expressions, statement_new_column(statement), &field, out, err);
+}
+
+Status node_compute_column(Statement *statement, PlanNode *node, Expr *value, Expr **out,
+                           Error *err) {
+    TRY(column_for(statement, value, out, err));
+    return node_define(&statement->arena, node, (*out)->column, value, err);
+}
+
+Status node_add_key(Statement *statement, PlanNode *node, Expr *key, Expr **out, Error *err) {
+    TRY(node_compute_column(statement, node, key, out, err));
+    LayoutColumn *place = &node->columns.items[node->expressions.count - 1];
+    memmove(place + 1, place, node->calls.count * sizeof *place);
+    *place = (LayoutColumn){(*out)->column, (*out)->type};
+    return STATUS_OK;
+}
+
+Status node_add_call(Statement *statement, PlanNode *node, const char *name, Exprs arguments,
+                     Expr **out, Error *err) {
+    Arena *arena = &statement->arena;
+    AggregateCall call = {0};
+    Exprs kept = {0};
+    FOR_EACH (argument, arguments)
+        TRY(LIST_PUSH(arena, kept, *argument, err));
+    TRY(aggregate_bind(&statement->expressions, name, kept, &call, err));
+    LayoutColumn column = {statement_new_column(statement), call.type};
+    TRY(LIST_PUSH(arena, node->calls, call, err));
+    TRY(LIST_PUSH(arena, node->columns, column, err));
+    return column_read(statement, column, out, err);
+}
+
+Status node_number_rows(Statement *statement, PlanNode **node, Exprs partition, SortKeys order,
+                        Expr **out, Error *err) {
+    Arena *arena = &statement->arena;
+    LayoutColumn column = {statement_new_column(statement), type_simple(TYPE_INT)};
+    TRY(node_wrap(arena, NODE_RANKING, node, err));
+    (*node)->ranking = RANKING_ROW_NUMBER;
+    (*node)->order = order;
+    FOR_EACH (key, partition)
+        TRY(LIST_PUSH(arena, (*node)->expressions, *key, err));
+    TRY(LIST_PUSH(arena, (*node)->columns, column, err));
+    return column_read(statement, column, out, err);
+}
+
+/* The lists are `expressions`, `terms`, `order`, and then one for each call. */
+Expr **node_next_expression(PlanNode *node, ExpressionCursor *cursor) {
+    enum { EXPRESSIONS, TERMS, ORDER, FIRST_CALL };
+    size_t call_count = node->kind == NODE_AGGREGATE ? node->calls.count : 0;
+    for (; cursor->list < FIRST_CALL + call_count; cursor->list++, cursor->position = 0) {
+        size_t i = cursor->position++;
+        if (cursor->list == EXPRESSIONS && i < node->expressions.count)
+            return &node->expressions.items[i];
+        if (cursor->list == TERMS && i < node->terms.count)
+            return &node->terms.items[i];
+        if (cursor->list == ORDER && i < node->order.count)
+            return &node->order.items[i].expr;
+        if (cursor->list < FIRST_CALL)
+            continue;
+        AggregateCall *call = &node->calls.items[cursor->list - FIRST_CALL];
+        if (i < call->arguments.count)
+            return &call->arguments.items[i];
+        if (i == call->arguments.count && call->filter)
+            return &call->filter;
+    }
+    return NULL;
 }
 
 const Type *node_schema(const PlanNode *node) {

@@ -32,6 +32,7 @@ typedef struct SharedQuery {
     PlanNode *root;
     Exprs outputs;
     size_t readers;
+    bool is_pinned; /* stored even for one reader */
     bool has_run;
     Batch rows;
 } SharedQuery;
@@ -44,7 +45,9 @@ struct PlanNode {
     /* A projection's, one for each column; an aggregate's keys; a ranking's partition; the cells of
      * VALUES. */
     Exprs expressions;
-    Exprs terms;    /* all must hold, and are tested in order: of a filter, a scan or a join */
+    Exprs terms; /* all must hold, and are tested in order: of a filter, a scan or a join */
+    /* Of a join whose right side reads its left: the arguments are the `expressions`. */
+    struct Subquery *lateral;
     SortKeys order; /* of a sort or a ranking */
     union {
         struct {
@@ -75,6 +78,7 @@ struct PlanNode {
     };
 
     /* ---- Set by the optimiser. ---- */
+    bool is_decorrelated;
     size_t first, last; /* this node's number, and the highest below it */
     Layout output;      /* what the node above reads, by ascending id */
 };
@@ -84,6 +88,41 @@ Status node_wrap(Arena *arena, NodeKind kind, PlanNode **node, Error *err);
 Status node_add_input(Arena *arena, PlanNode *node, PlanNode *input, Error *err);
 /* Gives a projection or an aggregate a column for `expr`. */
 Status node_define(Arena *arena, PlanNode *node, ColumnId id, Expr *expr, Error *err);
+
+/* Keeps a node deeper than its input, within the limit. */
+Status node_deepen(PlanNode *node, const PlanNode *input, Error *err);
+/* Puts a join in the place of its left side. */
+Status node_join(Arena *arena, JoinType type, PlanNode **left, PlanNode *right, Exprs terms,
+                 Error *err);
+
+Status column_read(Statement *statement, LayoutColumn column, Expr **out, Error *err);
+/* A new column that is named and typed after `value`. */
+Status column_for(Statement *statement, const Expr *value, Expr **out, Error *err);
+/* These give a node a new column: a projection, an aggregate, and an aggregate again. */
+Status node_compute_column(Statement *statement, PlanNode *node, Expr *value, Expr **out,
+                           Error *err);
+Status node_add_key(Statement *statement, PlanNode *node, Expr *key, Expr **out, Error *err);
+Status node_add_call(Statement *statement, PlanNode *node, const char *name, Exprs arguments,
+                     Expr **out, Error *err);
+/* Puts row_number() over `*node`. */
+Status node_number_rows(Statement *statement, PlanNode **node, Exprs partition, SortKeys order,
+                        Expr **out, Error *err);
+
+/* Zeroed, it stands before a node's first expression. */
+typedef struct ExpressionCursor {
+    size_t list, position;
+} ExpressionCursor;
+Expr **node_next_expression(PlanNode *node, ExpressionCursor *cursor);
+/* `expr` is the address of each expression that the node itself evaluates. */
+#define FOR_EACH_EXPRESSION(expr, node)                                                            \
+    for (ExpressionCursor expr##_cursor = {0}; expr##_cursor.list != SIZE_MAX;                     \
+         expr##_cursor.list = SIZE_MAX)                                                            \
+        for (Expr * *expr; (expr = node_next_expression(node, &expr##_cursor));)
+
+/* Whether two runs of it give the same rows. */
+bool node_is_repeatable(PlanNode *node);
+/* Makes it so, if need be by storing its rows. The node keeps its address and its columns. */
+Status node_make_repeatable(Statement *statement, PlanNode *node, Error *err);
 
 static inline PlanNode *node_input(const PlanNode *node) {
     return node->inputs.items[0];
@@ -98,8 +137,8 @@ typedef enum Purpose {
 } Purpose;
 
 /* Gives a new tree whose root supplies what `outputs` read, with its files chosen. */
-Status optimise(Statement *statement, const PlanNode *root, Exprs outputs, Purpose purpose,
+Status optimise(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpose,
                 PlanNode **out, Error *err);
 /* plan_lower, for any tree. */
-Status lower(Statement *statement, const PlanNode *root, Exprs outputs, Purpose purpose,
-             Operator **out, Error *err);
+Status lower(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpose, Operator **out,
+             Error *err);

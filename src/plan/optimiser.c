@@ -2,10 +2,13 @@
  * read and, by their sizes, which side of each join to hold. */
 #include "plan/optimiser.h"
 
+#include "plan/subquery.h"
+
 /* A shared query with one reader needs no storing. */
 static Status inline_shared(Optimiser *optimiser, PlanNode *node) {
     const SharedQuery *shared = node->shared;
-    if (shared->has_run || shared->readers > 1 || optimiser->purpose == PURPOSE_RUN_EARLY)
+    if (shared->has_run || shared->is_pinned || shared->readers > 1 ||
+        optimiser->purpose == PURPOSE_RUN_EARLY)
         return STATUS_OK;
     node->kind = NODE_PROJECT;
     node->expressions = shared->outputs;
@@ -124,9 +127,10 @@ static Status plan_by_size(Optimiser *optimiser, PlanNode *node, double *size_by
     return STATUS_OK;
 }
 
-Status optimise(Statement *statement, const PlanNode *root, Exprs outputs, Purpose purpose,
+Status optimise(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpose,
                 PlanNode **out, Error *err) {
     SCOPED(memory_free) ColumnFacts *facts = NULL;
+    TRY(decorrelate(statement, root, err));
     TRY(MEMORY_ZEROED(statement->arena.budget, facts, (size_t)statement->last_column + 1, err));
     Optimiser optimiser = {.statement = statement,
                            .arena = &statement->arena,

@@ -58,26 +58,11 @@ static Status trim_calls(Optimiser *optimiser, PlanNode *node) {
     return STATUS_OK;
 }
 
-static Status add_reads(Optimiser *optimiser, Exprs expressions, ColumnIds *out) {
-    FOR_EACH (expr, expressions)
-        TRY(expr_columns(optimiser->arena, *expr, out, optimiser->err));
-    return STATUS_OK;
-}
-
-static Status list_reads(Optimiser *optimiser, const PlanNode *node, ColumnIds *out) {
+static Status list_reads(Optimiser *optimiser, PlanNode *node, ColumnIds *out) {
     FOR_EACH (column, node->output)
         TRY(LIST_PUSH(optimiser->arena, *out, column->id, optimiser->err));
-    TRY(add_reads(optimiser, node->expressions, out));
-    TRY(add_reads(optimiser, node->terms, out));
-    FOR_EACH (key, node->order)
-        TRY(expr_columns(optimiser->arena, key->expr, out, optimiser->err));
-    if (node->kind != NODE_AGGREGATE)
-        return STATUS_OK;
-    FOR_EACH (call, node->calls) {
-        TRY(add_reads(optimiser, call->arguments, out));
-        if (call->filter)
-            TRY(expr_columns(optimiser->arena, call->filter, out, optimiser->err));
-    }
+    FOR_EACH_EXPRESSION (expr, node)
+        TRY(expr_columns(optimiser->arena, *expr, out, optimiser->err));
     return STATUS_OK;
 }
 

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "plan/node.h"
+
 enum { MOST_QUALIFIERS = 3, SUGGESTIONS = 5 };
 
 Status scope_create(Arena *arena, PlanColumns columns, size_t visible_count, Scope **out,
@@ -37,7 +39,11 @@ Status scope_of_table(Statement *statement, const Table *table, const char *alia
     for (size_t i = 0; i < layout.count; i++)
         TRY(LIST_PUSH(arena, columns, ((PlanColumn){layout.items[i].id, fields[i], qualifier}),
                       err));
-    return scope_create(arena, columns, columns.count, out, err);
+    TRY(scope_create(arena, columns, columns.count, out, err));
+    TRY(node_wrap(arena, NODE_TABLE, &(*out)->rows, err));
+    (*out)->rows->table = *table;
+    (*out)->rows->columns = layout;
+    return STATUS_OK;
 }
 
 Status scope_of_both(Statement *statement, const Scope *left, const Scope *right, Scope **out,
@@ -49,8 +55,16 @@ Status scope_of_both(Statement *statement, const Scope *left, const Scope *right
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         FOR_EACH (column, parts[i])
             columns.items[columns.count++] = *column;
-    return scope_create(&statement->arena, columns, left->visible_count + right->visible_count, out,
-                        err);
+    TRY(scope_create(&statement->arena, columns, left->visible_count + right->visible_count, out,
+                     err));
+    if (!left->rows || !right->rows)
+        return STATUS_OK;
+    (*out)->rows = left->rows;
+    return node_join(&statement->arena, JOIN_INNER, &(*out)->rows, right->rows, (Exprs){0}, err);
+}
+
+Status scope_restrict(Statement *statement, Scope *both, Expr *condition, Error *err) {
+    return expr_conjuncts(&statement->arena, condition, &both->rows->terms, err);
 }
 
 bool column_is_qualified_by(const PlanColumn *column, Names parts) {

@@ -15,6 +15,10 @@ struct Scope {
     /* For a select list's scope: its input's, which ORDER BY also sees, and its grouping if any. */
     const Scope *below;
     struct Grouping *grouping;
+
+    /* For a scope that a command binds in: a plan for its rows, which correlated subqueries are run
+     * for. */
+    PlanNode *rows;
 };
 
 Status scope_create(Arena *arena, PlanColumns columns, size_t visible_count, Scope **out,

@@ -206,6 +206,7 @@ struct AstRelation {
             AstExpr *condition; /* or NULL */
             Names using_columns;
             bool natural;
+            bool lateral; /* the right side may read the left's columns */
         } join;
         struct {
             AstSetOperator kind;

@@ -114,7 +114,9 @@ static Status parse_table(Parser *p, AstRelation **out) {
 static Status parse_joins(Parser *p, AstRelation **relation);
 
 Status parse_table_factor(Parser *p, AstRelation **out) {
-    TRY(parser_refuse(p, "LATERAL"));
+    /* With nothing to its left, LATERAL changes nothing. */
+    if (parser_sees(p, "LATERAL ("))
+        p->token++;
     if (parser_sees(p, "VALUES") && token_starts_query(p->token))
         return parse_values(p, out);
     bool is_query = false;
@@ -159,6 +161,7 @@ static Status parse_joins(Parser *p, AstRelation **relation) {
         AstRelation *join = *relation;
         join->join.type = type;
         join->join.natural = natural;
+        join->join.lateral = parser_sees(p, "LATERAL (");
         TRY(parse_table_factor(p, &join->join.right));
         TRY(deepen(p, join, join->join.right->depth));
         if (comma || natural)
