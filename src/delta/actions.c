@@ -56,6 +56,8 @@ static const Type PROTOCOL =
 static const Type DOMAIN_METADATA =
     STRUCT(1, FIELD("domain", STRING), FIELD("configuration", STRING), FIELD("removed", BOOLEAN));
 
+static const Type SIDECAR = STRUCT(1, FIELD("path", STRING));
+
 static const Type JOB =
     STRUCT(1, FIELD("jobId", STRING), FIELD("jobName", STRING), FIELD("jobRunId", STRING),
            FIELD("runId", STRING), FIELD("jobOwnerId", STRING), FIELD("triggerType", STRING));
@@ -78,4 +80,11 @@ const Field ACTION_FIELDS[ACTION_KINDS] = {
     [ACTION_DOMAIN] = FIELD("domainMetadata", DOMAIN_METADATA),
     [ACTION_COMMIT_INFO] = FIELD("commitInfo", COMMIT_INFO),
     [ACTION_CDC] = FIELD("cdc", CDC),
+    [ACTION_SIDECAR] = FIELD("sidecar", SIDECAR),
 };
+
+Status action_print(ActionKind kind, Slice text, Bytes *out, Error *err) {
+    TRY(bytes_printf(out, err, "{\"%s\":", ACTION_FIELDS[kind].name));
+    TRY(bytes_append_slice(out, text, err));
+    return bytes_append_text(out, "}\n", err);
+}

@@ -12,8 +12,9 @@ typedef enum ActionKind {
     ACTION_METADATA,
     ACTION_PROTOCOL,
     ACTION_DOMAIN,
-    ACTION_COMMIT_INFO, /* no checkpoint holds this and those after it */
+    ACTION_COMMIT_INFO, /* this and those after it are no part of a table's state */
     ACTION_CDC,
+    ACTION_SIDECAR,
     ACTION_KINDS,
 } ActionKind;
 
@@ -68,3 +69,6 @@ static inline const Key *file_identity(const FileAction *file) {
 
 typedef LIST(const FileAction *) FileActions;
 typedef LIST(Slice) ActionTexts;
+
+/* Appends a line of the log, given the value under the action's name. */
+Status action_print(ActionKind kind, Slice text, Bytes *out, Error *err);

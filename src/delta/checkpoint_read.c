@@ -5,47 +5,6 @@
 #include "delta/features.h"
 #include "formats/json/json_print.h"
 
-static void close_file(void *file) {
-    parquet_close(&(ParquetFile *){file});
-}
-
-static Status cut_ranges(Arena *arena, size_t ways, CheckpointRanges *ranges, Error *err) {
-    enum { LEAST_RANGE_ROWS = 8 * CHECKPOINT_BATCH_ROWS };
-    CheckpointRanges whole = *ranges;
-    uint64_t total_rows = 0;
-    FOR_EACH (range, whole)
-        total_rows += range->end_row;
-    uint64_t range_rows = MAX(total_rows / ways + 1, (uint64_t)LEAST_RANGE_ROWS);
-    *ranges = (CheckpointRanges){0};
-    FOR_EACH (range, whole) {
-        uint64_t count = (range->end_row + range_rows - 1) / range_rows;
-        for (uint64_t i = 0; i < count; i++) {
-            CheckpointRange cut = {range->file, range->row_group,
-                                   (uint32_t)(range->end_row * i / count),
-                                   (uint32_t)(range->end_row * (i + 1) / count)};
-            TRY(LIST_PUSH(arena, *ranges, cut, err));
-        }
-    }
-    return STATUS_OK;
-}
-
-Status checkpoint_open(const Runtime *runtime, const char *table, CheckpointName name, size_t ways,
-                       Arena *arena, CheckpointRanges *out, Error *err) {
-    *out = (CheckpointRanges){0};
-    size_t part_count = name.version < 0 ? 0 : (size_t)MAX(name.part_count, 1);
-    for (size_t part = 0; part < part_count; part++) {
-        LogPath path = log_checkpoint_path(table, name, part);
-        ParquetFile *file;
-        TRY(parquet_open(runtime, path.text, &file, err));
-        TRY(arena_defer(arena, close_file, file, err));
-        for (size_t group = 0; group < parquet_row_group_count(file); group++) {
-            CheckpointRange range = {file, group, 0, parquet_row_group_rows(file, group)};
-            TRY(LIST_PUSH(arena, *out, range, err));
-        }
-    }
-    return cut_ranges(arena, ways, out, err);
-}
-
 /* Opens an action's column with only the given fields. */
 static Status open_column(Arena *arena, const CheckpointRange *range, ActionKind kind,
                           const Field *fields, size_t count, ParquetColumn **out, Error *err) {

@@ -1,4 +1,4 @@
-/* Reading a classic checkpoint, in one file or several. */
+/* Reading the Parquet files of a checkpoint. */
 #pragma once
 
 #include "delta/actions.h"
@@ -18,8 +18,14 @@ typedef LIST(CheckpointRange) CheckpointRanges;
 
 /* Opens the files until `arena` is released. NO_CHECKPOINT has no ranges. With `ways` above 1, a
  * checkpoint of few row groups is cut up for that many threads. */
-Status checkpoint_open(const Runtime *runtime, const char *table, CheckpointName name, size_t ways,
-                       Arena *arena, CheckpointRanges *out, Error *err);
+Status checkpoint_open(const Snapshot *snapshot, size_t ways, Arena *arena, CheckpointRanges *out,
+                       Error *err);
+/* The same without its sidecars. It needs no definition yet. */
+Status checkpoint_open_parts(const Snapshot *snapshot, Arena *arena, CheckpointRanges *out,
+                             Error *err);
+/* Appends the names of its sidecars. */
+Status checkpoint_sidecars(const Snapshot *snapshot, const CheckpointRanges *parts, Arena *arena,
+                           Names *out, Error *err);
 
 /* Appends up to `limit` actions of a kind that is not on files, as JSON. */
 Status checkpoint_read_texts(const CheckpointRanges *ranges, ActionKind kind, size_t limit,

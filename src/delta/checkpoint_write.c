@@ -3,6 +3,7 @@
 #include "delta/checkpoint_write.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/system.h"
 #include "delta/partition.h"
@@ -17,6 +18,11 @@ enum { CHECKPOINT_COLUMNS = ACTION_COMMIT_INFO, ROW_GROUP_ROWS = 1 << 17 };
 typedef struct CheckpointWriter {
     const Snapshot *snapshot;
     const Metadata *metadata;
+    CheckpointName name;
+    /* The columns of the Parquet file. The other kinds of action go in the JSON file. */
+    ActionKind first_kind, end_kind;
+    const char *parquet_path;
+    Bytes json;
     const Type *schema;
     const Type *parsed_statistics; /* or NULL; follows the fields of an add */
     const Type *parsed_partition;  /* or NULL; follows parsed_statistics */
@@ -36,6 +42,7 @@ static void writer_release(CheckpointWriter *writer) {
         builder_destroy(&writer->columns[i]);
     parquet_writer_destroy(&writer->parquet);
     output_close(&writer->output);
+    bytes_release(&writer->json);
     json_parser_release(&writer->parser);
     arena_release(&writer->arena);
 }
@@ -94,20 +101,41 @@ static Status make_schema(CheckpointWriter *writer, Error *err) {
         TRY(make_parsed_types(writer, err));
     TRY(make_file_type(writer, ACTION_ADD, &columns[ACTION_ADD].type, err));
     TRY(make_file_type(writer, ACTION_REMOVE, &columns[ACTION_REMOVE].type, err));
-    return type_struct(&writer->arena, columns, CHECKPOINT_COLUMNS, &writer->schema, err);
+    return type_struct(&writer->arena, columns + writer->first_kind,
+                       writer->end_kind - writer->first_kind, &writer->schema, err);
+}
+
+static Status name_files(CheckpointWriter *writer, Error *err) {
+    const Snapshot *snapshot = writer->snapshot;
+    const char *policy = property_text(writer->metadata, PROPERTY_CHECKPOINT_POLICY);
+    writer->name.version = snapshot->version;
+    writer->end_kind = (ActionKind)CHECKPOINT_COLUMNS;
+    if (!policy || strcasecmp(policy, "v2") != 0 ||
+        !protocol_has_feature(snapshot_protocol(snapshot), "v2Checkpoint"))
+        return arena_printf(&writer->arena, &writer->parquet_path, err, "%s",
+                            log_checkpoint_path(snapshot->path, writer->name, 0).text);
+    LogPath folder = log_sidecars_path(snapshot->path);
+    char uuid[UUID_TEXT_BYTES];
+    system_uuid(uuid);
+    snprintf(writer->name.unique, sizeof writer->name.unique, "%s.json", uuid);
+    writer->first_kind = ACTION_ADD;
+    writer->end_kind = ACTION_REMOVE + 1;
+    TRY(store_make_folder(folder.text, err));
+    return arena_printf(&writer->arena, &writer->parquet_path, err, "%s/%s.parquet", folder.text,
+                        uuid);
 }
 
 static Status open_file(CheckpointWriter *writer, Error *err) {
     const Snapshot *snapshot = writer->snapshot;
     Budget *budget = writer->arena.budget;
-    LogPath path =
-        log_checkpoint_path(snapshot->path, (CheckpointName){.version = snapshot->version}, 0);
     ParquetOptions options = {
         .codec = CODEC_SNAPPY, .row_group_rows = ROW_GROUP_ROWS, .omit_statistics = true};
+    TRY(name_files(writer, err));
     TRY(make_schema(writer, err));
-    for (size_t i = 0; i < CHECKPOINT_COLUMNS; i++)
-        TRY(builder_create(budget, writer->schema->fields[i].type, &writer->columns[i], err));
-    TRY(output_open(budget, path.text, OUTPUT_REPLACE, &writer->output, err));
+    for (size_t i = 0; i < writer->schema->field_count; i++)
+        TRY(builder_create(budget, writer->schema->fields[i].type,
+                           &writer->columns[writer->first_kind + i], err));
+    TRY(output_open(budget, writer->parquet_path, OUTPUT_REPLACE, &writer->output, err));
     return parquet_writer_create(snapshot->runtime, writer->output, writer->schema, &options,
                                  &writer->parquet, err);
 }
@@ -121,10 +149,11 @@ static Status pad_column(CheckpointWriter *writer, ActionKind kind, Error *err) 
 static Status flush(CheckpointWriter *writer, Error *err) {
     SCOPED(batch_release) Batch batch = {0};
     TRY(runtime_check(writer->snapshot->runtime, err));
-    TRY(batch_init(writer->arena.budget, CHECKPOINT_COLUMNS, writer->pending_rows, &batch, err));
-    for (ActionKind kind = 0; kind < (ActionKind)CHECKPOINT_COLUMNS; kind++) {
+    TRY(batch_init(writer->arena.budget, writer->schema->field_count, writer->pending_rows, &batch,
+                   err));
+    for (ActionKind kind = writer->first_kind; kind < writer->end_kind; kind++) {
         TRY(pad_column(writer, kind, err));
-        TRY(builder_finish(writer->columns[kind], &batch.columns[kind], err));
+        TRY(builder_finish(writer->columns[kind], &batch.columns[kind - writer->first_kind], err));
     }
     writer->pending_rows = 0;
     return parquet_writer_append(writer->parquet, batch.columns, batch.selection, err);
@@ -141,6 +170,10 @@ static Status begin_row(CheckpointWriter *writer, ActionKind kind, Error *err) {
 }
 
 static Status write_text(CheckpointWriter *writer, ActionKind kind, Slice text, Error *err) {
+    if (!writer->columns[kind]) {
+        writer->action_count++;
+        return action_print(kind, text, &writer->json, err);
+    }
     const Json *action;
     TRY(json_parse(&writer->parser, text, &action, err));
     TRY(begin_row(writer, kind, err));
@@ -258,31 +291,51 @@ static Status write_entries(CheckpointWriter *writer, const CheckpointRanges *ra
 static Status write_actions(CheckpointWriter *writer, Error *err) {
     const Snapshot *snapshot = writer->snapshot;
     CheckpointRanges ranges;
-    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &writer->arena,
-                        &ranges, err));
+    TRY(checkpoint_open(snapshot, 1, &writer->arena, &ranges, err));
     TRY(write_text(writer, ACTION_PROTOCOL, snapshot->definition->protocol_text, err));
     TRY(write_text(writer, ACTION_METADATA, snapshot->definition->metadata_text, err));
     TRY(write_entries(writer, &ranges, ACTION_TXN, err));
     TRY(write_entries(writer, &ranges, ACTION_DOMAIN, err));
     TRY(replay_files(snapshot, true, write_file, writer, err));
-    return flush(writer, err);
+    return writer->pending_rows ? flush(writer, err) : STATUS_OK;
+}
+
+/* Appends the object by which a file of a V2 checkpoint is named. */
+static Status print_reference(const char *path, uint64_t size_bytes, Bytes *out, Error *err) {
+    return bytes_printf(
+        out, err, "{\"path\":\"%s\",\"sizeInBytes\":%" PRIu64 ",\"modificationTime\":%" PRId64 "}",
+        strrchr(path, '/') + 1, size_bytes, system_time_micros() / 1000);
+}
+
+static Status write_json(CheckpointWriter *writer, uint64_t sidecar_bytes, Error *err) {
+    Bytes *json = &writer->json;
+    TRY(bytes_printf(json, err, "{\"checkpointMetadata\":{\"version\":%" PRId64 "}}\n{\"sidecar\":",
+                     writer->name.version));
+    TRY(print_reference(writer->parquet_path, sidecar_bytes, json, err));
+    TRY(bytes_append_text(json, "}\n", err));
+    writer->action_count += 2;
+    return store_replace(json->budget,
+                         log_checkpoint_path(writer->snapshot->path, writer->name, 0).text,
+                         bytes_slice(json), err);
 }
 
 static Status write_hint(CheckpointWriter *writer, uint64_t size_bytes, Error *err) {
-    LogPath path = log_hint_path(writer->snapshot->path);
-    SCOPED(output_close) OutputFile *file = NULL;
-    const char *text;
-    TRY(arena_printf(&writer->arena, &text, err,
+    const char *table = writer->snapshot->path;
+    SCOPED(bytes_release) Bytes text = {.budget = writer->arena.budget};
+    TRY(bytes_printf(&text, err,
                      "{\"version\":%" PRId64 ",\"size\":%" PRId64 ",\"sizeInBytes\":%" PRIu64
-                     ",\"numOfAddFiles\":%" PRId64 "}\n",
-                     writer->snapshot->version, writer->action_count, size_bytes,
-                     writer->add_count));
-    TRY(output_open(writer->arena.budget, path.text, OUTPUT_REPLACE, &file, err));
-    TRY(output_write(file, text, strlen(text), err));
-    return output_finish(file, err);
+                     ",\"numOfAddFiles\":%" PRId64,
+                     writer->name.version, writer->action_count, size_bytes, writer->add_count));
+    if (checkpoint_is_json(&writer->name)) {
+        TRY(bytes_append_text(&text, ",\"v2Checkpoint\":", err));
+        TRY(print_reference(log_checkpoint_path(table, writer->name, 0).text, writer->json.size,
+                            &text, err));
+    }
+    TRY(bytes_append_text(&text, "}\n", err));
+    return store_replace(text.budget, log_hint_path(table).text, bytes_slice(&text), err);
 }
 
-Status checkpoint_write(const Snapshot *snapshot, Error *err) {
+Status checkpoint_write(const Snapshot *snapshot, CheckpointName *out, Error *err) {
     const Metadata *metadata = snapshot_metadata(snapshot);
     SCOPED(writer_release)
     CheckpointWriter writer = {
@@ -291,6 +344,7 @@ Status checkpoint_write(const Snapshot *snapshot, Error *err) {
         .fields = choose_fields(snapshot),
         .expiry_millis =
             system_time_micros() / 1000 - property_number(metadata, PROPERTY_TOMBSTONE_RETENTION),
+        .json.budget = snapshot->runtime->budget,
         .parser.budget = snapshot->runtime->budget,
         .arena.budget = snapshot->runtime->budget,
     };
@@ -299,5 +353,8 @@ Status checkpoint_write(const Snapshot *snapshot, Error *err) {
     TRY(write_actions(&writer, err));
     TRY(parquet_writer_finish(writer.parquet, &writer.arena, &summary, err));
     TRY(output_finish(writer.output, err));
-    return write_hint(&writer, summary.size_bytes, err);
+    *out = writer.name;
+    if (checkpoint_is_json(out))
+        TRY(write_json(&writer, summary.size_bytes, err));
+    return write_hint(&writer, summary.size_bytes + writer.json.size, err);
 }

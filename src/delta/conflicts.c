@@ -33,6 +33,9 @@ static Status conflict(const Race *race, ErrorClass error_class, const char *wha
 static Status check_definition(Race *race, Error *err) {
     if (!race->older)
         return conflict(race, ERR_DELTA_PROTOCOL_CHANGED, "created the table", SLICE(""), err);
+    if (race->footprint->excludes_others)
+        return conflict(race, ERR_DELTA_FEATURE_DROP_CONFLICT_REVALIDATION_FAIL,
+                        "may use the feature that is being dropped", SLICE(""), err);
     if (race->winner->texts[ACTION_PROTOCOL].count &&
         (race->footprint->changes_protocol ||
          !features_kept(snapshot_protocol(race->older), snapshot_protocol(race->newer))))

@@ -10,7 +10,7 @@ typedef struct Footprint {
     KeySet read_files, removed_files;
     Names app_ids;
     Properties domains; /* that it sets */
-    bool changes_protocol;
+    bool changes_protocol, excludes_others;
     bool keeps_rows; /* it only moves rows between files, so those that others add do not matter */
 } Footprint;
 

@@ -75,10 +75,12 @@ static const Feature FEATURES[] = {
      .field_key = "delta.identity."},
     {.name = "allowColumnDefaults", .support = SUPPORT_UNUSED, .field_key = "CURRENT_DEFAULT"},
     {.name = "inCommitTimestamp",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      SWITCH("delta.enableInCommitTimestamps")},
     {.name = "icebergCompatV1", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV1")},
     {.name = "icebergCompatV2", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV2")},
+    {.name = "icebergCompatV3", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV3")},
+    {.name = "checkpointProtection", .support = SUPPORT_FULL},
     {.name = "domainMetadata", .support = SUPPORT_FULL},
     {.name = "vacuumProtocolCheck", .support = SUPPORT_FULL, .for_readers = true},
 
@@ -86,10 +88,23 @@ static const Feature FEATURES[] = {
     {.name = "rowTracking", SWITCH("delta.enableRowTracking")},
     {.name = "typeWidening", .for_readers = true, SWITCH("delta.enableTypeWidening")},
     {.name = "v2Checkpoint",
+     .support = SUPPORT_FULL,
      .for_readers = true,
      .property = "delta.checkpointPolicy",
      .off_value = "classic"},
     {.name = "variantShredding", .for_readers = true, SWITCH("delta.enableVariantShredding")},
+
+    {.name = "adaptiveMetadata-preview", .for_readers = true},
+    {.name = "catalogManaged", .for_readers = true},
+    {.name = "catalogOwned-preview", .for_readers = true},
+    {.name = "collations"},
+    {.name = "collations-preview"},
+    {.name = "coordinatedCommits-preview"},
+    {.name = "geospatial", .for_readers = true},
+    {.name = "icebergWriterCompatV1"},
+    {.name = "materializePartitionColumns"},
+    {.name = "redirectReaderWriter-preview", .for_readers = true},
+    {.name = "redirectWriterOnly-preview"},
 };
 
 /* A bit for each row of the table. */
@@ -297,6 +312,38 @@ Status features_choose_protocol(Arena *arena, const Protocol *current, const Met
 bool protocol_has_feature(const Protocol *protocol, const char *name) {
     const Feature *feature = find_feature(name);
     return feature && known_features(protocol) & bit_of(feature);
+}
+
+Status features_merge(Arena *arena, const Protocol *a, const Protocol *b, Protocol *out,
+                      Error *err) {
+    FeatureSet set = known_features(a) | known_features(b);
+    if (set == known_features(a)) {
+        *out = *a;
+        return STATUS_OK;
+    }
+    bool lists_features = MAX(a->writer_version, b->writer_version) == FEATURES_WRITER_VERSION;
+    if (lists_features || !find_legacy_protocol(set, out))
+        TRY(list_features(arena, set, out, err));
+    out->reader_version = MAX(out->reader_version, a->reader_version);
+    return STATUS_OK;
+}
+
+Status features_remove(Arena *arena, const Protocol *protocol, const char *name, Protocol *out,
+                       Error *err) {
+    FeatureSet set = known_features(protocol) & ~bit_of(find_feature(name));
+    return find_legacy_protocol(set, out) ? STATUS_OK : list_features(arena, set, out, err);
+}
+
+bool feature_exists(const char *name) {
+    return find_feature(name) != NULL;
+}
+
+bool feature_is_for_readers(const char *name) {
+    return find_feature(name)->for_readers;
+}
+
+bool feature_is_used(const char *name, const Metadata *metadata) {
+    return find_use(find_feature(name), metadata) != NULL;
 }
 
 bool features_kept(const Protocol *older, const Protocol *newer) {

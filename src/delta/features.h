@@ -23,6 +23,19 @@ Status features_choose_protocol(Arena *arena, const Protocol *current, const Met
                                 const ProtocolRequest *request, Protocol *out, Error *err);
 /* Whether the protocol names a feature that Silt knows, or its legacy versions imply it. */
 bool protocol_has_feature(const Protocol *protocol, const char *name);
+/* The lowest protocol with the features of both, which Silt can write, and no lower than `a`. */
+Status features_merge(Arena *arena, const Protocol *a, const Protocol *b, Protocol *out,
+                      Error *err);
+
+bool feature_exists(const char *name);
+/* These three take the name of a feature that exists. */
+bool feature_is_for_readers(const char *name);
+/* Whether a property or a column turns it on. */
+bool feature_is_used(const char *name, const Metadata *metadata);
+/* The lowest protocol with all the other features. */
+Status features_remove(Arena *arena, const Protocol *protocol, const char *name, Protocol *out,
+                       Error *err);
+
 /* Whether `newer` still has every feature of `older`. */
 bool features_kept(const Protocol *older, const Protocol *newer);
 /* The features that a protocol names or that its legacy versions imply, sorted. */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "column/text.h"
+#include "delta/commit_time.h"
 #include "delta/properties.h"
 #include "delta/state.h"
 #include "formats/json/json_tree.h"
@@ -14,28 +15,8 @@ typedef struct CommitTime {
 } CommitTime;
 typedef LIST(CommitTime) CommitTimes;
 
-static Status read_time(const Snapshot *snapshot, JsonParser *parser, int64_t version,
-                        int64_t *millis, Error *err) {
-    const Metadata *metadata = snapshot_metadata(snapshot);
-    LogPath path = log_commit_path(snapshot->path, version);
-    EntryInfo file;
-    TRY(store_stat(path.text, &file, err));
-    *millis = floor_divide(file.modified_micros, 1000);
-    if (file.kind == ENTRY_MISSING || !property_number(metadata, PROPERTY_IN_COMMIT_TIMESTAMPS) ||
-        version < property_number(metadata, PROPERTY_IN_COMMIT_TIMESTAMPS_FROM))
-        return STATUS_OK;
-    SCOPED(buffer_release) Buffer *text = NULL;
-    const Json *info;
-    TRY(commit_read_info(parser, snapshot->path, version, &text, &info, err));
-    int64_t stated = json_integer(json_member(info, "inCommitTimestamp"), -1);
-    if (stated >= 0 && stated < INT64_MAX / 2000)
-        *millis = stated;
-    return STATUS_OK;
-}
-
 static Status read_times(const Snapshot *snapshot, bool only_readable, Arena *arena,
                          CommitTimes *out, Error *err) {
-    SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
     Listing listing;
     TRY(listing_read(arena, snapshot->path, 0, &listing, err));
     int64_t first = only_readable ? listing_earliest_readable(&listing) : 0;
@@ -48,7 +29,7 @@ static Status read_times(const Snapshot *snapshot, bool only_readable, Arena *ar
             break;
         CommitTime time = {.version = *version};
         TRY(runtime_check(snapshot->runtime, err));
-        TRY(read_time(snapshot, &parser, *version, &time.millis, err));
+        TRY(commit_time_read(snapshot, *version, &time.millis, err));
         if (*version != first_stated)
             time.millis = MAX(time.millis, previous + 1);
         previous = time.millis;

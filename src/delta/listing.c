@@ -7,7 +7,7 @@
 #include "formats/json/json_tree.h"
 #include "store/store.h"
 
-enum { VERSION_DIGITS = 20, PART_DIGITS = 10, UUID_CHARACTERS = 36 };
+enum { PART_DIGITS = 10 };
 
 static LogPath log_path(const char *table, const char *name) {
     LogPath path;
@@ -29,13 +29,35 @@ LogPath log_commit_path(const char *table, int64_t version) {
     return log_path(table, name);
 }
 
+LogPath log_checksum_path(const char *table, int64_t version) {
+    char name[LOG_NAME_BYTES];
+    snprintf(name, sizeof name, "/%020" PRId64 ".crc", version);
+    return log_path(table, name);
+}
+
+LogPath log_compaction_path(const char *table, VersionRange versions) {
+    char name[LOG_NAME_BYTES];
+    snprintf(name, sizeof name, "/%020" PRId64 ".%020" PRId64 ".compacted.json", versions.first,
+             versions.last);
+    return log_path(table, name);
+}
+
+LogPath log_sidecars_path(const char *table) {
+    return log_path(table, "/_sidecars");
+}
+
+LogPath log_vacuum_path(const char *table) {
+    return log_path(table, "/_last_vacuum_info");
+}
+
 LogPath log_checkpoint_path(const char *table, CheckpointName checkpoint, size_t part) {
     char name[LOG_NAME_BYTES];
     if (checkpoint.part_count)
         snprintf(name, sizeof name, "/%020" PRId64 ".checkpoint.%010zu.%010" PRId64 ".parquet",
                  checkpoint.version, part + 1, checkpoint.part_count);
     else
-        snprintf(name, sizeof name, "/%020" PRId64 ".checkpoint.parquet", checkpoint.version);
+        snprintf(name, sizeof name, "/%020" PRId64 ".checkpoint.%s", checkpoint.version,
+                 checkpoint.unique[0] ? checkpoint.unique : "parquet");
     return log_path(table, name);
 }
 
@@ -79,12 +101,15 @@ static Status note_checkpoint(Arena *arena, Listing *listing, PartTallies *talli
     CheckpointName name = {.version = version};
     bool complete = strcmp(rest, "parquet") == 0;
     int64_t part;
-    if (strspn(rest, "0123456789abcdef-") == UUID_CHARACTERS)
-        listing->has_v2_checkpoint = true;
-    else if (take_number(&rest, PART_DIGITS, &part) &&
-             take_number(&rest, PART_DIGITS, &name.part_count) && strcmp(rest, "parquet") == 0 &&
-             part >= 1 && part <= name.part_count)
+    if (strspn(rest, "0123456789abcdefABCDEF-") == UUID_CHARACTERS) {
+        const char *extension = rest + UUID_CHARACTERS;
+        complete = strcmp(extension, ".json") == 0 || strcmp(extension, ".parquet") == 0;
+        snprintf(name.unique, sizeof name.unique, "%s", rest);
+    } else if (take_number(&rest, PART_DIGITS, &part) &&
+               take_number(&rest, PART_DIGITS, &name.part_count) && strcmp(rest, "parquet") == 0 &&
+               part >= 1 && part <= name.part_count) {
         TRY(count_part(arena, tallies, name, &complete, err));
+    }
     return complete ? LIST_PUSH(arena, listing->checkpoints, name, err) : STATUS_OK;
 }
 
@@ -118,12 +143,16 @@ Status listing_read(Arena *arena, const char *table, int64_t first, Listing *out
     FOR_EACH (name, names) {
         const char *rest = *name;
         int64_t version;
+        int64_t last;
         if (!take_number(&rest, VERSION_DIGITS, &version))
             continue;
         if (strcmp(rest, "json") == 0)
             TRY(LIST_PUSH(arena, out->commits, version, err));
         else if (strncmp(rest, checkpoint, strlen(checkpoint)) == 0)
             TRY(note_checkpoint(arena, out, &tallies, version, rest + strlen(checkpoint), err));
+        else if (take_number(&rest, VERSION_DIGITS, &last) && last > version &&
+                 strcmp(rest, "compacted.json") == 0)
+            TRY(LIST_PUSH(arena, out->compactions, ((VersionRange){version, last}), err));
     }
     return drop_folders(table, out, err);
 }
@@ -155,13 +184,16 @@ CheckpointName listing_checkpoint(const Listing *listing, int64_t version) {
 }
 
 int64_t log_read_hint(Budget *budget, const char *table) {
+    return log_read_number(budget, log_hint_path(table).text, "version");
+}
+
+int64_t log_read_number(Budget *budget, const char *path, const char *member) {
     SCOPED(buffer_release) Buffer *file = NULL;
     SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
-    LogPath path = log_hint_path(table);
     const Json *root;
     Error ignored;
-    if (store_read_all(budget, path.text, &file, &ignored) != STATUS_OK ||
+    if (store_read_all(budget, path, &file, &ignored) != STATUS_OK ||
         json_parse(&parser, buffer_slice(file), &root, &ignored) != STATUS_OK)
         return -1;
-    return json_integer(json_member(root, "version"), -1);
+    return json_integer(json_member(root, member), -1);
 }

@@ -29,10 +29,6 @@ static Status refuse_version(const DeltaLog *log, const Listing *listing, int64_
                              Error *err) {
     int64_t earliest = listing_earliest_readable(listing);
     int64_t latest = listing_latest(listing);
-    if (listing->has_v2_checkpoint && version <= latest)
-        return error_set(
-            err, ERR_DELTA_UNSUPPORTED_FEATURES_FOR_READ,
-            "%s needs the reader feature \"v2Checkpoint\", which Silt does not support", log->path);
     if (earliest < 0)
         return error_set(err, ERR_DELTA_TRUNCATED_TRANSACTION_LOG,
                          "the log of %s has neither version 0 nor a complete checkpoint",
@@ -72,6 +68,10 @@ static Status search_kind(void *context, size_t task, size_t worker, Error *err)
     return STATUS_OK;
 }
 
+static bool is_damage(const Error *err) {
+    return err->error_class != ERR_OUT_OF_MEMORY && err->error_class != ERR_CANCELLED;
+}
+
 static Status read_definition(Snapshot *snapshot, bool *checkpoint_failed, Error *err) {
     const Runtime *runtime = snapshot->runtime;
     SCOPED(arena_release) Arena files = {.budget = runtime->budget};
@@ -81,11 +81,9 @@ static Status read_definition(Snapshot *snapshot, bool *checkpoint_failed, Error
         search.texts[i] = commits_find(snapshot->commits, NULL, search.kinds[i]);
     }
     if (snapshot->checkpoint.version >= 0 &&
-        (checkpoint_open(runtime, snapshot->path, snapshot->checkpoint, 1, &files, &search.ranges,
-                         err) != STATUS_OK ||
+        (checkpoint_open_parts(snapshot, &files, &search.ranges, err) != STATUS_OK ||
          runtime_run(runtime, COUNT_OF(search.kinds), search_kind, &search, err) != STATUS_OK)) {
-        *checkpoint_failed =
-            err->error_class != ERR_OUT_OF_MEMORY && err->error_class != ERR_CANCELLED;
+        *checkpoint_failed = is_damage(err);
         return STATUS_FAILED;
     }
     for (size_t i = 0; i < COUNT_OF(search.kinds); i++)
@@ -103,7 +101,8 @@ static Status read_definition(Snapshot *snapshot, bool *checkpoint_failed, Error
 static Status find_known_commits(const DeltaLog *log, int64_t version, CheckpointName checkpoint,
                                  Commit **out, Error *err) {
     bool intact = false;
-    if (log->latest && log->latest->checkpoint.version == checkpoint.version)
+    if (log->latest && log->latest->checkpoint.version == checkpoint.version &&
+        strcmp(log->latest->checkpoint.unique, checkpoint.unique) == 0)
         TRY(snapshot_is_intact(log->latest, &intact, err));
     *out = intact ? log->latest->commits : NULL;
     while (*out && (*out)->version > version)
@@ -111,14 +110,85 @@ static Status find_known_commits(const DeltaLog *log, int64_t version, Checkpoin
     return STATUS_OK;
 }
 
-static Status read_version(DeltaLog *log, int64_t version, CheckpointName checkpoint,
-                           bool *checkpoint_failed, Snapshot **out, Error *err) {
+/* Chains a file that stands for all the commits up to `version` onto `*commits`. */
+static Status read_summary(Budget *budget, const LogPath *path, int64_t version, Commit **commits,
+                           Error *err) {
+    SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
+    SCOPED(buffer_release) Buffer *file = NULL;
+    Commit *summary;
+    TRY(store_read_all(budget, path->text, &file, err));
+    if (!file->size)
+        return error_set(err, ERR_DELTA_MALFORMED_LOG, "%s is empty", path->text);
+    if (commit_parse(&parser, version, buffer_slice(file), &summary, err) != STATUS_OK)
+        return error_prefix(err, "%s", path->text);
+    summary->previous = *commits;
+    *commits = summary;
+    return STATUS_OK;
+}
+
+/* A checkpoint in JSON becomes the first link of the chain of commits. */
+static Status read_json_checkpoint(const Runtime *runtime, const char *table, CheckpointName name,
+                                   Commit **commits, Error *err) {
+    if (!checkpoint_is_json(&name))
+        return STATUS_OK;
+    LogPath path = log_checkpoint_path(table, name, 0);
+    return read_summary(runtime->budget, &path, name.version, commits, err);
+}
+
+Status snapshot_read_checkpoint(const Runtime *runtime, const char *table, CheckpointName name,
+                                Snapshot **out, Error *err) {
     SCOPED(commit_release) Commit *commits = NULL;
+    SCOPED(snapshot_release) Snapshot *snapshot = NULL;
+    bool damaged;
+    TRY(read_json_checkpoint(runtime, table, name, &commits, err));
+    TRY(snapshot_create(runtime, table, name.version, name, commits, &snapshot, err));
+    TRY(read_definition(snapshot, &damaged, err));
+    *out = TAKE(snapshot);
+    return STATUS_OK;
+}
+
+static Status extend(const DeltaLog *log, VersionRange versions, Commit **commits, Error *err) {
+    Commit *longer;
+    TRY(commits_read(log->runtime, log->path, versions.first, versions.last, *commits, &longer,
+                     err));
+    commit_release(commits);
+    *commits = longer;
+    return STATUS_OK;
+}
+
+/* The longest compaction file that fits stands in for its commits, unless it cannot be read. */
+static Status read_commits(const DeltaLog *log, const Listing *listing, VersionRange wanted,
+                           Commit **commits, Error *err) {
+    const VersionRange *end = listing->compactions.items + listing->compactions.count;
+    FOR_EACH (range, listing->compactions) {
+        if (range->first < wanted.first || range->last > wanted.last ||
+            (range + 1 < end && range[1].first == range->first && range[1].last <= wanted.last))
+            continue;
+        LogPath path = log_compaction_path(log->path, *range);
+        TRY(extend(log, (VersionRange){wanted.first, range->first - 1}, commits, err));
+        wanted.first = range->first;
+        if (read_summary(log->runtime->budget, &path, range->last, commits, err) == STATUS_OK)
+            wanted.first = range->last + 1;
+        else if (!is_damage(err))
+            return STATUS_FAILED;
+    }
+    return extend(log, wanted, commits, err);
+}
+
+static Status read_version(DeltaLog *log, const Listing *listing, int64_t version,
+                           CheckpointName checkpoint, bool *checkpoint_failed, Snapshot **out,
+                           Error *err) {
     SCOPED(snapshot_release) Snapshot *snapshot = NULL;
     Commit *known;
     TRY(find_known_commits(log, version, checkpoint, &known, err));
-    TRY(commits_read(log->runtime, log->path, (known ? known->version : checkpoint.version) + 1,
-                     version, known, &commits, err));
+    SCOPED(commit_release) Commit *commits = commit_retain(known);
+    if (!known &&
+        read_json_checkpoint(log->runtime, log->path, checkpoint, &commits, err) != STATUS_OK) {
+        *checkpoint_failed = is_damage(err);
+        return STATUS_FAILED;
+    }
+    VersionRange wanted = {(known ? known->version : checkpoint.version) + 1, version};
+    TRY(read_commits(log, listing, wanted, &commits, err));
     TRY(snapshot_create(log->runtime, log->path, version, checkpoint, commits, &snapshot, err));
     TRY(read_definition(snapshot, checkpoint_failed, err));
     *out = TAKE(snapshot);
@@ -137,7 +207,8 @@ static Status read_without(DeltaLog *log, int64_t version, CheckpointName damage
         bool checkpoint_failed = false;
         if (listing_find_gap(&listing, older.version + 1, version) >= 0)
             return STATUS_FAILED;
-        StatusCode status = read_version(log, version, older, &checkpoint_failed, out, err);
+        StatusCode status =
+            read_version(log, &listing, version, older, &checkpoint_failed, out, err);
         if (!checkpoint_failed)
             return status;
         damaged = older;
@@ -150,14 +221,15 @@ Status log_load(DeltaLog *log, int64_t version, Snapshot **out, Error *err) {
     *out = NULL;
     TRY(list_log(log, version, &arena, &listing, err));
     int64_t latest = listing_latest(&listing);
-    if (latest < 0 && !listing.has_v2_checkpoint)
+    if (latest < 0)
         return STATUS_OK;
     if (version < 0)
         version = latest;
-    if (version < 0 || first_missing(&listing, version) >= 0)
+    if (first_missing(&listing, version) >= 0)
         return refuse_version(log, &listing, version, err);
     CheckpointName checkpoint = listing_checkpoint(&listing, version);
     bool checkpoint_failed = false;
-    StatusCode status = read_version(log, version, checkpoint, &checkpoint_failed, out, err);
+    StatusCode status =
+        read_version(log, &listing, version, checkpoint, &checkpoint_failed, out, err);
     return checkpoint_failed ? read_without(log, version, checkpoint, out, err) : status;
 }

@@ -18,7 +18,7 @@ static int hex_value(char digit) {
 }
 
 /* A percent sign that starts no escape stands for itself, as some writers leave it. */
-static Status decode(Arena *arena, Slice *path, Error *err) {
+Status path_decode(Arena *arena, Slice *path, Error *err) {
     const char *in = path->data;
     char *decoded;
     size_t size = 0;
@@ -39,7 +39,7 @@ Status path_key(Arena *arena, Slice path, Key *out, Error *err) {
     else if (slice_starts_with(path, SLICE("file:/")) && !slice_starts_with(path, SLICE("file://")))
         path = slice_from(path, strlen("file:"));
     if (memchr(path.data, '%', path.size))
-        TRY(decode(arena, &path, err));
+        TRY(path_decode(arena, &path, err));
     *out = key_of(path);
     return STATUS_OK;
 }

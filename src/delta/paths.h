@@ -17,7 +17,13 @@ Key key_of(Slice text);
 Status path_key(Arena *arena, Slice path, Key *out, Error *err);
 /* Where the store finds the file. */
 Status path_location(Arena *arena, const char *table, Key key, const char **out, Error *err);
-/* Appends a relative path as a URI. */
+/* What goes before a location to make it a URL, as Spark prints one. */
+static inline const char *path_scheme(const char *location) {
+    return location[0] == '/' ? "file:" : "";
+}
+/* Undoes the escapes of a URI or of a partition's folder. */
+Status path_decode(Arena *arena, Slice *path, Error *err);
+/* Appends a path as a URI. */
 Status path_encode(Slice path, Bytes *out, Error *err);
 
 /* Starts as `{.budget = budget}`. It borrows the keys. Threads may share one that is complete. */

@@ -38,6 +38,16 @@ static const PropertyRule RULES[] = {
     [PROPERTY_IN_COMMIT_TIMESTAMPS] = BOOLEAN("delta.enableInCommitTimestamps", false),
     [PROPERTY_IN_COMMIT_TIMESTAMPS_FROM] =
         NUMBER("delta.inCommitTimestampEnablementVersion", 0, 0, INT64_MAX),
+    [PROPERTY_IN_COMMIT_TIMESTAMPS_SINCE] =
+        NUMBER("delta.inCommitTimestampEnablementTimestamp", 0, 0, INT64_MAX),
+    [PROPERTY_CHECKPOINT_POLICY] = TEXT("delta.checkpointPolicy", ",classic,v2,"),
+    [PROPERTY_COMPACTION_INTERVAL] = NUMBER("delta.logCompactionInterval", 0, 2, INT32_MAX),
+    [PROPERTY_LOG_CLEANUP] = BOOLEAN("delta.enableExpiredLogCleanup", true),
+    [PROPERTY_LOG_RETENTION] = DURATION("delta.logRetentionDuration", 30 * DAY_MILLIS),
+    [PROPERTY_TRUNCATION_RETENTION] =
+        DURATION("delta.dropFeatureTruncateHistory.retentionDuration", DAY_MILLIS),
+    [PROPERTY_PROTECTED_BEFORE] =
+        NUMBER("delta.requireCheckpointProtectionBeforeVersion", 0, 0, INT64_MAX),
     [PROPERTY_MANIFESTS] = BOOLEAN("delta.compatibility.symlinkFormatManifest.enabled", false),
     [PROPERTY_DELETION_VECTORS] = BOOLEAN("delta.enableDeletionVectors", false),
     [PROPERTY_CHANGE_FEED] = BOOLEAN("delta.enableChangeDataFeed", false),
@@ -51,7 +61,6 @@ static const PropertyRule RULES[] = {
     TEXT("delta.isolationLevel", ",Serializable,"),
 
     /* These may only be off. */
-    TEXT("delta.checkpointPolicy", ",classic,v2,"),
     TEXT("delta.columnMapping.mode", ",none,name,id,"),
     BOOLEAN("delta.enableIcebergCompatV1", false),
     BOOLEAN("delta.enableIcebergCompatV2", false),
@@ -62,8 +71,8 @@ static const PropertyRule RULES[] = {
     BOOLEAN("delta.autoOptimize.autoCompact", false),
     BOOLEAN("delta.autoOptimize.optimizeWrite", false),
     DURATION("delta.checkpointRetentionDuration", 2 * DAY_MILLIS),
-    BOOLEAN("delta.enableExpiredLogCleanup", true),
-    DURATION("delta.logRetentionDuration", 30 * DAY_MILLIS),
+    BOOLEAN("delta.enableFullRetentionRollback", true),
+    DURATION("delta.sampleRetentionDuration", 7 * DAY_MILLIS),
     BOOLEAN("delta.randomizeFilePrefixes", false),
     NUMBER("delta.randomPrefixLength", 2, 1, INT32_MAX),
 };
@@ -132,6 +141,17 @@ static bool parse_value(const PropertyRule *rule, const char *text, int64_t *out
     default:
         return !rule->choices || is_choice(rule->choices, text);
     }
+}
+
+const char *property_key(TableProperty property) {
+    return RULES[property].key;
+}
+
+bool property_exists(const char *key) {
+    for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        if (strcasecmp(RULES[i].key, key) == 0)
+            return true;
+    return false;
 }
 
 const char *property_text(const Metadata *metadata, TableProperty property) {
@@ -212,10 +232,24 @@ void properties_unset(Properties *properties, const char *key) {
     properties->count = kept;
 }
 
+Status properties_check_manifests(const Metadata *metadata, Error *err) {
+    const char *mode = properties_get(&metadata->configuration, "delta.columnMapping.mode");
+    if (mode && strcasecmp(mode, "none") != 0)
+        return error_set(err, ERR_DELTA_UNSUPPORTED_MANIFEST_GENERATION_WITH_COLUMN_MAPPING,
+                         "a table with column mapping cannot have manifests, since their readers "
+                         "find columns by name");
+    return STATUS_OK;
+}
+
 Status properties_check_writer(const Metadata *metadata, Error *err) {
-    if (property_number(metadata, PROPERTY_MANIFESTS))
-        return error_set(err, ERR_DELTA_UNSUPPORTED_FEATURES_FOR_WRITE,
-                         "the property `%s` asks for manifests, which Silt does not write",
-                         RULES[PROPERTY_MANIFESTS].key);
+    if (!property_number(metadata, PROPERTY_MANIFESTS))
+        return STATUS_OK;
+    TRY(properties_check_manifests(metadata, err));
+    if (property_number(metadata, PROPERTY_DELETION_VECTORS))
+        return error_set(
+            err,
+            ERR_DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED__PERSISTENT_DELETION_VECTORS_WITH_INCREMENTAL_MANIFEST_GENERATION,
+            "%s and %s cannot both be true", RULES[PROPERTY_MANIFESTS].key,
+            RULES[PROPERTY_DELETION_VECTORS].key);
     return STATUS_OK;
 }

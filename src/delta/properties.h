@@ -17,6 +17,13 @@ typedef enum TableProperty {
     PROPERTY_TXN_RETENTION,
     PROPERTY_IN_COMMIT_TIMESTAMPS,
     PROPERTY_IN_COMMIT_TIMESTAMPS_FROM,
+    PROPERTY_IN_COMMIT_TIMESTAMPS_SINCE,
+    PROPERTY_CHECKPOINT_POLICY,
+    PROPERTY_COMPACTION_INTERVAL,
+    PROPERTY_LOG_CLEANUP,
+    PROPERTY_LOG_RETENTION,
+    PROPERTY_TRUNCATION_RETENTION,
+    PROPERTY_PROTECTED_BEFORE,
     PROPERTY_MANIFESTS,
     PROPERTY_DELETION_VECTORS,
     PROPERTY_CHANGE_FEED,
@@ -31,6 +38,9 @@ typedef enum TableProperty {
 /* A number, a boolean as 0 or 1, or a duration in milliseconds. A property that is missing, or
  * that another writer gave a bad value, has its default. */
 int64_t property_number(const Metadata *metadata, TableProperty property);
+const char *property_key(TableProperty property);
+/* Whether Silt knows the key. */
+bool property_exists(const char *key);
 /* NULL when it is not set. */
 const char *property_text(const Metadata *metadata, TableProperty property);
 
@@ -39,7 +49,9 @@ const char *property_text(const Metadata *metadata, TableProperty property);
  * already, in `present`, is kept unchecked: other engines know more properties. */
 Status properties_normalise(Arena *arena, const Properties *given, const Properties *present,
                             Properties *out, ProtocolRequest *request, Error *err);
-/* Refuses a table whose properties ask of every writer something that Silt does not do. */
+/* Refuses a table whose files a reader of manifests would misread. */
+Status properties_check_manifests(const Metadata *metadata, Error *err);
+/* Refuses properties that rule each other out. */
 Status properties_check_writer(const Metadata *metadata, Error *err);
 /* Delta's own keys ignore case. */
 void properties_unset(Properties *properties, const char *key);

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "delta/checkpoint_write.h"
+#include "delta/commit_time.h"
 #include "delta/properties.h"
 #include "delta/transaction_state.h"
 
@@ -16,11 +16,13 @@ static Status sync_folder(void *context, size_t task, size_t worker, Error *err)
 }
 
 static Status print_commit_info(const Transaction *transaction, const Operation *operation,
-                                Bytes *out, Error *err) {
+                                int64_t millis, Bytes *out, Error *err) {
     bool is_blind =
         !transaction->footprint.queries.count && !transaction->footprint.removed_files.count;
-    TRY(bytes_printf(out, err, "{\"commitInfo\":{\"timestamp\":%" PRId64,
-                     system_time_micros() / 1000));
+    TRY(bytes_append_text(out, "{\"commitInfo\":{", err));
+    if (commit_time_is_stated(transaction->definition))
+        TRY(bytes_printf(out, err, "\"inCommitTimestamp\":%" PRId64 ",", millis));
+    TRY(bytes_printf(out, err, "\"timestamp\":%" PRId64, millis));
     TRY(print_text_member("operation", operation->name, out, err));
     TRY(bytes_append_text(out, ",\"operationParameters\":", err));
     TRY(properties_print(&operation->parameters, out, err));
@@ -43,9 +45,14 @@ static Status print_commit(const Transaction *transaction, const Operation *oper
                            const Snapshot *base, Bytes *out, Error *err) {
     const Definition *definition = transaction->definition;
     out->size = 0;
-    TRY(print_commit_info(transaction, operation, out, err));
-    if (transaction->changes_metadata)
-        TRY(bytes_printf(out, err, "{\"metaData\":%s}\n", definition->metadata_text.data));
+    int64_t millis;
+    TRY(commit_time_next(base, definition, &millis, err));
+    TRY(print_commit_info(transaction, operation, millis, out, err));
+    if (transaction->changes_metadata) {
+        TRY(bytes_append_text(out, "{\"metaData\":", err));
+        TRY(commit_time_print_metadata(base, definition, millis, out, err));
+        TRY(bytes_append_text(out, "}\n", err));
+    }
     if (transaction->footprint.changes_protocol)
         TRY(bytes_printf(out, err, "{\"protocol\":%s}\n", definition->protocol_text.data));
     FOR_EACH (domain, transaction->footprint.domains) {
@@ -127,36 +134,6 @@ static Status publish(Transaction *transaction, const Operation *operation, Snap
     return STATUS_OK;
 }
 
-/* Each checkpoint repeats every file, so a table that sets no interval gets them less often once
- * its log is long. */
-static bool is_checkpoint_due(const Snapshot *committed) {
-    const int64_t long_log_interval = 100;
-    const Metadata *metadata = snapshot_metadata(committed);
-    int64_t interval = property_number(metadata, PROPERTY_CHECKPOINT_INTERVAL);
-    if (!property_text(metadata, PROPERTY_CHECKPOINT_INTERVAL) &&
-        committed->version > long_log_interval)
-        interval = long_log_interval;
-    return committed->version > 0 && committed->version % interval == 0;
-}
-
-/* Gives the session the new version without reading it back, and writes a checkpoint if due. */
-static Status follow_commit(DeltaLog *log, const Snapshot *base, Slice text, Error *err) {
-    SCOPED(json_parser_release) JsonParser parser = {.budget = log->runtime->budget};
-    SCOPED(commit_release) Commit *commit = NULL;
-    SCOPED(snapshot_release) Snapshot *committed = NULL;
-    SCOPED(snapshot_release) Snapshot *shortened = NULL;
-    TRY(commit_parse(&parser, base ? base->version + 1 : 0, text, &commit, err));
-    commit->previous = commit_retain(base ? base->commits : NULL);
-    TRY(snapshot_advance(log, base, commit, &committed, err));
-    log_remember(log, committed);
-    if (!is_checkpoint_due(committed))
-        return STATUS_OK;
-    TRY(checkpoint_write(committed, err));
-    TRY(snapshot_from_checkpoint(committed, &shortened, err));
-    log_remember(log, shortened);
-    return STATUS_OK;
-}
-
 Status transaction_commit(Transaction *transaction, const Operation *operation, Error *err) {
     DeltaLog *log = transaction->log;
     SCOPED(bytes_release) Bytes text = {.budget = log->runtime->budget};
@@ -170,8 +147,6 @@ Status transaction_commit(Transaction *transaction, const Operation *operation, 
                     err));
     TRY(publish(transaction, operation, &base, &text, err));
 
-    Error ignored; /* the commit stands, and the next statement reads what it lacks */
-    StatusCode status = follow_commit(log, base, bytes_slice(&text), &ignored);
-    (void)status;
+    transaction_follow_commit(transaction, operation, base, bytes_slice(&text));
     return STATUS_OK;
 }

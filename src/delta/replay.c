@@ -72,8 +72,7 @@ Status replay_files(const Snapshot *snapshot, bool with_removes, FileVisitor vis
     SCOPED(replay_release) Replay replay = {0};
     CheckpointRanges ranges;
     TRY(replay_commits(snapshot, with_removes, &replay, err));
-    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &arena, &ranges,
-                        err));
+    TRY(checkpoint_open(snapshot, 1, &arena, &ranges, err));
     FOR_EACH (range, ranges) {
         TRY(visit_range(snapshot, range, ACTION_ADD, &replay, visit, context, err));
         if (with_removes)
@@ -87,6 +86,7 @@ Status replay_files(const Snapshot *snapshot, bool with_removes, FileVisitor vis
 typedef struct Entries {
     ActionKind kind;
     int64_t retention_millis; /* of a txn; -1 for ever */
+    bool keeps_removals;
     JsonParser parser;
     KeySet seen;
     Arena *arena;
@@ -100,7 +100,7 @@ static void entries_release(Entries *entries) {
 
 static bool is_live(const Entries *entries, const Json *action) {
     if (entries->kind == ACTION_DOMAIN)
-        return !json_boolean(json_member(action, "removed"), false);
+        return entries->keeps_removals || !json_boolean(json_member(action, "removed"), false);
     return entries->retention_millis < 0 ||
            json_integer(json_member(action, "lastUpdated"), 0) >
                system_time_micros() / 1000 - entries->retention_millis;
@@ -139,6 +139,22 @@ Status replay_entries(const Snapshot *snapshot, const CheckpointRanges *ranges, 
     return add_entries(&entries, &older, err);
 }
 
+Status replay_newest_entries(const Commit *commits, ActionKind kind, Arena *arena, ActionTexts *out,
+                             Error *err) {
+    SCOPED(entries_release)
+    Entries entries = {.kind = kind,
+                       .retention_millis = -1,
+                       .keeps_removals = true,
+                       .parser.budget = arena->budget,
+                       .seen.budget = arena->budget,
+                       .arena = arena,
+                       .live = out};
+    *out = (ActionTexts){0};
+    for (const Commit *commit = commits; commit; commit = commit->previous)
+        TRY(add_entries(&entries, &commit->texts[kind], err));
+    return STATUS_OK;
+}
+
 /* Each live entry as its key and the text of one member. */
 static Status read_entries(const Snapshot *snapshot, ActionKind kind, const char *member,
                            Arena *arena, Properties *out, Error *err) {
@@ -146,8 +162,7 @@ static Status read_entries(const Snapshot *snapshot, ActionKind kind, const char
     SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
     CheckpointRanges ranges;
     ActionTexts texts;
-    TRY(checkpoint_open(snapshot->runtime, snapshot->path, snapshot->checkpoint, 1, &scratch,
-                        &ranges, err));
+    TRY(checkpoint_open(snapshot, 1, &scratch, &ranges, err));
     TRY(replay_entries(snapshot, &ranges, kind, &scratch, &texts, err));
     *out = (Properties){0};
     FOR_EACH (text, texts) {

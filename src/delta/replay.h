@@ -27,3 +27,6 @@ Status replay_files(const Snapshot *snapshot, bool with_removes, FileVisitor vis
 /* The txn actions that have not expired, or the domainMetadata actions that are not removed. */
 Status replay_entries(const Snapshot *snapshot, const CheckpointRanges *ranges, ActionKind kind,
                       Arena *arena, ActionTexts *out, Error *err);
+/* The same of a chain of commits alone, with those that have expired or are removals. */
+Status replay_newest_entries(const Commit *commits, ActionKind kind, Arena *arena, ActionTexts *out,
+                             Error *err);

@@ -198,8 +198,8 @@ Status snapshot_select_files(Snapshot *snapshot, const FileQuery *query, Arena *
     };
     TRY(plan_fields(&selector, err));
     TRY(replay_commits(snapshot, false, &selector.replay, err));
-    TRY(checkpoint_open(runtime, snapshot->path, snapshot->checkpoint, runtime_threads(runtime),
-                        &selector.arena, &selector.ranges, err));
+    TRY(checkpoint_open(snapshot, runtime_threads(runtime), &selector.arena, &selector.ranges,
+                        err));
     selector.share_count =
         selector.ranges.count +
         (selector.replay.count + CHECKPOINT_BATCH_ROWS - 1) / CHECKPOINT_BATCH_ROWS;

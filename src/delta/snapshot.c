@@ -71,9 +71,12 @@ Status snapshot_advance(DeltaLog *log, const Snapshot *base, Commit *commits, Sn
     return STATUS_OK;
 }
 
-Status snapshot_from_checkpoint(const Snapshot *snapshot, Snapshot **out, Error *err) {
-    TRY(snapshot_create(snapshot->runtime, snapshot->path, snapshot->version,
-                        (CheckpointName){.version = snapshot->version}, NULL, out, err));
+Status snapshot_from_checkpoint(const Snapshot *snapshot, CheckpointName name, Snapshot **out,
+                                Error *err) {
+    if (checkpoint_is_json(&name))
+        return snapshot_read_checkpoint(snapshot->runtime, snapshot->path, name, out, err);
+    TRY(snapshot_create(snapshot->runtime, snapshot->path, snapshot->version, name, NULL, out,
+                        err));
     (*out)->definition = definition_retain(snapshot->definition);
     return STATUS_OK;
 }

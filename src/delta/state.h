@@ -11,7 +11,7 @@ struct Snapshot {
     const Runtime *runtime;
     int64_t version;
     CheckpointName checkpoint;
-    Commit *commits; /* the newest after the checkpoint, or NULL */
+    Commit *commits; /* the newest, or NULL; a checkpoint in JSON is the chain's oldest link */
     Definition *definition;
     /* The version's commit file as it was first seen. While it is unchanged, so is the table up to
      * this version. ENTRY_MISSING if there is only a checkpoint. */
@@ -30,7 +30,10 @@ struct DeltaLog {
 Status snapshot_advance(DeltaLog *log, const Snapshot *base, Commit *commits, Snapshot **out,
                         Error *err);
 /* The same version, read from the checkpoint that was just written for it. */
-Status snapshot_from_checkpoint(const Snapshot *snapshot, Snapshot **out, Error *err);
+Status snapshot_from_checkpoint(const Snapshot *snapshot, CheckpointName name, Snapshot **out,
+                                Error *err);
+Status snapshot_read_checkpoint(const Runtime *runtime, const char *table, CheckpointName name,
+                                Snapshot **out, Error *err);
 /* False if the table was deleted or replaced, or its log cleaned, since the snapshot was read. */
 Status snapshot_is_intact(const Snapshot *snapshot, bool *intact, Error *err);
 /* The last of the commits that follow `version` without a gap. */

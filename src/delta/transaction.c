@@ -131,6 +131,24 @@ Status transaction_set_metadata(Transaction *transaction, const Metadata *metada
     return take_definition(transaction, &definition, err);
 }
 
+Status transaction_adopt_definition(Transaction *transaction, const Protocol *protocol,
+                                    const Metadata *metadata, Error *err) {
+    SCOPED(definition_release) Definition *definition = NULL;
+    char id[UUID_TEXT_BYTES];
+    system_uuid(id);
+    Metadata adopted = *metadata;
+    adopted.id = transaction->snapshot ? snapshot_metadata(transaction->snapshot)->id : id;
+    TRY(define(transaction, protocol, &adopted, &definition, err));
+    TRY(statistics_choose_fields(&transaction->arena, definition, false,
+                                 &transaction->indexed_fields, err));
+    transaction->changes_metadata = true;
+    return take_definition(transaction, &definition, err);
+}
+
+void transaction_exclude_others(Transaction *transaction) {
+    transaction->footprint.excludes_others = true;
+}
+
 Status transaction_require_feature(Transaction *transaction, const char *name, Error *err) {
     if (protocol_has_feature(transaction_protocol(transaction), name))
         return STATUS_OK;

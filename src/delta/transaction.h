@@ -17,6 +17,11 @@ void transaction_destroy(Transaction **transaction);
  * the protocol to the lowest that they need. It fills in `id`, and `created_millis` if that is 0.
  */
 Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *err);
+/* Takes a protocol and metadata that some version of a table has had, as they are but for `id`. */
+Status transaction_adopt_definition(Transaction *transaction, const Protocol *protocol,
+                                    const Metadata *metadata, Error *err);
+/* For dropping a feature: any other commit in the meantime is a conflict. */
+void transaction_exclude_others(Transaction *transaction);
 /* Raises the protocol, if need be, so that it has a feature. The metadata is set. */
 Status transaction_require_feature(Transaction *transaction, const char *name, Error *err);
 const Protocol *transaction_protocol(const Transaction *transaction);
@@ -83,12 +88,20 @@ typedef struct ChangeTotals {
 } ChangeTotals;
 ChangeTotals transaction_totals(const Transaction *transaction);
 
-/* What DESCRIBE HISTORY shows. */
+typedef enum ChecksumPolicy {
+    CHECKSUM_AS_BEFORE, /* write one if the version before has one */
+    CHECKSUM_ALWAYS,
+    CHECKSUM_NEVER,
+} ChecksumPolicy;
+
+/* What DESCRIBE HISTORY shows, and how to commit. */
 typedef struct Operation {
     const char *name;
     Properties parameters, metrics;
     const char *user_metadata; /* or NULL */
+    ChecksumPolicy checksum;
 } Operation;
 
-/* Durable on return. Writes a checkpoint when one is due; if that fails, the commit stands. */
+/* Durable on return. Then it writes the checksum, checkpoint and manifests that are due, and cleans
+ * the log; if any of that fails, the commit stands. */
 Status transaction_commit(Transaction *transaction, const Operation *operation, Error *err);

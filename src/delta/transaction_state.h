@@ -30,3 +30,7 @@ struct Transaction {
     KeySet known_folders;
     Arena arena;
 };
+
+/* What follows the commit `text` on `base`. None of it is needed for the commit to stand. */
+void transaction_follow_commit(const Transaction *transaction, const Operation *operation,
+                               const Snapshot *base, Slice text);
