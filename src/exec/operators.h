@@ -74,8 +74,3 @@ typedef LIST(SortKey) SortKeys;
  * selections. It is stable unless it spills. */
 Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
                  Operator **out, Error *err);
-
-typedef enum Ranking { RANKING_ROW_NUMBER, RANKING_RANK, RANKING_DENSE_RANK } Ranking;
-/* Adds an INT column, `id`, after the input's. */
-Status exec_ranking(const ExecContext *context, Operator *input, Ranking ranking, Exprs partition,
-                    SortKeys order, ColumnId id, Operator **out, Error *err);

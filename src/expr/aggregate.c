@@ -109,6 +109,10 @@ Status aggregate_bind(const ExprContext *context, const char *name, Exprs argume
     return bind_measure(context, out, err);
 }
 
+int aggregate_picks_end(const AggregateCall *call) {
+    return (call->function->measure == MEASURE_LAST) - (call->function->measure == MEASURE_FIRST);
+}
+
 static const Method *choose_method(Measure measure, const Type *type) {
     if (measure <= MEASURE_COUNT_IF)
         return &COUNT_METHOD;
@@ -201,6 +205,29 @@ Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uin
     if (!other->group_count)
         return STATUS_OK;
     return accumulator->method->merge(accumulator, other, groups, err);
+}
+
+Reuse accumulator_reuse(const Accumulator *accumulator) {
+    const Method *method = accumulator->method;
+    if (method == &COUNT_METHOD || method == &TOTAL_METHOD || method == &MOMENTS_METHOD ||
+        method == &PICK_METHOD)
+        return REUSE_ANY;
+    return accumulator->measure == MEASURE_SET ? REUSE_ONLY_GROUP : REUSE_NONE;
+}
+
+Status accumulator_add_group(Accumulator *accumulator, uint32_t group, Accumulator *other,
+                             uint32_t other_group, Error *err) {
+    TRY(add_groups(accumulator, group + 1, err));
+    uint32_t count = other->group_count;
+    if (other_group >= count)
+        return STATUS_OK;
+    uint8_t *states = other->states;
+    other->states = states + other_group * other->method->state_bytes;
+    other->group_count = 1;
+    StatusCode status = accumulator->method->merge(accumulator, other, &group, err);
+    other->states = states;
+    other->group_count = count;
+    return status;
 }
 
 Status accumulator_finish(Accumulator *accumulator, uint32_t group_count, Vector **out,

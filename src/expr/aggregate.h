@@ -21,6 +21,9 @@ bool aggregate_exists(const char *name);
 Status aggregate_bind(const ExprContext *context, const char *name, Exprs arguments,
                       AggregateCall *out, Error *err);
 
+/* Below zero for first and its like, above zero for last, and else zero. */
+int aggregate_picks_end(const AggregateCall *call);
+
 /* One thread at a time. */
 typedef struct Accumulator Accumulator;
 
@@ -34,5 +37,10 @@ Status accumulator_update(Accumulator *accumulator, Vector *const *arguments, Se
 /* Adds `other`'s group i, for i below `other_count`, to group groups[i]. `other` is then spent. */
 Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uint32_t *groups,
                          uint32_t other_count, uint32_t group_count, Error *err);
+/* Which groups of an accumulator can be added to another without spending it. */
+typedef enum Reuse { REUSE_NONE, REUSE_ONLY_GROUP, REUSE_ANY } Reuse;
+Reuse accumulator_reuse(const Accumulator *accumulator);
+Status accumulator_add_group(Accumulator *accumulator, uint32_t group, Accumulator *other,
+                             uint32_t other_group, Error *err);
 /* A row for each group, also for one that got no rows. The accumulator is then spent. */
 Status accumulator_finish(Accumulator *accumulator, uint32_t group_count, Vector **out, Error *err);

@@ -1,4 +1,4 @@
-/* Binds calls: operators that have makers of their own, aggregates, windows and plain functions. */
+/* Binds calls: operators that have makers of their own, aggregates and plain functions. */
 #include "plan/binding.h"
 
 #include "plan/explain.h"
@@ -87,104 +87,6 @@ static Status bind_struct(const Clause *clause, const AstExpr *ast, Expr **out) 
 
 /* ---- Aggregates ---- */
 
-static bool counts_rows(const AstExpr *ast) {
-    const AstExpr *only = ast->arguments.count == 1 ? ast->arguments.items[0] : NULL;
-    return strcasecmp(ast->name, "count") == 0 && only && !ast->distinct &&
-           ((only->kind == AST_STAR && !only->parts.count) ||
-            (only->kind == AST_LITERAL && slice_is_word(only->value, "1")));
-}
-
-static Status bind_aggregate(const Clause *clause, const AstExpr *ast, Expr **out) {
-    Binder *binder = clause->binder;
-    if (!clause->grouping)
-        return error_set(binder->err, clause->no_aggregate,
-                         "the aggregate %.*s is not allowed here", SLICE_ARGS(ast->text));
-    Clause inner = clause_of(binder, clause->sees_below ? clause->scope->below : clause->scope);
-    inner.no_aggregate = ERR_NESTED_AGGREGATE_FUNCTION;
-    inner.select = clause->select;
-    inner.enclosing = ast->name;
-    Exprs arguments = {0};
-    if (!counts_rows(ast))
-        TRY(bind_exprs(&inner, ast->arguments, &arguments));
-    if (!ast->arguments.count && strcasecmp(ast->name, "count") == 0)
-        return error_set(binder->err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION,
-                         "count needs an argument; count(*) counts rows");
-    const AstExpr *first = ast->arguments.count ? ast->arguments.items[0] : NULL;
-    if (first && first->kind == AST_STAR && first->parts.count && !ast->distinct &&
-        strcasecmp(ast->name, "count") == 0)
-        return error_set(binder->err, ERR_INVALID_USAGE_OF_STAR_OR_REGEX,
-                         "%.*s is not allowed: use count(*), or name the columns",
-                         SLICE_ARGS(ast->text));
-    if (ast->ignore_nulls) {
-        TRY(expr_literal(binder->expressions, type_simple(TYPE_BOOLEAN), value_integer(true), out,
-                         binder->err));
-        TRY(LIST_PUSH(binder->arena, arguments, *out, binder->err));
-    }
-    AggregateCall call = {0};
-    TRY(aggregate_bind(binder->expressions, ast->name, arguments, &call, binder->err));
-    call.distinct = ast->distinct;
-    if (ast->filter)
-        TRY(bind_predicate(&inner, ast->filter, &call.filter));
-    if (clause->item)
-        clause->item->has_aggregate = true;
-    return grouping_add_call(clause->grouping, &call, out);
-}
-
-/* ---- Windows ---- */
-
-static Status bind_window_keys(const Clause *clause, const AstExpr *ast, PlanNode *node) {
-    Clause inner = *clause;
-    inner.rankings = NULL;
-    inner.enclosing = ast->name;
-    TRY(bind_exprs(&inner, ast->window->partition, &node->expressions));
-    FOR_EACH (key, node->expressions)
-        TRY(check_orderable("PARTITION BY", (*key)->type, clause->binder->err));
-    FOR_EACH (key, ast->window->order) {
-        Expr *expr;
-        TRY(bind_expr(&inner, key->expr, &expr));
-        TRY(bind_sort_key(clause, key, expr, &node->order));
-    }
-    return STATUS_OK;
-}
-
-static Status bind_ranking(const Clause *clause, Ranking ranking, const AstExpr *ast, Expr **out) {
-    Binder *binder = clause->binder;
-    Error *err = binder->err;
-    if (!ast->window)
-        return error_set(err, ERR_WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE, "%s needs an OVER clause",
-                         ast->name);
-    if (!clause->rankings)
-        return error_set(err, ERR_UNSUPPORTED_EXPR_FOR_OPERATOR,
-                         "a window function is allowed only in a select list or ORDER BY, and not "
-                         "inside another or an aggregate");
-    if (ast->arguments.count)
-        return error_set(err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION, "%s takes no arguments",
-                         ast->name);
-    if (!ast->window->order.count)
-        return error_set(err, ERR_WINDOW_FUNCTION_FRAME_NOT_ORDERED,
-                         "%s needs its window to be ordered: add ORDER BY", ast->name);
-    PlanNode *node = NULL;
-    TRY(node_wrap(binder->arena, NODE_RANKING, &node, err));
-    node->ranking = ranking;
-    TRY(bind_window_keys(clause, ast, node));
-
-    static const char *const TITLES[] = {"row_number", "RANK", "DENSE_RANK"};
-    SCOPED(bytes_release) Bytes name = {.budget = binder->arena->budget};
-    TRY(bytes_printf(&name, err, "%s() OVER (", TITLES[ranking]));
-    TRY(explain_window(node, &name, err));
-    TRY(bytes_append_text(&name, " ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)", err));
-    TRY(new_column(binder, bytes_slice(&name), type_simple(TYPE_INT), false, out));
-    TRY(LIST_PUSH(binder->arena, node->columns, ((LayoutColumn){(*out)->column, (*out)->type}),
-                  err));
-    /* Ties are numbered in no fixed order. */
-    binder->volatile_count += ranking == RANKING_ROW_NUMBER;
-    if (clause->item)
-        clause->item->has_window = true;
-    return LIST_PUSH(binder->arena, *clause->rankings, node, err);
-}
-
-/* ---- Any call ---- */
-
 static bool may_ignore_nulls(const char *name) {
     static const char *const NAMES[] = {"first", "first_value", "last", "last_value", "any_value"};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++)
@@ -205,22 +107,65 @@ static Status check_modifiers(const AstExpr *ast, bool is_aggregate, Error *err)
     return STATUS_OK;
 }
 
+static bool counts_rows(const AstExpr *ast) {
+    const AstExpr *only = ast->arguments.count == 1 ? ast->arguments.items[0] : NULL;
+    return strcasecmp(ast->name, "count") == 0 && only && !ast->distinct &&
+           ((only->kind == AST_STAR && !only->parts.count) ||
+            (only->kind == AST_LITERAL && slice_is_word(only->value, "1")));
+}
+
+Status bind_aggregate_call(const Clause *inner, const AstExpr *ast, AggregateCall *out) {
+    Binder *binder = inner->binder;
+    TRY(check_modifiers(ast, true, binder->err));
+    Exprs arguments = {0};
+    if (!counts_rows(ast))
+        TRY(bind_exprs(inner, ast->arguments, &arguments));
+    if (!ast->arguments.count && strcasecmp(ast->name, "count") == 0)
+        return error_set(binder->err, ERR_WRONG_NUM_ARGS__WITHOUT_SUGGESTION,
+                         "count needs an argument; count(*) counts rows");
+    const AstExpr *first = ast->arguments.count ? ast->arguments.items[0] : NULL;
+    if (first && first->kind == AST_STAR && first->parts.count && !ast->distinct &&
+        strcasecmp(ast->name, "count") == 0)
+        return error_set(binder->err, ERR_INVALID_USAGE_OF_STAR_OR_REGEX,
+                         "%.*s is not allowed: use count(*), or name the columns",
+                         SLICE_ARGS(ast->text));
+    if (ast->ignore_nulls) {
+        Expr *yes;
+        TRY(expr_literal(binder->expressions, type_simple(TYPE_BOOLEAN), value_integer(true), &yes,
+                         binder->err));
+        TRY(LIST_PUSH(binder->arena, arguments, yes, binder->err));
+    }
+    *out = (AggregateCall){0};
+    TRY(aggregate_bind(binder->expressions, ast->name, arguments, out, binder->err));
+    out->distinct = ast->distinct;
+    return ast->filter ? bind_predicate(inner, ast->filter, &out->filter) : STATUS_OK;
+}
+
+static Status bind_aggregate(const Clause *clause, const AstExpr *ast, Expr **out) {
+    Binder *binder = clause->binder;
+    if (!clause->grouping)
+        return error_set(binder->err, clause->no_aggregate,
+                         "the aggregate %.*s is not allowed here", SLICE_ARGS(ast->text));
+    Clause inner = clause_of(binder, clause->sees_below ? clause->scope->below : clause->scope);
+    inner.no_aggregate = ERR_NESTED_AGGREGATE_FUNCTION;
+    inner.select = clause->select;
+    inner.enclosing = ast->name;
+    AggregateCall call;
+    TRY(bind_aggregate_call(&inner, ast, &call));
+    if (clause->item)
+        clause->item->has_aggregate = true;
+    return grouping_add_call(clause->grouping, &call, out);
+}
+
+/* ---- Any call ---- */
+
 Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
-    for (Ranking ranking = 0; ranking < COUNT_OF(RANKING_NAMES); ranking++) {
-        if (strcasecmp(ast->name, RANKING_NAMES[ranking]) == 0) {
-            TRY(check_modifiers(ast, false, binder->err));
-            return bind_ranking(clause, ranking, ast, out);
-        }
-    }
-    if (ast->window)
-        return error_set(binder->err, ERR_UNSUPPORTED_FEATURE,
-                         "%s() with OVER is not supported yet; row_number, rank and dense_rank are",
-                         ast->name);
-    bool is_aggregate = aggregate_exists(ast->name);
-    TRY(check_modifiers(ast, is_aggregate, binder->err));
-    if (is_aggregate)
+    if (is_window_call(ast))
+        return bind_window(clause, ast, out);
+    if (aggregate_exists(ast->name))
         return bind_aggregate(clause, ast, out);
+    TRY(check_modifiers(ast, false, binder->err));
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
         if (strcasecmp(ast->name, FORMS[i].name) == 0)
             return bind_form(clause, &FORMS[i], ast, out);

@@ -34,7 +34,10 @@ static Status check_alias_use(const Clause *clause, const SelectItem *item) {
     if (clause->enclosing)
         return error_set(err, ERR_UNSUPPORTED_FEATURE, "the alias `%s` cannot be read inside %s()",
                          item->name, clause->enclosing);
-    if (clause->alias_use == ALIAS_LATERAL)
+    if (clause->in_window && (clause->item || item->has_window))
+        return error_set(err, ERR_UNSUPPORTED_FEATURE__LATERAL_COLUMN_ALIAS_IN_WINDOW,
+                         "the alias `%s` cannot be read inside a window function", item->name);
+    if (clause->alias_use == ALIAS_LATERAL || clause->windows || clause->in_window)
         return STATUS_OK;
     if (item->has_window)
         return error_set(err, ERR_UNSUPPORTED_EXPR_FOR_OPERATOR,

@@ -9,7 +9,7 @@ typedef struct Select {
     const Scope *input;
     SelectList list;
     Grouping *grouping;
-    Rankings rankings;
+    Windows windows;
 } Select;
 
 /* ---- The items ---- */
@@ -63,7 +63,7 @@ static Status bind_item(Select *select, const AstExpr *ast) {
     SelectItem item = {.position = ast->position};
     Clause clause = clause_of(binder, select->input);
     clause.grouping = select->grouping;
-    clause.rankings = &select->rankings;
+    clause.windows = &select->windows;
     clause.select = &select->list;
     clause.item = &item;
     if (ast->kind == AST_STAR) {
@@ -190,20 +190,6 @@ static Status apply_having(Select *select, const AstExpr *ast, PlanNode **root) 
     return apply_filter(select->binder, condition, root);
 }
 
-/* `grouping` may be NULL. */
-static Status apply_rankings(Binder *binder, Rankings rankings, Grouping *grouping,
-                             SourcePosition position, PlanNode **root) {
-    FOR_EACH (ranking, rankings) {
-        FOR_EACH (key, (*ranking)->expressions)
-            TRY(restate_at(grouping, position, key, binder->err));
-        FOR_EACH (key, (*ranking)->order)
-            TRY(restate_at(grouping, position, &key->expr, binder->err));
-        TRY(node_add_input(binder->arena, *ranking, *root, binder->err));
-        *root = *ranking;
-    }
-    return STATUS_OK;
-}
-
 static Status name_outputs(Select *select, Plan *plan) {
     Binder *binder = select->binder;
     PlanColumns columns = {0};
@@ -235,7 +221,7 @@ Status bind_select(Binder *binder, const AstRelation *ast, const AstExpr *having
     TRY(apply_items(&select, false, &out->root));
     if (having)
         TRY(apply_having(&select, having, &out->root));
-    TRY(apply_rankings(binder, select.rankings, select.grouping, ast->position, &out->root));
+    TRY(apply_windows(binder, &select.windows, select.grouping, &out->root));
     TRY(apply_items(&select, true, &out->root));
     return name_outputs(&select, out);
 }
@@ -269,12 +255,12 @@ static Status bind_order_expr(const Clause *clause, const AstExpr *ast, Exprs ou
 }
 
 Status bind_sort(Binder *binder, const AstRelation *ast, Plan *plan) {
-    Rankings rankings = {0};
+    Windows windows = {0};
     Clause clause = clause_of(binder, plan->scope);
     clause.sees_below = true;
     clause.grouping = plan->scope->grouping;
     clause.no_aggregate = ERR_UNSUPPORTED_EXPR_FOR_OPERATOR;
-    clause.rankings = &rankings;
+    clause.windows = &windows;
     Exprs outputs;
     bool by_all;
     SortKeys keys = {0};
@@ -287,7 +273,7 @@ Status bind_sort(Binder *binder, const AstRelation *ast, Plan *plan) {
             TRY(bind_order_expr(&clause, key->expr, outputs, &expr));
         TRY(bind_sort_key(&clause, key, expr, &keys));
     }
-    TRY(apply_rankings(binder, rankings, clause.grouping, ast->position, &plan->root));
+    TRY(apply_windows(binder, &windows, clause.grouping, &plan->root));
     TRY(node_wrap(binder->arena, NODE_SORT, &plan->root, binder->err));
     plan->root->order = keys;
     plan->root->limit = UINT64_MAX;

@@ -40,7 +40,12 @@ typedef struct Binder {
 } Binder;
 
 typedef struct Grouping Grouping;
-typedef LIST(PlanNode *) Rankings;
+
+/* The window functions of one clause, and the WINDOW clause that they may name. */
+typedef struct Windows {
+    LIST(PlanNode *) nodes;
+    AstWindows named;
+} Windows;
 
 typedef struct SelectItem {
     const char *name;
@@ -71,13 +76,14 @@ struct Clause {
     const Scope *scope;
     bool sees_below;         /* whether Scope.below is searched too */
     Grouping *grouping;      /* takes the aggregates */
-    Rankings *rankings;      /* takes the windows */
+    Windows *windows;        /* takes the window functions */
     ErrorClass no_aggregate; /* the error for one when `grouping` is NULL */
     ErrorClass not_boolean;  /* the error for a condition of another type */
     const SelectList *select;
     AliasUse alias_use;
     SelectItem *item;      /* the one being bound, which learns what it holds */
-    const char *enclosing; /* the aggregate or window function that this is inside */
+    const char *enclosing; /* the aggregate that this is inside */
+    bool in_window;
     /* Of the AND, OR and NOT around this: whether they form a condition, and an odd number of NOTs.
      */
     bool in_condition, negated;
@@ -115,6 +121,8 @@ Status bind_predicate(const Clause *clause, const AstExpr *ast, Expr **out);
 /* Reads no column, and is evaluated to a literal. */
 Status bind_constant(Binder *binder, const AstExpr *ast, Expr **out);
 Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out);
+/* Only binds it: no grouping gets the call. */
+Status bind_aggregate_call(const Clause *inner, const AstExpr *ast, AggregateCall *out);
 Status bind_literal_value(Binder *binder, const AstExpr *ast, Expr **out);
 Status bind_subquery(const Clause *clause, const AstExpr *ast, Expr **out);
 /* Leaves `*out` NULL unless the name is of this clause. */
@@ -143,6 +151,13 @@ const char *own_name(const AstExpr *ast);
 Status bind_arguments(const Clause *clause, const AstExpr *call, Exprs *out);
 /* NULL unless a lambda around the clause has a parameter of that name. */
 Expr *lambda_find_variable(const Clause *clause, const char *name);
+
+/* ---- bind_window.c ---- */
+
+bool is_window_call(const AstExpr *ast);
+Status bind_window(const Clause *clause, const AstExpr *ast, Expr **out);
+/* Puts the nodes over `*root`. `grouping` may be NULL. */
+Status apply_windows(Binder *binder, const Windows *windows, Grouping *grouping, PlanNode **root);
 
 /* ---- grouping.c ---- */
 

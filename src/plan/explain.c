@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-const char *const RANKING_NAMES[] = {"row_number", "rank", "dense_rank"};
-
 Status explain_expressions(Exprs expressions, const char *separator, Bytes *out, Error *err) {
     for (size_t i = 0; i < expressions.count; i++) {
         TRY(bytes_append_text(out, i ? separator : "", err));
@@ -34,14 +32,12 @@ static Status explain_order(SortKeys keys, Bytes *out, Error *err) {
     return STATUS_OK;
 }
 
-Status explain_window(const PlanNode *ranking, Bytes *out, Error *err) {
-    if (ranking->expressions.count) {
-        TRY(bytes_append_text(out, "PARTITION BY ", err));
-        TRY(explain_expressions(ranking->expressions, ", ", out, err));
-        TRY(bytes_append_byte(out, ' ', err));
-    }
-    TRY(bytes_append_text(out, "ORDER BY ", err));
-    return explain_order(ranking->order, out, err);
+Status explain_window(Exprs partition, SortKeys order, Bytes *out, Error *err) {
+    TRY(bytes_append_text(out, partition.count ? "PARTITION BY " : "", err));
+    TRY(explain_expressions(partition, ", ", out, err));
+    if (order.count)
+        TRY(bytes_append_text(out, partition.count ? " ORDER BY " : "ORDER BY ", err));
+    return explain_order(order, out, err);
 }
 
 static Status explain_selection(const Table *table, const FileSelection *files, Bytes *out,
@@ -122,9 +118,17 @@ static Status explain_step(const PlanNode *node, Bytes *out, Error *err) {
         return explain_expressions(node->expressions, ", ", out, err);
     case NODE_AGGREGATE:
         return explain_aggregate(node, out, err);
-    case NODE_RANKING:
-        TRY(bytes_printf(out, err, "Window %s() ", RANKING_NAMES[node->ranking]));
-        return explain_window(node, out, err);
+    case NODE_WINDOW:
+        FOR_EACH (window, node->windows)
+            TRY(bytes_printf(out, err, "%s%s()", window == node->windows.items ? "Window " : ", ",
+                             window->call.name));
+        TRY(bytes_append_text(out, node->expressions.count || node->order.count ? " " : "", err));
+        return explain_window(node->expressions, node->order, out, err);
+    case NODE_EXPAND:
+        return bytes_printf(out, err, "Expand: %zu grouping sets", node->row_count);
+    case NODE_GENERATE:
+        TRY(bytes_append_text(out, node->keeps_empty ? "Generate outer " : "Generate ", err));
+        return expr_print(node->expressions.items[0], out, err);
     case NODE_SORT:
         TRY(bytes_append_text(out, "Sort ", err));
         TRY(explain_order(node->order, out, err));

@@ -5,6 +5,7 @@
 
 #include "expr/accumulator.h"
 #include "expr/function.h"
+#include "plan/query_functions.h"
 
 /* Appends the rows of a table that ends with one that has no name. */
 #define ADD_TABLE(table, kind)                                                                     \
@@ -18,6 +19,7 @@ static int compare_names(const void *a, const void *b) {
 
 Status function_list(Arena *arena, FunctionInfos *out, Error *err) {
     ADD_TABLE(AGGREGATE_FUNCTIONS, "aggregate");
+    ADD_TABLE(WINDOW_FUNCTIONS, "window");
     for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
         ADD_TABLE(*family, "scalar");
     if (out->count)

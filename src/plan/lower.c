@@ -1,6 +1,7 @@
 /* Turns an optimised plan into operators, each of which gives exactly its node's output. */
 #include "plan/node.h"
 
+#include "exec/expand.h"
 #include "table/scan.h"
 
 static Status lower_node(Statement *statement, const PlanNode *node, Operator **out, Error *err);
@@ -131,9 +132,15 @@ static Status lower_step(Statement *statement, const PlanNode *node, Operators i
         if (!node->columns.count)
             return exec_values(exec, node->columns, node->expressions, 1, out, err);
         return exec_aggregate(exec, input, node->columns, node->expressions, node->calls, out, err);
-    case NODE_RANKING:
-        return exec_ranking(exec, input, node->ranking, node->expressions, node->order,
-                            node->columns.items[0].id, out, err);
+    case NODE_WINDOW:
+        return exec_window(exec, input, node->expressions, node->order, node->windows,
+                           node->columns, out, err);
+    case NODE_EXPAND:
+        return exec_expand(exec, input, node->columns, node->expressions, node->row_count, out,
+                           err);
+    case NODE_GENERATE:
+        return exec_generate(exec, input, node->columns, node->expressions.items[0],
+                             node->keeps_empty, out, err);
     case NODE_SORT:
         return exec_sort(exec, input, node->order, node->limit, out, err);
     case NODE_LIMIT:

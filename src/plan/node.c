@@ -81,8 +81,11 @@ Status node_number_rows(Statement *statement, PlanNode **node, Exprs partition, 
                         Expr **out, Error *err) {
     Arena *arena = &statement->arena;
     LayoutColumn column = {statement_new_column(statement), type_simple(TYPE_INT)};
-    TRY(node_wrap(arena, NODE_RANKING, node, err));
-    (*node)->ranking = RANKING_ROW_NUMBER;
+    TRY(node_wrap(arena, NODE_WINDOW, node, err));
+    WindowCall number = {.kind = WINDOW_ROW_NUMBER,
+                         .call = {.name = "row_number", .type = column.type},
+                         .order_count = order.count};
+    TRY(LIST_PUSH(arena, (*node)->windows, number, err));
     (*node)->order = order;
     FOR_EACH (key, partition)
         TRY(LIST_PUSH(arena, (*node)->expressions, *key, err));
@@ -91,9 +94,22 @@ Status node_number_rows(Statement *statement, PlanNode **node, Exprs partition, 
 }
 
 /* The lists are `expressions`, `terms`, `order`, and then one for each call. */
+/* Its arguments, and then the key and the bound of each edge that has them. */
+static Expr **window_expression(WindowCall *window, size_t position) {
+    if (position < window->call.arguments.count)
+        return &window->call.arguments.items[position];
+    position -= window->call.arguments.count;
+    size_t side = position / 2 + (window->edges[FRAME_START].kind != EDGE_VALUE);
+    if (side > FRAME_END || window->edges[side].kind != EDGE_VALUE)
+        return NULL;
+    return position % 2 ? &window->edges[side].bound : &window->edges[side].key;
+}
+
 Expr **node_next_expression(PlanNode *node, ExpressionCursor *cursor) {
     enum { EXPRESSIONS, TERMS, ORDER, FIRST_CALL };
     size_t call_count = node->kind == NODE_AGGREGATE ? node->calls.count : 0;
+    if (node->kind == NODE_WINDOW)
+        call_count = node->windows.count;
     for (; cursor->list < FIRST_CALL + call_count; cursor->list++, cursor->position = 0) {
         size_t i = cursor->position++;
         if (cursor->list == EXPRESSIONS && i < node->expressions.count)
@@ -104,6 +120,12 @@ Expr **node_next_expression(PlanNode *node, ExpressionCursor *cursor) {
             return &node->order.items[i].expr;
         if (cursor->list < FIRST_CALL)
             continue;
+        if (node->kind == NODE_WINDOW) {
+            Expr **expr = window_expression(&node->windows.items[cursor->list - FIRST_CALL], i);
+            if (expr)
+                return expr;
+            continue;
+        }
         AggregateCall *call = &node->calls.items[cursor->list - FIRST_CALL];
         if (i < call->arguments.count)
             return &call->arguments.items[i];

@@ -3,6 +3,7 @@
  * ones are carried along is worked out last. Names belong to scopes, not to nodes. */
 #pragma once
 
+#include "exec/window.h"
 #include "plan/plan.h"
 #include "table/sources.h"
 
@@ -16,7 +17,9 @@ typedef enum NodeKind {
     NODE_FILTER,
     NODE_PROJECT,
     NODE_AGGREGATE,
-    NODE_RANKING,
+    NODE_WINDOW,
+    NODE_EXPAND,   /* each row `row_count` times, with the next row of cells */
+    NODE_GENERATE, /* the columns are those of exec_generate */
     NODE_SORT,
     NODE_LIMIT,
     NODE_JOIN,
@@ -42,13 +45,13 @@ struct PlanNode {
     size_t depth; /* at most LIMIT_PLAN_DEPTH */
     LIST(PlanNode *) inputs;
     Layout columns; /* those that it defines, by ascending id, except in an aggregate */
-    /* A projection's, one for each column; an aggregate's keys; a ranking's partition; the cells of
-     * VALUES. */
+    /* A projection's, one for each column; an aggregate's keys; a window's partition; the cells of
+     * VALUES or an expansion; the collection that generates rows. */
     Exprs expressions;
     Exprs terms; /* all must hold, and are tested in order: of a filter, a scan or a join */
     /* Of a join whose right side reads its left: the arguments are the `expressions`. */
     struct Subquery *lateral;
-    SortKeys order; /* of a sort or a ranking */
+    SortKeys order; /* of a sort or a window */
     union {
         struct {
             Table table; /* with the snapshot to read */
@@ -66,7 +69,8 @@ struct PlanNode {
             uint64_t count;
         } range;
         AggregateCalls calls; /* `columns` has the keys and then these */
-        Ranking ranking;
+        WindowCalls windows;  /* one for each column; they read only columns and constants */
+        bool keeps_empty;     /* a generator is OUTER */
         struct {
             uint64_t offset, limit; /* a sort has a limit too; UINT64_MAX is none */
         };

@@ -58,6 +58,22 @@ static Status trim_calls(Optimiser *optimiser, PlanNode *node) {
     return STATUS_OK;
 }
 
+static Status trim_windows(Optimiser *optimiser, PlanNode *node) {
+    PlanNode trimmed = {0};
+    size_t order_count = 0;
+    for (size_t i = 0; i < node->columns.count; i++) {
+        if (!is_wanted(optimiser, node, i))
+            continue;
+        TRY(LIST_PUSH(optimiser->arena, trimmed.columns, node->columns.items[i], optimiser->err));
+        TRY(LIST_PUSH(optimiser->arena, trimmed.windows, node->windows.items[i], optimiser->err));
+        order_count = MAX(order_count, node->windows.items[i].order_count);
+    }
+    node->columns = trimmed.columns;
+    node->windows = trimmed.windows;
+    node->order.count = order_count;
+    return STATUS_OK;
+}
+
 static Status list_reads(Optimiser *optimiser, PlanNode *node, ColumnIds *out) {
     FOR_EACH (column, node->output)
         TRY(LIST_PUSH(optimiser->arena, *out, column->id, optimiser->err));
@@ -92,8 +108,9 @@ Status prune_columns(Optimiser *optimiser, PlanNode *node, ColumnIds wanted) {
         TRY(trim_projection(optimiser, node));
     else if (node->kind == NODE_AGGREGATE)
         TRY(trim_calls(optimiser, node));
-    if ((node->kind == NODE_PROJECT && !node->columns.count) ||
-        (node->kind == NODE_RANKING && !is_wanted(optimiser, node, 0))) {
+    else if (node->kind == NODE_WINDOW)
+        TRY(trim_windows(optimiser, node));
+    if ((node->kind == NODE_PROJECT || node->kind == NODE_WINDOW) && !node->columns.count) {
         *node = *node_input(node);
         return prune_columns(optimiser, node, wanted);
     }

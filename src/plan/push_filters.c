@@ -50,8 +50,8 @@ static bool take_nodes(const Expr *expr, size_t *room) {
     return true;
 }
 
-static bool is_partition_key(const PlanNode *ranking, ColumnId id) {
-    FOR_EACH (key, ranking->expressions)
+static bool is_partition_key(const PlanNode *window, ColumnId id) {
+    FOR_EACH (key, window->expressions)
         if ((*key)->kind == EXPR_COLUMN && (*key)->column == id)
             return true;
     return false;
@@ -62,7 +62,7 @@ static bool can_restate(const Optimiser *optimiser, const PlanNode *node, const 
                         size_t *room) {
     if (expr->kind == EXPR_COLUMN) {
         const ColumnFacts *facts = &optimiser->facts[expr->column];
-        if (node->kind == NODE_RANKING)
+        if (node->kind == NODE_WINDOW)
             return is_partition_key(node, expr->column);
         return facts->owner != node->first ||
                (facts->definition && take_nodes(facts->definition, room));
@@ -110,7 +110,7 @@ static Status push_through(Optimiser *optimiser, PlanNode **place, Exprs terms) 
         if (transparent && (*term)->depth + GROWTH_NODES < LIMIT_EXPRESSION_DEPTH &&
             can_restate(optimiser, node, *term, &room))
             TRY(restate(optimiser, node, *term, &restated));
-        if (restated && may_move(restated, kept.count))
+        if (restated && may_move(restated, kept.count || node->kind == NODE_GENERATE))
             TRY(expr_conjuncts(optimiser->arena, restated, &moved, optimiser->err));
         else
             TRY(LIST_PUSH(optimiser->arena, kept, *term, optimiser->err));
@@ -240,7 +240,9 @@ Status push_filters(Optimiser *optimiser, PlanNode **node, Exprs terms) {
         return push_filters(optimiser, node, left_over);
     case NODE_PROJECT:
     case NODE_AGGREGATE:
-    case NODE_RANKING:
+    case NODE_WINDOW:
+    case NODE_EXPAND:
+    case NODE_GENERATE:
     case NODE_SORT:
         return push_through(optimiser, node, terms);
     case NODE_JOIN:

@@ -197,7 +197,7 @@ static Status unnest_step(const Unnesting *work, PlanNode **place, Exprs *values
         return unnest_aggregate(work, place, values);
     case NODE_LIMIT:
         return unnest_limit(work, place, *values);
-    case NODE_RANKING:
+    case NODE_WINDOW:
         FOR_EACH (value, *values)
             TRY(LIST_PUSH(work->arena, node->expressions, *value, work->err));
         return STATUS_OK;

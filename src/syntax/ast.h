@@ -104,10 +104,22 @@ typedef struct AstSortKey {
 } AstSortKey;
 typedef LIST(AstSortKey) AstSortKeys;
 
+typedef enum AstFrameKind { AST_FRAME_DEFAULT, AST_FRAME_ROWS, AST_FRAME_RANGE } AstFrameKind;
+
+typedef struct AstFrameBound {
+    enum { AST_CURRENT_ROW, AST_PRECEDING, AST_FOLLOWING } direction;
+    AstExpr *offset; /* NULL for UNBOUNDED */
+} AstFrameBound;
+
 typedef struct AstWindow {
+    const char *name;      /* in a WINDOW clause */
+    const char *reference; /* if it is just the name of another */
     AstExprs partition;
     AstSortKeys order;
+    AstFrameKind frame;
+    AstFrameBound bounds[2];
 } AstWindow;
+typedef LIST(AstWindow *) AstWindows;
 
 struct AstExpr {
     AstExprKind kind;

@@ -88,6 +88,12 @@ Status make_operation(Parser *p, const Token *first, AstExprKind kind, const cha
 Status parse_subquery(Parser *p, const Token *first, AstExprKind kind, AstExprs arguments,
                       AstExpr **out);
 
+/* ---- parse_window.c ---- */
+
+/* After the word OVER, and after the word WINDOW. */
+Status parse_window(Parser *p, AstWindow **out);
+Status parse_named_windows(Parser *p, AstWindows *out);
+
 /* ---- parse_query.c ---- */
 
 /* The words that start the clauses after a select list or a FROM clause. */

@@ -182,23 +182,14 @@ static Status parse_call_arguments(Parser *p, const Token *function, AstExpr *ca
     return parser_expect(p, ")");
 }
 
-static Status parse_window(Parser *p, AstExpr *call) {
-    if (!parser_accept(p, "(") || (token_is_name(p->token) && token_match(p->token + 1, ")")))
-        return unsupported(p, "a named window");
-    AstWindow *window;
-    TRY(ARENA_NEW(p->arena, window, p->err));
-    call->window = window;
-    if (parser_accept(p, "PARTITION BY|DISTRIBUTE BY"))
-        TRY(parse_expressions(p, &window->partition));
-    if (parser_accept(p, "ORDER BY|SORT BY"))
-        TRY(parse_sort_keys(p, &window->order));
-    if (parser_sees(p, "ROWS|RANGE"))
-        return unsupported(p, "a window frame (ROWS or RANGE)");
+static Status parse_over(Parser *p, AstExpr *call) {
+    TRY(parse_window(p, &call->window));
+    const AstWindow *window = call->window;
     FOR_EACH (key, window->partition)
         TRY(deepen(p, call, (*key)->depth));
     FOR_EACH (key, window->order)
         TRY(deepen(p, call, key->expr->depth));
-    return parser_expect(p, ")");
+    return STATUS_OK;
 }
 
 static Status parse_call(Parser *p, const Token *first, AstName name, AstExpr **out) {
@@ -221,7 +212,7 @@ static Status parse_call(Parser *p, const Token *first, AstName name, AstExpr **
     call->ignore_nulls |= !parser_accept(p, "RESPECT NULLS") && parser_accept(p, "IGNORE NULLS");
     if (parser_sees(p, "OVER") && !token_match(p->token + 1, ",|FROM")) {
         p->token++;
-        TRY(parse_window(p, call));
+        TRY(parse_over(p, call));
     }
     call->text = parser_text_since(p, first);
     *out = call;

@@ -15,6 +15,11 @@ static Status start(Accumulator *self, Error *err) {
     return STATUS_OK;
 }
 
+static Vector *peek_column(Accumulator *self, size_t column) {
+    return (Vector *)(self->distinct ? key_table_column(self->distinct, column)
+                                     : builder_peek(self->kept[column]));
+}
+
 static Status take_column(Accumulator *self, size_t column, Vector **out, Error *err) {
     return self->distinct ? key_table_take_column(self->distinct, column, out, err)
                           : builder_finish(self->kept[column], out, err);
@@ -55,9 +60,10 @@ static Status take_pairs(Accumulator *self, Pairs *out, Error *err) {
 
 static Status merge_collect(Accumulator *self, Accumulator *other, const uint32_t *groups,
                             Error *err) {
-    SCOPED(pairs_release) Pairs pairs = {0};
-    TRY(take_pairs(other, &pairs, err));
+    TRY(start(other, err));
+    Pairs pairs = {peek_column(other, VALUES), peek_column(other, GROUPS)};
     uint32_t count = pairs.values->count;
+    TRY(row_buffer_reserve(other->budget, &other->rows, count, err));
     for (uint32_t i = 0; i < count; i++)
         other->rows.rows[i] = groups[VECTOR_AT(pairs.groups, uint32_t, i)];
     return update_collect(self, &(Update){&pairs.values, selection_all(count), other->rows.rows},

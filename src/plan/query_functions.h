@@ -1,0 +1,13 @@
+/* The functions that the binder turns into plan nodes. Each table ends with a row that has no
+ * name, and has signatures as a Function's. */
+#pragma once
+
+#include "exec/window.h"
+
+typedef struct WindowFunction {
+    const char *name, *signature, *description;
+    const char *title; /* in a column's name, if that differs */
+    WindowKind kind;
+    int direction; /* of lag and lead */
+} WindowFunction;
+extern const WindowFunction WINDOW_FUNCTIONS[];
