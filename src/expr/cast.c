@@ -125,6 +125,20 @@ static Status cast_members(const ExprContext *context, Expr *cast, Error *err) {
     return STATUS_OK;
 }
 
+/* The same type with strings for the decimals in it that may print with an exponent. */
+static Status with_printed_decimals(Arena *arena, const Type *type, const Type **out, Error *err) {
+    *out = type->scale > LEGACY_PLAIN_SCALE ? type_simple(TYPE_STRING) : type;
+    if (!type_is_nested(type))
+        return STATUS_OK;
+    Field *fields;
+    TRY(ARENA_ARRAY(arena, fields, type->field_count, err));
+    for (size_t i = 0; i < type->field_count; i++) {
+        fields[i] = type->fields[i];
+        TRY(with_printed_decimals(arena, fields[i].type, &fields[i].type, err));
+    }
+    return type_with_fields(arena, type, (Fields){fields, type->field_count, 0}, out, err);
+}
+
 Status expr_cast(const ExprContext *context, Expr *value, const Type *type, CastMode mode,
                  Expr **out, Error *err) {
     const Type *from = value->type;
@@ -132,6 +146,12 @@ Status expr_cast(const ExprContext *context, Expr *value, const Type *type, Cast
         return fail_cast(context, value, type, err);
     if (mode == CAST_TRY || mode == CAST_LEGACY)
         TRY(type_as_nullable(context->arena, type, &type, err));
+    if (mode == CAST_LEGACY && type->kind == TYPE_STRING && type_is_nested(from)) {
+        const Type *printed;
+        TRY(with_printed_decimals(context->arena, from, &printed, err));
+        if (!type_equals(from, printed))
+            TRY(coerce(context, &value, printed, err));
+    }
     Expr *cast;
     TRY(expr_new(context, EXPR_CAST, type, EXPRS(value), &cast, err));
     cast->cast_mode = mode;
@@ -149,8 +169,8 @@ Status expr_cast(const ExprContext *context, Expr *value, const Type *type, Cast
         TRY(cast_members(context, cast, err));
     bool fails = can_fail(from, type);
     bool wraps = type_is_numeric(from) && type_is_integer(type);
-    bool forgives = mode == CAST_TRY || (mode == CAST_LEGACY && !type_is_interval(from) &&
-                                         (from->kind == TYPE_STRING || !type_is_interval(type)));
+    bool forgives = mode == CAST_TRY ||
+                    (mode == CAST_LEGACY && !type_is_interval(from) && !type_is_interval(type));
     cast->can_fail = fails && !forgives;
     cast->nullable |= from->kind == TYPE_NULL ||
                       (fails && forgives && !(wraps && mode == CAST_LEGACY)) ||

@@ -18,9 +18,12 @@ static bool is_legacy(const Call *call) {
 }
 
 static Status fail_malformed(Call *call) {
-    if (call->expr->cast_mode == CAST_TRY || is_legacy(call))
+    bool is_interval = type_is_interval(call->expr->type);
+    if (call->expr->cast_mode == CAST_TRY || (is_legacy(call) && !is_interval))
         return give_null(call);
-    return error_set(call->err, ERR_CAST_INVALID_INPUT,
+    return error_set(call->err,
+                     is_interval ? ERR_INVALID_INTERVAL_FORMAT__UNMATCHED_FORMAT_STRING
+                                 : ERR_CAST_INVALID_INPUT,
                      "the value %s of the type %s cannot be cast to %s because it is malformed; "
                      "try_cast gives NULL instead",
                      call_argument_text(call, 0).text, type_name(source_type(call)).text,
@@ -203,8 +206,26 @@ static Status integer_to_binary(Call *call) {
     return give_text(call);
 }
 
+/* As Java's BigDecimal prints one below 10^-6: "1.5E-7", "0E-10". */
+static Status tiny_decimal_to_string(Call *call) {
+    Int128 unscaled = call->in[0].integer;
+    TRY(text_print(type_decimal(DECIMAL_MAX_PRECISION, 0), value_integer(unscaled), NULL,
+                   &call->text, call->err));
+    size_t point = 1 + (unscaled < 0), more_digits = call->text.size - point;
+    if (more_digits) {
+        TRY(bytes_append_byte(&call->text, 0, call->err));
+        memmove(call->text.data + point + 1, call->text.data + point, more_digits);
+        call->text.data[point] = '.';
+    }
+    TRY(bytes_printf(&call->text, call->err, "E-%zu", source_type(call)->scale - more_digits));
+    return give_text(call);
+}
+
 static Status cast_row(Call *call) {
     const Type *from = source_type(call), *to = call->expr->type;
+    if (to->kind == TYPE_STRING && is_legacy(call) && from->scale > LEGACY_PLAIN_SCALE &&
+        decimal_fits(call->in[0].integer, from->scale - LEGACY_PLAIN_SCALE))
+        return tiny_decimal_to_string(call);
     if (to->kind == TYPE_STRING) {
         TRY(text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
                            call->err));

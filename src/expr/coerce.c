@@ -67,12 +67,7 @@ static Status wider_nested(const ExprContext *context, const Type *a, const Type
         *out = a;
         return STATUS_OK;
     }
-    if (a->kind == TYPE_ARRAY)
-        return type_array(context->arena, fields[0].type, fields[0].nullable, out, err);
-    if (a->kind == TYPE_MAP)
-        return type_map(context->arena, fields[0].type, fields[1].type, fields[1].nullable, out,
-                        err);
-    return type_struct(context->arena, fields, a->field_count, out, err);
+    return type_with_fields(context->arena, a, (Fields){fields, a->field_count, 0}, out, err);
 }
 
 Status expr_common_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,

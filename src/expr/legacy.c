@@ -23,7 +23,8 @@ bool error_is_ansi_only(const Error *err) {
 static const Type *prevailing_type(bool tests_equality, const Type *yielding, const Type *other) {
     if (yielding->kind == TYPE_BOOLEAN)
         return tests_equality && type_is_numeric(other) ? other : NULL;
-    if (yielding->kind != TYPE_STRING || type_is_nested(other) || other->kind == TYPE_NULL)
+    if (yielding->kind != TYPE_STRING || type_is_nested(other) || type_is_interval(other) ||
+        other->kind == TYPE_NULL)
         return NULL;
     return other->kind == TYPE_DECIMAL ? type_simple(TYPE_DOUBLE) : other;
 }

@@ -64,9 +64,7 @@ static Status with_names_of(Arena *arena, const Type *type, const Type *model, c
         TRY(with_names_of(arena, type->fields[i].type, model->fields[i].type, &fields[i].type,
                           err));
     }
-    return type->kind == TYPE_ARRAY
-               ? type_array(arena, fields[0].type, fields[0].nullable, out, err)
-               : type_struct(arena, fields, type->field_count, out, err);
+    return type_with_fields(arena, type, (Fields){fields, type->field_count, 0}, out, err);
 }
 
 Status comparable_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,
@@ -111,7 +109,8 @@ Status expr_compare(const ExprContext *context, Comparison comparison, Expr *lef
     common = context->legacy ? legacy_comparison_type(comparison, left->type, right->type) : NULL;
     if (!common)
         TRY(comparable_type(context, left->type, right->type, &common, err));
-    if (!common)
+    if (!common || (common->kind == TYPE_STRING &&
+                    (type_is_interval(left->type) || type_is_interval(right->type))))
         return fail_operands(context, comparison_symbol(comparison), left, right, err);
     TRY(check_orderable(comparison_symbol(comparison), common, err));
     TRY(coerce(context, &left, common, err));

@@ -169,6 +169,8 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     for (size_t i = 0; i < COUNT_OF(FORMS); i++)
         if (strcasecmp(ast->name, FORMS[i].name) == 0)
             return bind_form(clause, &FORMS[i], ast, out);
+    if (uses_calendar_interval(ast))
+        return bind_calendar_move(clause, ast, out);
     if (strcasecmp(ast->name, "struct") == 0)
         return bind_struct(clause, ast, out);
     Exprs arguments = {0};

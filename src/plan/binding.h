@@ -145,6 +145,11 @@ Status expand_star(const Clause *clause, const AstExpr *star, NamedExprs *out);
 /* The name that an expression brings with it: an alias, a column's or a field's. Else NULL. */
 const char *own_name(const AstExpr *ast);
 
+/* ---- bind_calendar.c ---- */
+
+bool uses_calendar_interval(const AstExpr *call);
+Status bind_calendar_move(const Clause *clause, const AstExpr *call, Expr **out);
+
 /* ---- bind_lambda.c ---- */
 
 /* Binds a call's arguments, of which the last may be lambdas. */

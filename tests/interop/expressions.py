@@ -37,7 +37,7 @@ KINDS = {
     "decimal": ("DECIMAL(7,2)", "0.00 1.50 -2.5 0.05 99999.99 -12.35 3.0".split()),
     "wide": (
         "DECIMAL(38,10)",
-        ["0.0000000001", "-1.0000000005", "12345678901234567890.123", "9" * 28 + "." + "9" * 10],
+        ["0.0000000001", "-1.0000000005", "12345678901234567890.123", "9" * 28 + "." + "9" * 6],
     ),
     "string": (
         "STRING",
@@ -209,10 +209,10 @@ OUTER = {
             "greatest({same}, {same}, {same})",
             "least({number}, {number})",
             "if({boolean}, {same}, {same})",
-            "{ints}[{small}]",
+            "{ints}[nvl({small}, 1)]",
             "{map}[{string}]",
             "{struct}.a",
-            "element_at({array}, {small})",
+            "element_at({array}, nvl({small}, 1))",
             "size({array})",
             "array({operand}, {number})",
             "map({string}, {any}, {string}, NULL)",

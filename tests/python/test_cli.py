@@ -165,7 +165,7 @@ def test_interrupt_cancels_a_write(silt, tmp_path):
 @pytest.mark.parametrize(
     ("setting", "error_class"),
     [
-        ("spark.sql.ansi.enabled = false", "UNSUPPORTED_FEATURE"),
+        ("spark.sql.caseSensitive = true", "UNSUPPORTED_FEATURE"),
         ("spark.sql.sources.partitionOverwriteMode = dynamic", "UNSUPPORTED_FEATURE"),
         ("spark.sql.legacy.timeParserPolicy = LEGACY", "UNSUPPORTED_FEATURE"),
         ("silt.bachRows = 1", "SQL_CONF_NOT_FOUND"),

@@ -69,6 +69,9 @@ Status bind_number_operands(Binding *binding) {
         return fail_operands(context, binding->name, operands[0], operands[1], binding->err);
     if (common->kind == TYPE_DECIMAL)
         return bind_decimals(binding, common);
+    for (size_t i = 0; i < 2; i++)
+        if (operands[i]->type->kind == TYPE_STRING)
+            TRY(bind_coerce(binding, i, common));
     if (whole || binding->variant == OPERATION_DIVIDE)
         common = type_simple(whole ? TYPE_LONG : TYPE_DOUBLE);
     binding->call->type = common;
@@ -148,8 +151,7 @@ static Status decimal_row(Call *call, Decimal a, Decimal b) {
 
 static bool is_plain(const Expr *call) {
     const Type *a = argument_type(call, 0), *b = argument_type(call, 1);
-    return type_is_numeric(a) || (type_is_interval(a) && a->kind == b->kind &&
-                                  call->function->variant != OPERATION_DIVIDE);
+    return type_is_numeric(a) || (type_is_interval(a) && a->kind == b->kind);
 }
 
 Status arithmetic_row(Call *call) {

@@ -76,10 +76,8 @@ Status bind_time_operands(Binding *binding) {
     const Type *a = operand(binding, 0), *b = operand(binding, 1);
     if (!type_is_interval(a))
         return fail(binding);
-    if (a->kind == b->kind &&
-        (operation == OPERATION_DIVIDE || operation == OPERATION_WHOLE_DIVIDE))
-        return set_types(binding, a, b,
-                         type_simple(operation == OPERATION_DIVIDE ? TYPE_DOUBLE : TYPE_LONG));
+    if (a->kind == b->kind && operation == OPERATION_WHOLE_DIVIDE)
+        return set_types(binding, a, b, type_simple(TYPE_LONG));
     if (b->kind == TYPE_STRING || b->kind == TYPE_NULL || b->kind == TYPE_FLOAT)
         b = type_simple(TYPE_DOUBLE);
     if (operation > OPERATION_DIVIDE || !type_is_numeric(b))
@@ -122,8 +120,6 @@ static Status scale_interval(Call *call) {
     bool divides = call->variant == OPERATION_DIVIDE;
     if (divides && (type_is_float(type) ? factor.real == 0 : factor.integer == 0))
         return fail_divide_by_zero(call);
-    if (type_is_interval(type))
-        return give_real(call, (double)amount / (double)factor.integer);
     if (type_is_float(type)) {
         double real = round(divides ? (double)amount / factor.real : (double)amount * factor.real);
         return fabs(real) <= 0x1p63 ? give_checked(call, (Int128)real) : fail_overflow(call);
