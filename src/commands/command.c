@@ -1,6 +1,8 @@
 /* The table of statements. */
 #include "commands/command.h"
 
+#include "commands/catalog_commands.h"
+
 static const struct {
     StatusCode (*run)(Command *command, Error *err);
     bool explains;
@@ -8,8 +10,26 @@ static const struct {
     [AST_QUERY] = {command_query, true},
     [AST_CREATE_TABLE] = {command_create_table, true},
     [AST_CREATE_VIEW] = {command_create_view, false},
-    [AST_DROP_TABLE] = {command_drop_table, false},
-    [AST_DROP_VIEW] = {command_drop_view, false},
+    [AST_ALTER_VIEW] = {command_alter_view, false},
+    [AST_RENAME_TABLE] = {command_rename, false},
+    [AST_RENAME_VIEW] = {command_rename, false},
+    [AST_REFRESH] = {command_refresh, false},
+    [AST_CREATE_DATABASE] = {command_create_database, false},
+    [AST_ALTER_DATABASE] = {command_alter_database, false},
+    [AST_DROP_DATABASE] = {command_drop_database, false},
+    [AST_DESCRIBE_DATABASE] = {command_describe_database, false},
+    [AST_USE] = {command_use, false},
+    [AST_USE_CATALOG] = {command_use_catalog, false},
+    [AST_SHOW_CATALOGS] = {command_show_catalogs, false},
+    [AST_SHOW_DATABASES] = {command_show_databases, false},
+    [AST_SHOW_CURRENT] = {command_show_current, false},
+    [AST_SHOW_VIEWS] = {command_show_tables, false},
+    [AST_SHOW_COLUMNS] = {command_show_columns, false},
+    [AST_SHOW_PROPERTIES] = {command_show_properties, false},
+    [AST_SHOW_PARTITIONS] = {command_show_partitions, false},
+    [AST_SHOW_CREATE] = {command_show_create, false},
+    [AST_DROP_TABLE] = {command_drop, false},
+    [AST_DROP_VIEW] = {command_drop, false},
     [AST_INSERT] = {command_insert, true},
     [AST_UPDATE] = {command_update, true},
     [AST_DELETE] = {command_delete, true},

@@ -33,12 +33,8 @@ Status command_merge(Command *command, Error *err);
 
 /* ---- These are never called with it. ---- */
 
-Status command_create_view(Command *command, Error *err);
-Status command_drop_table(Command *command, Error *err);
-Status command_drop_view(Command *command, Error *err);
 Status command_alter_table(Command *command, Error *err);
 Status command_truncate(Command *command, Error *err);
-Status command_show_tables(Command *command, Error *err);
 Status command_show_functions(Command *command, Error *err);
 Status command_describe_function(Command *command, Error *err);
 Status command_describe_table(Command *command, Error *err);

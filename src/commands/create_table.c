@@ -302,7 +302,7 @@ static Status write_table(Creation *creation, Error *err) {
 
 static Status add_name(Creation *creation, Error *err) {
     Statement *statement = creation->statement;
-    CatalogEntry entry = {creation->table.location, creation->managed};
+    CatalogEntry entry = {.location = creation->table.location, .managed = creation->managed};
     bool added = false;
     StatusCode status = catalog_add(&statement->session->catalog, &statement->arena,
                                     creation->table.catalog_name, entry, &added, err);
@@ -340,16 +340,16 @@ static Status find_table(Creation *creation, Error *err) {
     Statement *statement = creation->statement;
     Table *table = &creation->table;
     TRY(statement_locate_table(statement, &creation->command->ast->name, table, err));
-    creation->named = table->catalog_name && table->location;
+    creation->named = table->entry.kind != CATALOG_NOTHING;
     if (creation->named && !creation->ast->replace)
         return STATUS_OK;
+    if (table->entry.kind == CATALOG_VIEW)
+        return error_set(err, ERR_DELTA_CANNOT_WRITE_INTO_VIEW,
+                         "%s is a view, and a table cannot replace it", table_name(creation).text);
     TRY(apply_location(creation, err));
     if (table->catalog_name) {
-        CatalogEntry entry;
         TRY(catalog_check_name(table->catalog_name, err));
-        TRY(catalog_find(&statement->session->catalog, &statement->arena, table->catalog_name,
-                         &entry, err));
-        creation->managed = creation->named ? entry.managed : !table->location;
+        creation->managed = creation->named ? table->entry.managed : !table->location;
     }
     if (!table->location)
         return STATUS_OK;

@@ -1,8 +1,12 @@
 /* DESCRIBE TABLE, QUERY, HISTORY and DETAIL, in Spark's columns. */
+#include "commands/catalog_commands.h"
+#include "commands/ddl.h"
 #include "commands/report.h"
 #include "commands/target.h"
+#include "delta/clustering.h"
+#include "delta/features.h"
 #include "delta/history.h"
-#include "formats/json/json_tree.h"
+#include "plan/scope.h"
 
 static const char *const COLUMN_HEADINGS[] = {"col_name", "data_type", "comment"};
 
@@ -14,13 +18,8 @@ static Status report_line(Report *report, const char *name, const char *type, co
 }
 
 static Status report_column(Report *report, Arena *arena, const Field *field, Error *err) {
-    const char *comment = NULL;
-    if (field->metadata) {
-        SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
-        const Json *metadata;
-        TRY(json_parse(&parser, slice_of(field->metadata), &metadata, err));
-        TRY(json_text(arena, json_member(metadata, "comment"), &comment, err));
-    }
+    const char *comment;
+    TRY(field_metadata_text(arena, field, "comment", &comment, err));
     SCOPED(bytes_release) Bytes type = {.budget = arena->budget};
     TRY(type_print(field->type, &type, err));
     return report_line(report, field->name, bytes_text(&type), comment, err);
@@ -33,88 +32,121 @@ static Status begin_columns(Command *command, const Type *schema, Report **out, 
     return STATUS_OK;
 }
 
-static Status describe_relation(Command *command, const AstRelation *relation, Error *err) {
+Status command_describe_query(Command *command, Error *err) {
     Plan plan;
     const Type *schema;
     Report *report;
     command->statement->describe_only = true;
-    TRY(bind_query(command->statement, relation, &plan, err));
+    TRY(bind_query(command->statement, command->ast->query, &plan, err));
     TRY(plan_schema(command->statement, &plan, &schema, err));
     TRY(begin_columns(command, schema, &report, err));
     return report_return(report, err);
 }
 
-Status command_describe_query(Command *command, Error *err) {
-    return describe_relation(command, command->ast->query, err);
-}
-
-/* `*out` is NULL for a table that is addressed by its path. */
-static Status full_name(Arena *arena, const Table *table, const char **out, Error *err) {
-    *out = NULL;
-    if (!table->catalog_name)
-        return STATUS_OK;
-    return arena_printf(arena, out, err, "spark_catalog.default.%s", table->catalog_name);
-}
-
-static Status report_table_details(Report *report, Statement *statement, const Table *table,
-                                   Error *err) {
-    const Metadata *metadata = snapshot_metadata(table->snapshot);
-    const Protocol *protocol = snapshot_protocol(table->snapshot);
-    CatalogEntry entry = {0};
-    const char *name;
-    TRY(full_name(&statement->arena, table, &name, err));
-    if (name)
-        TRY(catalog_find(&statement->session->catalog, &statement->arena, table->catalog_name,
-                         &entry, err));
-    SCOPED(bytes_release) Bytes properties = {.budget = statement->arena.budget};
-    TRY(bytes_printf(&properties, err, "[delta.minReaderVersion=%d,delta.minWriterVersion=%d",
-                     protocol->reader_version, protocol->writer_version));
-    FOR_EACH (property, metadata->configuration)
-        TRY(bytes_printf(&properties, err, ",%s=%s", property->key, property->value));
-    TRY(bytes_append_byte(&properties, ']', err));
-
-    const Property lines[] = {{"", ""},
-                              {"# Detailed Table Information", ""},
-                              {"Name", name},
-                              {"Type", entry.managed ? "MANAGED" : "EXTERNAL"},
-                              {"Comment", metadata->description},
-                              {"Location", table->location},
-                              {"Provider", "delta"},
-                              {"Table Properties", bytes_text(&properties)}};
-    for (size_t i = 0; i < COUNT_OF(lines); i++)
+/* A section with a row for each of `lines` that has a value. */
+static Status report_section(Report *report, const char *title, const Property *lines, size_t count,
+                             Error *err) {
+    TRY(report_line(report, "", "", "", err));
+    TRY(report_line(report, title, "", "", err));
+    for (size_t i = 0; i < count; i++)
         if (lines[i].value)
             TRY(report_line(report, lines[i].key, lines[i].value, "", err));
     return STATUS_OK;
 }
 
-/* A temporary view, or files such as parquet.`path`. */
-static bool is_not_delta(const Statement *statement, const AstName *name) {
-    if (name->parts.count != 2)
-        return statement_find_view(statement, name) != NULL;
-    const char *prefix = name->parts.items[0];
-    return strcasecmp(prefix, "delta") != 0 && strcasecmp(prefix, "default") != 0;
+static Status report_details(Report *report, Arena *arena, const Relation *relation, Error *err) {
+    const Table *table = &relation->table;
+    const char *title = "# Detailed Table Information";
+    SCOPED(bytes_release) Bytes text = {.budget = arena->budget};
+    FOR_EACH (property, relation->properties)
+        TRY(bytes_printf(&text, err, "%s%s=%s",
+                         !text.size        ? "["
+                         : table->snapshot ? ","
+                                           : ", ",
+                         property->key, property->value));
+    TRY(bytes_append_text(&text, text.size ? "]" : "", err));
+    const char *properties = text.size ? bytes_text(&text) : NULL;
+    const char *name;
+    if (!table->snapshot) {
+        TRY(arena_printf(arena, &name, err, CATALOG_NAME ".%s", table->entry.query.database));
+        const Property lines[] = {{"Catalog", CATALOG_NAME},
+                                  {"Database", table->name.items[1]},
+                                  {"Table", catalog_short_name(table->catalog_name)},
+                                  {"Type", "VIEW"},
+                                  {"Comment", table->entry.comment},
+                                  {"View Text", table->entry.query.text},
+                                  {"View Original Text", table->entry.query.text},
+                                  {"View Schema Mode", "COMPENSATION"},
+                                  {"View Catalog and Namespace", name},
+                                  {"Table Properties", properties}};
+        return report_section(report, title, lines, COUNT_OF(lines), err);
+    }
+    const char *location;
+    TRY(table_full_name(arena, table, &name, err));
+    TRY(location_uri(arena, table->location, &location, err));
+    const Property lines[] = {{"Name", name},
+                              {"Type", table->entry.managed ? "MANAGED" : "EXTERNAL"},
+                              {"Comment", snapshot_metadata(table->snapshot)->description},
+                              {"Location", location},
+                              {"Provider", "delta"},
+                              {"Is_managed_location", table->entry.managed ? "true" : NULL},
+                              {"Table Properties", properties}};
+    return report_section(report, title, lines, COUNT_OF(lines), err);
 }
 
-Status command_describe_table(Command *command, Error *err) {
-    Statement *statement = command->statement;
-    const AstName *name = &command->ast->name;
-    if (is_not_delta(statement, name)) {
-        AstRelation relation = {.kind = AST_TABLE, .position = name->position, .table.name = *name};
-        return describe_relation(command, &relation, err);
-    }
-    Table table;
-    Report *report;
-    TRY(statement_open_table(statement, name, &table, err));
-    const Metadata *metadata = snapshot_metadata(table.snapshot);
-    TRY(begin_columns(command, metadata->schema, &report, err));
+static Status report_partitioning(Report *report, Arena *arena, const Metadata *metadata,
+                                  Error *err) {
     if (metadata->partition_columns.count) {
         TRY(report_line(report, "# Partition Information", "", "", err));
         TRY(report_line(report, "# col_name", "data_type", "comment", err));
     }
     FOR_EACH (position, metadata->partition_columns)
-        TRY(report_column(report, &statement->arena, &metadata->schema->fields[*position], err));
-    if (command->ast->extended)
-        TRY(report_table_details(report, statement, &table, err));
+        TRY(report_column(report, arena, &metadata->schema->fields[*position], err));
+    return STATUS_OK;
+}
+
+static Status describe_column(Command *command, const Relation *relation, Error *err) {
+    Statement *statement = command->statement;
+    const AstName *name = &command->ast->catalog.other;
+    PlanColumns columns = {0};
+    for (size_t i = 0; i < relation->schema->field_count; i++) {
+        PlanColumn column = {.field = relation->schema->fields[i],
+                             .qualifier = relation->table.name};
+        TRY(LIST_PUSH(&statement->arena, columns, column, err));
+    }
+    Scope *scope;
+    FieldPath path;
+    TRY(scope_create(&statement->arena, columns, columns.count, &scope, err));
+    TRY(bind_assignment_target(statement, scope, name, &path, err));
+    if (path.depth > 1)
+        return error_at(name->position, err, ERR_UNSUPPORTED_FEATURE,
+                        "DESCRIBE does not support the nested column %s",
+                        name_quoted(name->parts).text);
+    const Field *field = &relation->schema->fields[path.steps[0]];
+    const char *declared_type;
+    const char *comment;
+    SCOPED(bytes_release) Bytes type = {.budget = statement->arena.budget};
+    TRY(type_print(field->type, &type, err));
+    TRY(field_metadata_text(&statement->arena, field, CHAR_TYPE_KEY, &declared_type, err));
+    TRY(field_metadata_text(&statement->arena, field, "comment", &comment, err));
+    const Property lines[] = {{"col_name", field->name},
+                              {"data_type", declared_type ? declared_type : bytes_text(&type)},
+                              {"comment", comment ? comment : "NULL"}};
+    return command_return_pairs(command, "info_name", "info_value", lines, COUNT_OF(lines), err);
+}
+
+Status command_describe_table(Command *command, Error *err) {
+    Arena *arena = &command->statement->arena;
+    Relation relation;
+    TRY(relation_open(command->statement, &command->ast->name, &relation, err));
+    if (command->ast->catalog.other.parts.count)
+        return describe_column(command, &relation, err);
+    Report *report;
+    TRY(begin_columns(command, relation.schema, &report, err));
+    if (relation.table.snapshot)
+        TRY(report_partitioning(report, arena, snapshot_metadata(relation.table.snapshot), err));
+    if (command->ast->catalog.extended && relation.table.name.count)
+        TRY(report_details(report, arena, &relation, err));
     return report_return(report, err);
 }
 
@@ -133,33 +165,33 @@ static Status begin_detail(Command *command, Report **out, Error *err) {
     TRY(type_array(&command->statement->arena, text, true, &names, err));
     TRY(type_map(&command->statement->arena, text, text, true, &map, err));
     const Field columns[] = {
-        {"format", text, true, NULL},
-        {"id", text, true, NULL},
-        {"name", text, true, NULL},
-        {"description", text, true, NULL},
-        {"location", text, true, NULL},
-        {"createdAt", type_simple(TYPE_TIMESTAMP), true, NULL},
-        {"lastModified", type_simple(TYPE_TIMESTAMP), true, NULL},
-        {"partitionColumns", names, true, NULL},
-        {"clusteringColumns", names, true, NULL},
-        {"numFiles", type_simple(TYPE_LONG), true, NULL},
-        {"sizeInBytes", type_simple(TYPE_LONG), true, NULL},
-        {"properties", map, true, NULL},
-        {"minReaderVersion", type_simple(TYPE_INT), true, NULL},
-        {"minWriterVersion", type_simple(TYPE_INT), true, NULL},
-        {"tableFeatures", names, true, NULL},
+        {.name = "format", .type = text, .nullable = true},
+        {.name = "id", .type = text, .nullable = true},
+        {.name = "name", .type = text, .nullable = true},
+        {.name = "description", .type = text, .nullable = true},
+        {.name = "location", .type = text, .nullable = true},
+        {.name = "createdAt", .type = type_simple(TYPE_TIMESTAMP), .nullable = true},
+        {.name = "lastModified", .type = type_simple(TYPE_TIMESTAMP), .nullable = true},
+        {.name = "partitionColumns", .type = names, .nullable = true},
+        {.name = "clusteringColumns", .type = names, .nullable = true},
+        {.name = "numFiles", .type = type_simple(TYPE_LONG), .nullable = true},
+        {.name = "sizeInBytes", .type = type_simple(TYPE_LONG), .nullable = true},
+        {.name = "properties", .type = map, .nullable = true},
+        {.name = "minReaderVersion", .type = type_simple(TYPE_INT), .nullable = true},
+        {.name = "minWriterVersion", .type = type_simple(TYPE_INT), .nullable = true},
+        {.name = "tableFeatures", .type = names, .nullable = true},
     };
     return report_create(command, columns, COUNT_OF(columns), out, err);
 }
 
 static Status report_identity(Report *report, Arena *arena, const Table *table, Error *err) {
     const Metadata *metadata = snapshot_metadata(table->snapshot);
-    const char *name;
+    const char *name = metadata->name;
     const char *location;
-    TRY(full_name(arena, table, &name, err));
-    TRY(arena_printf(arena, &location, err, "file:%s", table->location));
-    const char *const cells[] = {"delta", metadata->id, name ? name : metadata->name,
-                                 metadata->description, location};
+    if (table->catalog_name)
+        TRY(table_full_name(arena, table, &name, err));
+    TRY(location_uri(arena, table->location, &location, err));
+    const char *const cells[] = {"delta", metadata->id, name, metadata->description, location};
     for (size_t i = 0; i < COUNT_OF(cells); i++)
         TRY(report_text(report, cells[i], err));
 
@@ -176,7 +208,11 @@ static Status report_files(Report *report, Statement *statement, Snapshot *snaps
     Names partitioning = {0};
     TRY(partition_column_names(&statement->arena, metadata, &partitioning, err));
     TRY(report_names(report, partitioning, err));
-    TRY(report_names(report, (Names){0}, err));
+    ColumnPaths clustering;
+    Names clustering_names = {0};
+    TRY(clustering_read(snapshot, &statement->arena, &clustering, err));
+    TRY(column_paths_dotted(&statement->arena, clustering, &clustering_names, err));
+    TRY(report_names(report, clustering_names, err));
 
     Layout layout;
     FileSelection selection = {0};

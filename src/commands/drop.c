@@ -1,47 +1,33 @@
-/* DROP TABLE and DROP VIEW. */
-#include "commands/command.h"
+/* DROP TABLE and DROP VIEW. A named table's log is not read, so a damaged one can be dropped. */
+#include "commands/catalog_commands.h"
 
 static Status not_found(const AstStatement *ast, Error *err) {
-    if (ast->if_exists)
-        return STATUS_OK;
-    return error_at(ast->name.position, err, ERR_TABLE_OR_VIEW_NOT_FOUND,
-                    "the table or view %s cannot be found", name_quoted(ast->name.parts).text);
+    return ast->catalog.if_exists ? STATUS_OK : fail_table_not_found(&ast->name, err);
 }
 
-static bool drop_view(Command *command) {
-    const View *view = statement_find_view(command->statement, &command->ast->name);
-    return view && session_drop_view(command->statement->session, view->name);
+static Status drop_entry(NameEdit *edit, Error *err) {
+    const AstName *name = &edit->ast->name;
+    bool is_view = edit->entry.kind == CATALOG_VIEW;
+    if (!edit->entry.kind)
+        return not_found(edit->ast, err);
+    if (is_view != (edit->ast->kind == AST_DROP_VIEW))
+        return error_at(name->position, err, ERR_WRONG_COMMAND_FOR_OBJECT_TYPE, "%s is a %s",
+                        name_quoted(name->parts).text,
+                        is_view ? "view: use DROP VIEW" : "table: use DROP TABLE");
+    return change_drop(edit->change, &edit->entry, err);
 }
 
-/* A named table's log is not read, so a damaged one can be dropped. */
-Status command_drop_table(Command *command, Error *err) {
-    if (drop_view(command))
-        return STATUS_OK;
+Status command_drop(Command *command, Error *err) {
     Statement *statement = command->statement;
-    Table table;
-    bool found;
-    if (statement_locate_table(statement, &command->ast->name, &table, err) != STATUS_OK)
-        return err->error_class == ERR_SCHEMA_NOT_FOUND ? not_found(command->ast, err)
-                                                        : STATUS_FAILED;
-    if (table.catalog_name) {
-        TRY(catalog_drop(&statement->session->catalog, &statement->arena, table.catalog_name,
-                         &found, err));
-    } else {
-        /* Like an external table it keeps its files, and it has no name to forget. */
-        TRY(statement_load_table(statement, &table, err));
-        found = table.snapshot != NULL;
-    }
-    return found ? STATUS_OK : not_found(command->ast, err);
-}
-
-Status command_drop_view(Command *command, Error *err) {
-    if (drop_view(command))
+    const View *temporary = statement_find_view(statement, &command->ast->name);
+    if (temporary && session_drop_view(statement->session, temporary->name))
         return STATUS_OK;
-    const AstName *name = &command->ast->name;
     Table table;
-    TRY(statement_locate_table(command->statement, name, &table, err));
-    if (table.catalog_name && table.location)
-        return error_at(name->position, err, ERR_WRONG_COMMAND_FOR_OBJECT_TYPE,
-                        "%s is a table, not a view: use DROP TABLE", name_quoted(name->parts).text);
-    return not_found(command->ast, err);
+    TRY(statement_look_up(statement, &command->ast->name, &table, err));
+    if (table.catalog_name)
+        return edit_name(command, table.catalog_name, drop_entry, NULL, err);
+    /* Like an external table a path keeps its files, and it has no name to forget. */
+    if (table.location && command->ast->kind == AST_DROP_TABLE)
+        TRY(statement_load_table(statement, &table, err));
+    return table.snapshot ? STATUS_OK : not_found(command->ast, err);
 }

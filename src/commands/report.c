@@ -100,3 +100,17 @@ Status command_return_counts(Command *command, const char *const *names, const i
         TRY(report_value(report, value_integer(counts[i]), err));
     return report_return(report, err);
 }
+
+Status command_return_pairs(Command *command, const char *key_heading, const char *value_heading,
+                            const Property *pairs, size_t count, Error *err) {
+    const char *const headings[] = {key_heading, value_heading};
+    Report *report;
+    TRY(report_create_text(command, headings, COUNT_OF(headings), &report, err));
+    for (size_t i = 0; i < count; i++) {
+        if (!pairs[i].value)
+            continue;
+        TRY(report_text(report, pairs[i].key, err));
+        TRY(report_text(report, pairs[i].value, err));
+    }
+    return report_return(report, err);
+}

@@ -23,3 +23,6 @@ Status report_properties(Report *report, const Properties *properties, Error *er
 Status report_return(Report *report, Error *err);
 /* The same for a batch, which it takes. */
 Status command_return_batch(Command *command, const Type *schema, Batch *take, Error *err);
+/* Makes the result two STRING columns, with a row for each pair whose value is not NULL. */
+Status command_return_pairs(Command *command, const char *key_heading, const char *value_heading,
+                            const Property *pairs, size_t count, Error *err);

@@ -59,13 +59,7 @@ Status target_metric(Target *target, const char *name, int64_t value, Error *err
 
 Status target_list_parameter(Target *target, const char *name, Names values, Error *err) {
     SCOPED(bytes_release) Bytes text = {.budget = target->statement->arena.budget};
-    TRY(bytes_append_byte(&text, '[', err));
-    FOR_EACH (value, values) {
-        if (value != values.items)
-            TRY(bytes_append_byte(&text, ',', err));
-        TRY(json_print_string(slice_of(*value), &text, err));
-    }
-    TRY(bytes_append_byte(&text, ']', err));
+    TRY(json_print_names(values, &text, err));
     return target_parameter(target, name, bytes_text(&text), err);
 }
 

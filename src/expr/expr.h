@@ -96,7 +96,8 @@ typedef struct ExprContext {
     Arena *arena;
     const TimeZone *zone;
     int64_t now_micros;
-    bool legacy; /* spark.sql.ansi.enabled is false */
+    const char *database; /* the session's current one; NULL for the default */
+    bool legacy;          /* spark.sql.ansi.enabled is false */
     AssignPolicy assign_policy;
 } ExprContext;
 

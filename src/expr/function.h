@@ -96,6 +96,7 @@ extern const Function OPERATOR_FUNCTIONS[], CONDITIONAL_FUNCTIONS[], CONVERSION_
     MATH_FUNCTIONS[], STRING_FUNCTIONS[], ENCODING_FUNCTIONS[], PATTERN_FUNCTIONS[],
     DATETIME_FUNCTIONS[], NESTED_FUNCTIONS[];
 extern const Function HIGHER_ORDER_FUNCTIONS[];
+extern const Function SESSION_FUNCTIONS[];
 extern const Function *const FUNCTION_FAMILIES[];
 /* NULL if there is none. */
 const Function *function_find(const char *name);

@@ -4,70 +4,6 @@
 #include <stdio.h>
 
 #include "column/text.h"
-#include "syntax/parser.h"
-
-/* ---- Views ---- */
-
-Status bind_view_query(Binder *binder, const ViewFrame *frame, Plan *out) {
-    const View *view = frame->view;
-    AstRelation *query;
-    TRY(parse_query(binder->arena, slice_of(view->query), &query, binder->err));
-    Binder outside = *binder;
-    binder->views = frame;
-    binder->definitions = NULL;
-    binder->outer = NULL;
-    TRY(bind_relation(binder, query, out));
-    binder->views = outside.views;
-    binder->definitions = outside.definitions;
-    binder->outer = outside.outer;
-    if (view->columns.count && view->columns.count != out->columns.count)
-        return error_set(binder->err,
-                         view->columns.count < out->columns.count
-                             ? ERR_CREATE_VIEW_COLUMN_ARITY_MISMATCH__TOO_MANY_DATA_COLUMNS
-                             : ERR_CREATE_VIEW_COLUMN_ARITY_MISMATCH__NOT_ENOUGH_DATA_COLUMNS,
-                         "the view `%s` names %zu columns, but its query has %zu", view->name,
-                         view->columns.count, out->columns.count);
-    return apply_alias(binder, view->name, view->columns, out);
-}
-
-/* In a view, a name that meant a table when the view was made still does. */
-static View *find_view(const Binder *binder, const AstName *name) {
-    View *view = statement_find_view(binder->statement, name);
-    const ViewFrame *frame = binder->views;
-    if (!view || !frame || frame->used_views)
-        return view;
-    FOR_EACH (used, frame->view->used_views)
-        if (name_equals(*used, view->name))
-            return view;
-    return NULL;
-}
-
-static void release_view(void *object) {
-    View *view = object;
-    view_release(&view);
-}
-
-static Status read_view(Binder *binder, View *view, Plan *out) {
-    for (const ViewFrame *frame = binder->views; frame; frame = frame->outer)
-        if (name_equals(frame->view->name, view->name))
-            return error_set(binder->err, ERR_RECURSIVE_VIEW, "the view `%s` would read itself",
-                             view->name);
-    view->references++;
-    TRY(arena_defer(binder->arena, release_view, view, binder->err));
-    if (binder->views && binder->views->used_views)
-        TRY(LIST_PUSH(binder->arena, *binder->views->used_views, view->name, binder->err));
-    if (view->query) {
-        if (bind_view_query(binder, &(ViewFrame){.view = view, .outer = binder->views}, out) !=
-            STATUS_OK)
-            return binder->views ? STATUS_FAILED
-                                 : error_prefix(binder->err, "in the view `%s`", view->name);
-        return STATUS_OK;
-    }
-    const Type *schema = view->source.schema;
-    TRY(plan_start(binder, NODE_VIEW_SOURCE, schema->fields, schema->field_count, (Names){0}, out));
-    out->root->view = view;
-    return apply_alias(binder, view->name, (Names){0}, out);
-}
 
 /* ---- Time travel ---- */
 
@@ -168,14 +104,6 @@ static Status read_delta_table(Binder *binder, AstName name, Travel travel, Plan
 
 /* ---- Any name ---- */
 
-static bool names_files(Names parts) {
-    static const char *const FORMATS[] = {"parquet", "csv", "json", "text", "xml", "orc", "avro"};
-    for (size_t i = 0; parts.count == 2 && i < COUNT_OF(FORMATS); i++)
-        if (name_equals(parts.items[0], FORMATS[i]))
-            return true;
-    return false;
-}
-
 Status bind_table(Binder *binder, const AstRelation *ast, Plan *out) {
     const AstName *name = &ast->table.name;
     Travel travel;
@@ -183,8 +111,15 @@ Status bind_table(Binder *binder, const AstRelation *ast, Plan *out) {
     *out = (Plan){0};
     if (name->parts.count == 1)
         TRY(bind_defined(binder, name->parts.items[0], out));
-    View *view = out->root ? NULL : find_view(binder, name);
-    if (!out->root && !view && !names_files(name->parts))
+    View *view = out->root ? NULL : find_temporary_view(binder, name);
+    bool is_path = false;
+    Table named = {0};
+    if (!out->root && !view)
+        TRY(statement_names_path(binder->statement, name, &is_path, binder->err));
+    if (!out->root && !view && !is_path)
+        TRY(statement_look_up(binder->statement, name, &named, binder->err));
+    bool is_files = is_path && !name_equals(name->parts.items[name->parts.count - 2], "delta");
+    if (!out->root && !view && !is_files && named.entry.kind != CATALOG_VIEW)
         return read_delta_table(binder, *name, travel, out);
     if (travel.kind != TO_LATEST)
         return error_set(binder->err, ERR_UNSUPPORTED_FEATURE__TIME_TRAVEL,
@@ -193,7 +128,9 @@ Status bind_table(Binder *binder, const AstRelation *ast, Plan *out) {
     if (out->root)
         return STATUS_OK;
     if (view)
-        return read_view(binder, view, out);
+        return read_temporary_view(binder, view, out);
+    if (!is_files)
+        return read_stored_view(binder, &named, out);
     FileSourceRequest request = {.location = name->parts.items[1]};
     TRY(name_lower(binder->arena, name->parts.items[0], &request.format, binder->err));
     return plan_files(binder, &request, out);

@@ -77,22 +77,9 @@ Status bind_inserted_query(Statement *statement, const AstRelation *query, Field
                                      : bind_relation(&binder, query, out);
 }
 
-Status bind_view(Statement *statement, View *view, Error *err) {
+Status bind_view(Statement *statement, View *view, AstFields columns, Error *err) {
     Binder binder = binder_of(statement, err);
-    Names used = {0};
-    Plan plan;
-    TRY(bind_view_query(&binder, &(ViewFrame){.view = view, .used_views = &used}, &plan));
-    for (size_t i = 0; i < plan.columns.count; i++)
-        if (plan.scope->next_alike[i])
-            return error_set(err, ERR_COLUMN_ALREADY_EXISTS,
-                             "the view `%s` would have two columns named `%s`", view->name,
-                             plan.columns.items[i].field.name);
-    FOR_EACH (name, used) {
-        const char *kept;
-        TRY(arena_text(&view->arena, slice_of(*name), &kept, err));
-        TRY(LIST_PUSH(&view->arena, view->used_views, kept, err));
-    }
-    return STATUS_OK;
+    return define_view(&binder, view, columns);
 }
 
 /* No plan will evaluate the expression, so its correlated subqueries are run now. */

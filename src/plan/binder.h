@@ -14,9 +14,11 @@ Status bind_query(Statement *statement, const AstRelation *query, Plan *out, Err
  * assigned to its field among `targets` (by position). */
 Status bind_inserted_query(Statement *statement, const AstRelation *query, Fields targets,
                            Plan *out, Error *err);
-/* Checks a new view's query and column names, that it does not read itself, and notes the views
- * that it uses. */
-Status bind_view(Statement *statement, View *view, Error *err);
+/* Checks a new view's query and column names, that it does not read itself, and notes its
+ * columns and the views that it uses. */
+Status bind_view(Statement *statement, View *view, AstFields columns, Error *err);
+/* The schema of a view in the catalog. */
+Status bind_stored_columns(Arena *arena, const CatalogEntry *view, const Type **out, Error *err);
 
 /* The columns that an expression may name. */
 typedef struct Scope Scope;

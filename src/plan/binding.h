@@ -198,7 +198,14 @@ Status bind_table_function(Binder *binder, const AstRelation *ast, Plan *out);
 /* `targets` are INSERT's, or none. */
 Status bind_values(Binder *binder, const AstRelation *ast, Fields targets, Plan *out);
 Status plan_files(Binder *binder, const FileSourceRequest *request, Plan *out);
-Status bind_view_query(Binder *binder, const ViewFrame *frame, Plan *out);
 /* Starts a plan with a node that has a new column for each field. */
 Status plan_start(Binder *binder, NodeKind kind, const Field *fields, size_t count, Names qualifier,
                   Plan *out);
+
+/* ---- bind_view.c ---- */
+
+Status define_view(Binder *binder, View *view, AstFields columns);
+/* In a view, a name that meant a table when the view was made still does. */
+View *find_temporary_view(const Binder *binder, const AstName *name);
+Status read_temporary_view(Binder *binder, View *view, Plan *out);
+Status read_stored_view(Binder *binder, const Table *table, Plan *out);

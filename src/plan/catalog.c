@@ -1,192 +1,289 @@
-/* The catalog is one small file for each name. A file appears whole or not at all, and is never
- * changed, so processes need no lock and a crash leaves nothing half done.
- *
- *   WAREHOUSE/_catalog/format               "1\n"
- *   WAREHOUSE/_catalog/DATABASE/NAME.entry  "KIND\n" and then what that kind holds
- *
- * The kinds are "managed table" and "external table". Both hold a location and a newline; one
- * inside the warehouse is relative to it, so the warehouse can move. */
+/* An entry is a JSON object under its name in the catalog's log; docs/catalog.md lists the members.
+ * A location inside the warehouse is stored relative to it, so the warehouse can move. */
 #include "plan/catalog.h"
 
 #include "base/limits.h"
-#include "base/name.h"
 #include "base/system.h"
+#include "delta/definition.h"
+#include "formats/json/json_print.h"
+#include "formats/json/json_tree.h"
 #include "store/store.h"
 
-#define FORMAT "1\n"
-#define FORMAT_PATH "%s/_catalog/format"
-#define DATABASE_PATH "%s/_catalog/default"
-#define ENTRY_SUFFIX ".entry"
-#define MANAGED "managed table\n"
-#define EXTERNAL "external table\n"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
-/* Spark's rule, which also keeps a name from meaning anything in a path. */
-static bool is_valid_name(const char *name) {
-    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
-    return length && !name[length] && length <= LIMIT_TABLE_NAME_BYTES;
-}
+static const char *const KINDS[] = {
+    [CATALOG_DATABASE] = "database", [CATALOG_TABLE] = "table", [CATALOG_VIEW] = "view"};
 
-Status catalog_check_name(const char *name, Error *err) {
-    if (is_valid_name(name))
+/* Spark's rule, which also keeps a name from meaning anything in a path or in the log. */
+Status catalog_check_database_name(const char *name, Error *err) {
+    size_t length = strspn(name, NAME_CHARACTERS);
+    if (length && !name[length] && length <= LIMIT_TABLE_NAME_BYTES)
         return STATUS_OK;
     return error_set(err, ERR_INVALID_SCHEMA_OR_RELATION_NAME,
-                     "`%.*s` is not a valid name for a table: use up to %d of the letters A to Z, "
-                     "digits and _",
+                     "`%.*s` is not a valid name for a table, view or database: use up to %d of "
+                     "the letters A to Z, digits and _",
                      SLICE_ARGS(slice_of(name)), LIMIT_TABLE_NAME_BYTES);
 }
 
-/* `*out` stays NULL if there is no such file. */
-static Status read_if_present(Budget *budget, const char *path, Buffer **out, Error *err) {
-    if (store_read_all(budget, path, out, err) == STATUS_OK ||
-        err->error_class == ERR_FAILED_READ_FILE__FILE_NOT_EXIST)
-        return STATUS_OK;
-    return STATUS_FAILED;
+Status catalog_check_name(const char *name, Error *err) {
+    return catalog_check_database_name(catalog_short_name(name), err);
 }
 
-static Slice first_line(Slice text) {
-    const char *end = memchr(text.data, '\n', text.size);
-    return (Slice){text.data, end ? (size_t)(end - text.data) : text.size};
+Status catalog_database_of(Arena *arena, const char *name, const char **out, Error *err) {
+    return arena_text(arena, (Slice){name, strcspn(name, ".")}, out, err);
 }
 
-static Status check_format(const Catalog *catalog, Arena *arena, bool *exists, Error *err) {
-    const char *path;
-    SCOPED(buffer_release) Buffer *format = NULL;
-    TRY(arena_printf(arena, &path, err, FORMAT_PATH, catalog->warehouse));
-    TRY(read_if_present(arena->budget, path, &format, err));
-    *exists = format != NULL;
-    if (!format || slice_equals(buffer_slice(format), SLICE(FORMAT)))
-        return STATUS_OK;
-    return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT,
-                     "%s states catalog format '%.*s', and this version of Silt reads format 1",
-                     path, SLICE_ARGS(first_line(buffer_slice(format))));
-}
+/* ---- Reading ---- */
 
-Status catalog_prepare(const Catalog *catalog, Arena *arena, Error *err) {
-    bool exists;
-    TRY(check_format(catalog, arena, &exists, err));
-    const char *path;
-    TRY(arena_printf(arena, &path, err, DATABASE_PATH, catalog->warehouse));
-    TRY(store_make_folder(path, err));
-    if (exists)
-        return STATUS_OK;
-    bool created;
-    TRY(arena_printf(arena, &path, err, FORMAT_PATH, catalog->warehouse));
-    TRY(store_put_if_absent(path, SLICE(FORMAT), &created, err));
-    return created ? STATUS_OK : check_format(catalog, arena, &exists, err);
-}
-
-static Status entry_path(const Catalog *catalog, Arena *arena, const char *name, const char **out,
-                         Error *err) {
-    TRY(catalog_check_name(name, err));
-    TRY(name_lower(arena, name, &name, err));
-    return arena_printf(arena, out, err, DATABASE_PATH "/%s" ENTRY_SUFFIX, catalog->warehouse,
-                        name);
-}
-
-static Status parse_entry(const Catalog *catalog, Arena *arena, const char *path, Slice text,
-                          CatalogEntry *out, Error *err) {
-    out->managed = slice_starts_with(text, SLICE(MANAGED));
-    if (!out->managed && !slice_starts_with(text, SLICE(EXTERNAL)))
-        return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT,
-                         "%s is of the kind '%.*s', which this version of Silt does not know", path,
-                         SLICE_ARGS(first_line(text)));
-    Slice rest = slice_from(text, first_line(text).size + 1);
-    const char *location = "";
-    if (slice_ends_with(rest, SLICE("\n")))
-        TRY(arena_text(arena, (Slice){rest.data, rest.size - 1}, &location, err));
-    /* DROP TABLE deletes a managed table's folder, so it must be one that we could have made. */
-    if (!*location || (out->managed && (strchr(location, '/') || strchr(location, '.'))))
-        return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT, "%s is damaged", path);
-    if (*location != '/' && !strstr(location, "://"))
-        TRY(arena_printf(arena, &location, err, "%s/%s", catalog->warehouse, location));
-    out->location = location;
-    return STATUS_OK;
-}
-
-Status catalog_find(const Catalog *catalog, Arena *arena, const char *name, CatalogEntry *out,
-                    Error *err) {
-    *out = (CatalogEntry){0};
-    bool exists;
-    TRY(check_format(catalog, arena, &exists, err));
-    if (!is_valid_name(name))
-        return STATUS_OK;
-    const char *path;
-    SCOPED(buffer_release) Buffer *text = NULL;
-    TRY(entry_path(catalog, arena, name, &path, err));
-    TRY(read_if_present(arena->budget, path, &text, err));
-    return text ? parse_entry(catalog, arena, path, buffer_slice(text), out, err) : STATUS_OK;
-}
-
-Status catalog_list(const Catalog *catalog, Arena *arena, Names *out, Error *err) {
-    bool exists;
-    const char *folder;
-    Names files = {0};
-    TRY(check_format(catalog, arena, &exists, err));
-    TRY(arena_printf(arena, &folder, err, DATABASE_PATH, catalog->warehouse));
-    TRY(store_list(arena, folder, "", &files, err));
-    FOR_EACH (file, files) {
-        Slice text = slice_of(*file);
-        if (!slice_ends_with(text, SLICE(ENTRY_SUFFIX)))
-            continue;
+static Status read_members(Arena *arena, const Json *json, CatalogEntry *out, Error *err) {
+    out->managed = json_boolean(json_member(json, "managed"), false);
+    out->query.legacy = !json_boolean(json_member(json, "ansi"), true);
+    TRY(json_text(arena, json_member(json, "location"), &out->location, err));
+    TRY(json_text(arena, json_member(json, "comment"), &out->comment, err));
+    TRY(json_text(arena, json_member(json, "columns"), &out->columns, err));
+    TRY(json_text(arena, json_member(json, "query"), &out->query.text, err));
+    TRY(json_text(arena, json_member(json, "database"), &out->query.database, err));
+    TRY(json_text(arena, json_member(json, "timeZone"), &out->query.zone, err));
+    FOR_EACH_JSON (output, json_member(json, "outputs")) {
         const char *name;
-        TRY(arena_text(arena, (Slice){text.data, text.size - strlen(ENTRY_SUFFIX)}, &name, err));
-        if (is_valid_name(name))
-            TRY(LIST_PUSH(arena, *out, name, err));
+        TRY(arena_text(arena, output->text, &name, err));
+        TRY(LIST_PUSH(arena, out->query.outputs, name, err));
+    }
+    FOR_EACH_JSON (member, json_member(json, "properties")) {
+        Property property;
+        TRY(arena_text(arena, member->key, &property.key, err));
+        TRY(arena_text(arena, member->text, &property.value, err));
+        TRY(LIST_PUSH(arena, out->properties, property, err));
     }
     return STATUS_OK;
+}
+
+/* DROP TABLE deletes a managed table's folder, so it must be one that we could have made. */
+static bool is_claimed_folder(const char *location) {
+    const char *slash = strrchr(location, '/');
+    const char *last = slash ? slash + 1 : location;
+    return *last && !last[strspn(last, NAME_CHARACTERS "-")];
+}
+
+static bool is_complete(const CatalogEntry *entry) {
+    if (entry->kind == CATALOG_VIEW)
+        return entry->columns && entry->query.text && entry->query.database && entry->query.zone &&
+               !entry->location && !entry->managed;
+    return entry->location && *entry->location &&
+           (!entry->managed || is_claimed_folder(entry->location));
+}
+
+static Status read_entry(const CatalogLog *log, CatalogRecord record, CatalogEntry *out,
+                         Error *err) {
+    SCOPED(json_parser_release) JsonParser parser = {.budget = log->arena->budget};
+    const Json *json = NULL;
+    if (json_parse(&parser, record.text, &json, err) != STATUS_OK &&
+        err->error_class != ERR_MALFORMED_JSON)
+        return STATUS_FAILED;
+    const char *kind;
+    *out = (CatalogEntry){.name = record.name};
+    TRY(json_text(log->arena, json_member(json, "kind"), &kind, err));
+    for (CatalogKind known = CATALOG_DATABASE; kind && known < COUNT_OF(KINDS); known++)
+        if (strcmp(kind, KINDS[known]) == 0)
+            out->kind = known;
+    if (kind && !out->kind)
+        return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT,
+                         "%s is of the kind '%s', which this version of Silt does not know",
+                         record.name, kind);
+    TRY(read_members(log->arena, json, out, err));
+    if (!kind || !is_complete(out))
+        return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT,
+                         "the entry of %s in %s/_catalog is damaged", record.name, log->warehouse);
+    if (!out->location || *out->location == '/' || strstr(out->location, "://"))
+        return STATUS_OK;
+    if (strcmp(out->location, ".") != 0)
+        return arena_printf(log->arena, &out->location, err, "%s/%s", log->warehouse,
+                            out->location);
+    out->location = log->warehouse;
+    return STATUS_OK;
+}
+
+Status catalog_get(const CatalogLog *log, const char *name, CatalogEntry *out, Error *err) {
+    CatalogRecord record = {name, catalog_log_find(log, name)};
+    if (record.text.size)
+        return read_entry(log, record, out, err);
+    *out = (CatalogEntry){0};
+    if (strcmp(name, DEFAULT_DATABASE) == 0)
+        *out = (CatalogEntry){.kind = CATALOG_DATABASE,
+                              .name = DEFAULT_DATABASE,
+                              .location = log->warehouse,
+                              .comment = "default database"};
+    return STATUS_OK;
+}
+
+Status catalog_get_database(const CatalogLog *log, const char *name, CatalogEntry *out,
+                            Error *err) {
+    TRY(catalog_get(log, name, out, err));
+    if (out->kind == CATALOG_DATABASE)
+        return STATUS_OK;
+    return error_set(err, ERR_SCHEMA_NOT_FOUND, "the database `%s` cannot be found", name);
+}
+
+Status catalog_list(const CatalogLog *log, const char *database, CatalogEntries *out, Error *err) {
+    const char *prefix = "";
+    CatalogRecords records;
+    CatalogEntry entry;
+    if (database)
+        TRY(arena_printf(log->arena, &prefix, err, "%s.", database));
+    TRY(catalog_log_list(log, prefix, &records, err));
+    /* The default database has a record only once it is altered. */
+    bool lacks_default = !database && !catalog_log_find(log, DEFAULT_DATABASE).size;
+    for (size_t i = 0; i < records.count || lacks_default;) {
+        if (lacks_default &&
+            (i == records.count || strcmp(records.items[i].name, DEFAULT_DATABASE) > 0)) {
+            TRY(catalog_get(log, DEFAULT_DATABASE, &entry, err));
+            lacks_default = false;
+        } else if (database || !strchr(records.items[i].name, '.')) {
+            TRY(read_entry(log, records.items[i++], &entry, err));
+        } else {
+            i++;
+            continue;
+        }
+        TRY(LIST_PUSH(log->arena, *out, entry, err));
+    }
+    return STATUS_OK;
+}
+
+/* ---- Changing ---- */
+
+static const char *stored_location(const char *warehouse, const char *location) {
+    size_t length = strlen(warehouse);
+    if (!location || strncmp(location, warehouse, length) != 0)
+        return location;
+    if (!location[length])
+        return ".";
+    return location[length] == '/' ? location + length + 1 : location;
+}
+
+static Status print_view_members(const CatalogEntry *view, Bytes *out, Error *err) {
+    TRY(print_text_member("columns", view->columns, out, err));
+    TRY(print_text_member("query", view->query.text, out, err));
+    TRY(print_text_member("database", view->query.database, out, err));
+    TRY(print_text_member("timeZone", view->query.zone, out, err));
+    TRY(bytes_printf(out, err, ",\"ansi\":%s,\"outputs\":", view->query.legacy ? "false" : "true"));
+    return json_print_names(view->query.outputs, out, err);
+}
+
+Status change_put(CatalogChange *change, const CatalogEntry *entry, Error *err) {
+    if (entry->kind == CATALOG_DATABASE) {
+        TRY(catalog_check_database_name(entry->name, err));
+    } else {
+        const char *name;
+        CatalogEntry database;
+        TRY(catalog_check_name(entry->name, err));
+        TRY(catalog_database_of(change->log.arena, entry->name, &name, err));
+        TRY(catalog_get_database(&change->log, name, &database, err));
+    }
+    Bytes *out = &change->lines;
+    TRY(bytes_printf(out, err, "%s {\"kind\":\"%s\"%s", entry->name, KINDS[entry->kind],
+                     entry->managed ? ",\"managed\":true" : ""));
+    TRY(print_text_member("location", stored_location(change->log.warehouse, entry->location), out,
+                          err));
+    TRY(print_text_member("comment", entry->comment, out, err));
+    if (entry->properties.count) {
+        TRY(bytes_append_text(out, ",\"properties\":", err));
+        TRY(properties_print(&entry->properties, out, err));
+    }
+    if (entry->kind == CATALOG_VIEW)
+        TRY(print_view_members(entry, out, err));
+    return bytes_append_text(out, "}\n", err);
+}
+
+Status change_forget(CatalogChange *change, const char *name, Error *err) {
+    return bytes_printf(&change->lines, err, "%s \n", name);
+}
+
+Status change_drop(CatalogChange *change, const CatalogEntry *entry, Error *err) {
+    TRY(LIST_PUSH(change->log.arena, change->dropped, *entry, err));
+    return change_forget(change, entry->name, err);
+}
+
+/* The names are gone for good before their files start to go. */
+static Status delete_dropped(const CatalogChange *change, Error *err) {
+    FOR_EACH (entry, change->dropped) {
+        bool existed;
+        if (entry->kind == CATALOG_DATABASE)
+            store_remove_if_empty(entry->location);
+        else if (entry->managed && store_remove(entry->location, &existed, err) != STATUS_OK)
+            return error_prefix(err, "the table %s was dropped, but its files remain", entry->name);
+    }
+    return STATUS_OK;
+}
+
+static void change_release(CatalogChange *change) {
+    bytes_release(&change->lines);
+}
+
+Status catalog_change(const Catalog *catalog, Budget *budget, CatalogEdit edit, void *state,
+                      Error *err) {
+    for (;;) {
+        SCOPED(arena_release) Arena arena = {.budget = budget};
+        SCOPED(change_release) CatalogChange change = {.lines.budget = budget};
+        TRY(catalog_log_read(&arena, catalog->warehouse, &change.log, err));
+        TRY(edit(state, &change, err));
+        if (!change.lines.size)
+            return STATUS_OK;
+        bool committed;
+        TRY(catalog_log_commit(&change.log, bytes_slice(&change.lines), &committed, err));
+        if (committed)
+            return delete_dropped(&change, err);
+    }
+}
+
+/* ---- Making a table ---- */
+
+Status catalog_prepare(const Catalog *catalog, Arena *arena, Error *err) {
+    return catalog_log_prepare(arena, catalog->warehouse, err);
 }
 
 Status catalog_claim_folder(const Catalog *catalog, Arena *arena, const char *name,
                             const char **out, Error *err) {
+    CatalogLog log;
+    CatalogEntry database;
+    const char *database_name;
     TRY(catalog_check_name(name, err));
-    TRY(name_lower(arena, name, &name, err));
-    const char *folder;
-    TRY(arena_printf(arena, &folder, err, "%s/%s", catalog->warehouse, name));
-    for (;;) {
+    TRY(catalog_log_read(arena, catalog->warehouse, &log, err));
+    TRY(catalog_database_of(arena, name, &database_name, err));
+    TRY(catalog_get_database(&log, database_name, &database, err));
+    TRY(store_make_folder(database.location, err));
+    const char *plain;
+    TRY(arena_printf(arena, &plain, err, "%s/%s", database.location, catalog_short_name(name)));
+    for (const char *folder = plain;;) {
         bool claimed;
         TRY(store_claim_folder(folder, &claimed, err));
-        if (claimed)
-            break;
+        if (claimed) {
+            *out = folder;
+            return STATUS_OK;
+        }
         char uuid[UUID_TEXT_BYTES];
         system_uuid(uuid);
-        TRY(arena_printf(arena, &folder, err, "%s/%s-%.8s", catalog->warehouse, name, uuid));
+        TRY(arena_printf(arena, &folder, err, "%s-%.8s", plain, uuid));
     }
-    *out = folder;
-    return STATUS_OK;
+}
+
+typedef struct Addition {
+    CatalogEntry entry;
+    bool is_free;
+} Addition;
+
+static Status add_if_free(void *state, CatalogChange *change, Error *err) {
+    Addition *addition = state;
+    addition->is_free = !catalog_log_find(&change->log, addition->entry.name).size;
+    return addition->is_free ? change_put(change, &addition->entry, err) : STATUS_OK;
 }
 
 Status catalog_add(const Catalog *catalog, Arena *arena, const char *name, CatalogEntry entry,
                    bool *added, Error *err) {
-    size_t length = strlen(catalog->warehouse);
-    if (strncmp(entry.location, catalog->warehouse, length) == 0 && entry.location[length] == '/')
-        entry.location += length + 1;
-    const char *path;
-    const char *text;
-    TRY(entry_path(catalog, arena, name, &path, err));
-    TRY(arena_printf(arena, &text, err, "%s%s\n", entry.managed ? MANAGED : EXTERNAL,
-                     entry.location));
-    TRY(catalog_prepare(catalog, arena, err));
-    return store_put_if_absent(path, slice_of(text), added, err);
-}
-
-Status catalog_drop(const Catalog *catalog, Arena *arena, const char *name, bool *dropped,
-                    Error *err) {
-    CatalogEntry entry;
-    *dropped = false;
-    TRY(catalog_find(catalog, arena, name, &entry, err));
-    if (!entry.location)
-        return STATUS_OK;
-    const char *path;
-    const char *folder;
-    TRY(entry_path(catalog, arena, name, &path, err));
-    TRY(arena_printf(arena, &folder, err, DATABASE_PATH, catalog->warehouse));
-    TRY(store_remove(path, dropped, err));
-    if (!*dropped)
-        return STATUS_OK;
-    /* The name must be gone for good before its files start to go. */
-    bool removed;
-    if (store_sync_folder(folder, err) == STATUS_OK &&
-        (!entry.managed || store_remove(entry.location, &removed, err) == STATUS_OK))
-        return STATUS_OK;
-    return error_prefix(err, "the table %s was dropped, but its files remain", name);
+    Addition addition = {.entry = {.kind = CATALOG_TABLE,
+                                   .name = name,
+                                   .location = entry.location,
+                                   .managed = entry.managed}};
+    TRY(catalog_change(catalog, arena->budget, add_if_free, &addition, err));
+    *added = addition.is_free;
+    return STATUS_OK;
 }

@@ -51,7 +51,8 @@ static Status explain_selection(const Table *table, const FileSelection *files, 
     return bytes_printf(out, err,
                         "Scan %s version %" PRId64 ": %zu files read, %" PRId64
                         " files skipped; %s%" PRId64 " rows read, %" PRId64 " rows skipped",
-                        table->catalog_name ? table->catalog_name : table->location,
+                        table->catalog_name ? catalog_short_name(table->catalog_name)
+                                            : table->location,
                         snapshot_version(table->snapshot), files->files.count, files->skipped_files,
                         counted ? "" : "at least ", rows, files->skipped_rows);
 }

@@ -37,6 +37,7 @@ Status session_create(const char *warehouse, size_t threads, size_t memory_limit
     TRY(budget_create(memory_limit_bytes, &budget, err));
     TRY(MEMORY_NEW(budget, session, err));
     session->arena.budget = budget;
+    memcpy(session->database, DEFAULT_DATABASE, sizeof DEFAULT_DATABASE);
     settings_init(&session->settings, budget);
     session->runtime.batch_rows = session->settings.batch_rows;
     session->runtime.budget = TAKE(budget);

@@ -2,6 +2,7 @@
  * its statements. */
 #pragma once
 
+#include "base/limits.h"
 #include "exec/operators.h"
 #include "plan/catalog.h"
 #include "plan/settings.h"
@@ -15,12 +16,15 @@ typedef struct ViewSource {
                        Error *err);
 } ViewSource;
 
-/* A temporary view: a query that is bound anew at each use, or else a source. */
+/* A query that is bound anew at each use, or else a source. The session has the temporary ones. */
 typedef struct View {
     const char *name;
-    const char *query; /* SQL text, or NULL */
-    Names columns;     /* new names for all the query's columns, or none */
-    Names used_views;  /* the only names that mean views in the query; set by bind_view */
+    bool is_stored; /* in the catalog, under `name` */
+    const char *comment;
+    ViewQuery query; /* without text for a source */
+    /* These two and the query's outputs are set by bind_view. */
+    const Type *schema;
+    Names used_views; /* the only names that mean temporary views in the query */
     ViewSource source;
     Arena arena; /* holds all of the above */
     size_t references;
@@ -35,7 +39,8 @@ typedef struct Session {
     Runtime runtime;
     Settings settings;
     Catalog catalog;
-    View *views; /* a chain, newest first */
+    char database[LIMIT_TABLE_NAME_BYTES + 1]; /* the one that USE chose */
+    View *views;                               /* a chain, newest first */
     struct CachedLog *logs;
     Arena arena;
 } Session;

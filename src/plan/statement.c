@@ -8,11 +8,13 @@ void statement_begin(Statement *statement, Session *session) {
     session->runtime.batch_rows = session->settings.batch_rows;
     *statement = (Statement){
         .session = session,
+        .database = session->database,
         .arena = {.budget = session->runtime.budget},
         .expressions = {.arena = &statement->arena,
                         .legacy = session->settings.legacy,
                         .assign_policy = session->settings.assign_policy,
                         .zone = session->settings.zone,
+                        .database = session->database,
                         .now_micros = system_time_micros()},
         .exec = {.runtime = &session->runtime, .expressions = &statement->expressions},
     };
@@ -54,40 +56,102 @@ Status statement_load_table(Statement *statement, Table *table, Error *err) {
     return LIST_PUSH(&statement->arena, statement->tables, *table, err);
 }
 
-/* "default", "delta", or NULL for a database that does not exist. */
-static const char *database_of(Names parts) {
-    if (parts.count == 1)
-        return "default";
-    if (parts.count > 3 || (parts.count == 3 && !name_equals(parts.items[0], "spark_catalog")))
-        return NULL;
-    const char *database = parts.items[parts.count - 2];
-    if (name_equals(database, "default"))
-        return "default";
-    return name_equals(database, "delta") ? "delta" : NULL;
+Status statement_catalog(Statement *statement, const CatalogLog **out, Error *err) {
+    *out = &statement->catalog;
+    if (statement->catalog.arena)
+        return STATUS_OK;
+    CatalogLog log;
+    TRY(catalog_log_read(&statement->arena, statement->session->catalog.warehouse, &log, err));
+    statement->catalog = log;
+    return STATUS_OK;
+}
+
+Status statement_database_name(Statement *statement, const AstName *name, const char **out,
+                               Error *err) {
+    Names parts = name->parts;
+    *out = statement->database;
+    if (!parts.count)
+        return STATUS_OK;
+    if (parts.count > 2 || (parts.count == 2 && !name_equals(parts.items[0], CATALOG_NAME)))
+        return error_at(name->position, err, ERR_SCHEMA_NOT_FOUND,
+                        "the database %s cannot be found: the only catalog is " CATALOG_NAME,
+                        name_quoted(parts).text);
+    return name_lower(&statement->arena, parts.items[parts.count - 1], out, err);
+}
+
+static bool is_format(const char *name) {
+    static const char *const FORMATS[] = {"delta", "parquet", "csv", "json",
+                                          "text",  "xml",     "orc", "avro"};
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        if (name_equals(name, FORMATS[i]))
+            return true;
+    return false;
+}
+
+Status statement_names_path(Statement *statement, const AstName *name, bool *out, Error *err) {
+    Names parts = name->parts;
+    bool has_catalog = parts.count == 3 && name_equals(parts.items[0], CATALOG_NAME);
+    *out = parts.count == 2 ? is_format(parts.items[0])
+                            : has_catalog && name_equals(parts.items[1], "delta");
+    if (!*out || strpbrk(parts.items[parts.count - 1], "/."))
+        return STATUS_OK;
+    const CatalogLog *catalog;
+    const char *database;
+    TRY(statement_catalog(statement, &catalog, err));
+    TRY(name_lower(&statement->arena, parts.items[parts.count - 2], &database, err));
+    *out = !catalog_log_find(catalog, database).size;
+    return STATUS_OK;
+}
+
+static Status locate_in_catalog(Statement *statement, const AstName *name, const char **database,
+                                Table *out, Error *err) {
+    AstName start = {{name->parts.items, name->parts.count - 1, 0}, name->position};
+    const CatalogLog *catalog;
+    const char *last;
+    TRY(statement_catalog(statement, &catalog, err));
+    TRY(statement_database_name(statement, &start, database, err));
+    if (catalog_get_database(catalog, *database, &out->entry, err) != STATUS_OK)
+        return error_locate(err, name->position);
+    TRY(name_lower(&statement->arena, name->parts.items[start.parts.count], &last, err));
+    TRY(arena_printf(&statement->arena, &out->catalog_name, err, "%s.%s", *database, last));
+    TRY(catalog_get(catalog, out->catalog_name, &out->entry, err));
+    out->location = out->entry.location;
+    return STATUS_OK;
 }
 
 Status statement_locate_table(Statement *statement, const AstName *name, Table *out, Error *err) {
     Arena *arena = &statement->arena;
     Names parts = name->parts;
-    const char *database = database_of(parts);
     const char *last = parts.items[parts.count - 1];
-    if (!database)
-        return error_at(name->position, err, ERR_SCHEMA_NOT_FOUND,
-                        "there is no database %s; only `default` is supported so far",
-                        name_quoted((Names){parts.items, parts.count - 1, 0}).text);
+    const char *database = "delta";
+    bool is_path;
     *out = (Table){0};
-    TRY(LIST_PUSH(arena, out->name, "spark_catalog", err));
-    TRY(LIST_PUSH(arena, out->name, database, err));
-    TRY(LIST_PUSH(arena, out->name, last, err));
-    if (strcmp(database, "delta") == 0) {
+    TRY(statement_names_path(statement, name, &is_path, err));
+    if (is_path && name_equals(parts.items[parts.count - 2], database))
         TRY(store_resolve(arena, last, &out->location, err));
-    } else {
-        CatalogEntry entry;
-        TRY(catalog_find(&statement->session->catalog, arena, last, &entry, err));
-        out->catalog_name = last;
-        out->location = entry.location;
-    }
-    return STATUS_OK;
+    else
+        TRY(locate_in_catalog(statement, name, &database, out, err));
+    TRY(LIST_PUSH(arena, out->name, CATALOG_NAME, err));
+    TRY(LIST_PUSH(arena, out->name, database, err));
+    return LIST_PUSH(arena, out->name, last, err);
+}
+
+Status statement_look_up(Statement *statement, const AstName *name, Table *out, Error *err) {
+    if (statement_locate_table(statement, name, out, err) == STATUS_OK)
+        return STATUS_OK;
+    *out = (Table){0};
+    return err->error_class == ERR_SCHEMA_NOT_FOUND ? STATUS_OK : STATUS_FAILED;
+}
+
+Status fail_table_not_found(const AstName *name, Error *err) {
+    return error_at(name->position, err, ERR_TABLE_OR_VIEW_NOT_FOUND,
+                    "the table or view %s cannot be found", name_quoted(name->parts).text);
+}
+
+static Status fail_view(const AstName *name, Error *err) {
+    return error_at(name->position, err, ERR_EXPECT_TABLE_NOT_VIEW__NO_ALTERNATIVE,
+                    "this statement needs a table, but %s is a view",
+                    name_quoted(name->parts).text);
 }
 
 Status statement_find_table(Statement *statement, const AstName *name, Table *out, Error *err) {
@@ -97,14 +161,13 @@ Status statement_find_table(Statement *statement, const AstName *name, Table *ou
 
 Status statement_open_stored_table(Statement *statement, const AstName *name, Table *out,
                                    Error *err) {
-    *out = (Table){0};
-    if (database_of(name->parts))
-        TRY(statement_find_table(statement, name, out, err));
+    TRY(statement_look_up(statement, name, out, err));
+    if (!out->location)
+        return out->entry.kind == CATALOG_VIEW ? fail_view(name, err)
+                                               : fail_table_not_found(name, err);
+    TRY(statement_load_table(statement, out, err));
     if (out->snapshot)
         return STATUS_OK;
-    if (!out->location)
-        return error_at(name->position, err, ERR_TABLE_OR_VIEW_NOT_FOUND,
-                        "the table or view %s cannot be found", name_quoted(name->parts).text);
     EntryInfo info;
     TRY(store_stat(out->location, &info, err));
     if (info.kind == ENTRY_MISSING)
@@ -116,9 +179,7 @@ Status statement_open_stored_table(Statement *statement, const AstName *name, Ta
 
 Status statement_open_table(Statement *statement, const AstName *name, Table *out, Error *err) {
     if (statement_find_view(statement, name))
-        return error_at(name->position, err, ERR_EXPECT_TABLE_NOT_VIEW__NO_ALTERNATIVE,
-                        "this statement needs a table, but %s is a view",
-                        name_quoted(name->parts).text);
+        return fail_view(name, err);
     return statement_open_stored_table(statement, name, out, err);
 }
 

@@ -8,8 +8,9 @@
 typedef struct Table {
     /* What qualifies its columns: spark_catalog.default.t, or spark_catalog.delta.`path`. */
     Names name;
-    const char *catalog_name; /* the last part of a name; NULL for a path */
-    const char *location;     /* NULL, like the two below, if the catalog has no such name */
+    const char *catalog_name; /* "default.t"; NULL for a path */
+    CatalogEntry entry;       /* what the catalog has under that name, which may be a view */
+    const char *location;     /* NULL, like the two below, if the catalog has no such table */
     DeltaLog *log;
     Snapshot *snapshot; /* the latest; NULL if the folder holds no Delta table */
 } Table;
@@ -27,6 +28,10 @@ typedef struct Statement {
      * not be run. */
     bool describe_only;
 
+    const char
+        *database;      /* of names that give none: the session's, or that of a view being bound */
+    CatalogLog catalog; /* read when it is first needed */
+
     ColumnId last_column;
     LIST(Table) tables;
     struct Definition *definitions; /* of a WITH before the statement */
@@ -41,6 +46,15 @@ static inline ColumnId statement_new_column(Statement *statement) {
 /* A new column for each field. */
 Status statement_new_layout(Statement *statement, const Type *schema, Layout *out, Error *err);
 
+/* The one version of the catalog that the statement sees. */
+Status statement_catalog(Statement *statement, const CatalogLog **out, Error *err);
+/* The catalog's name for a database, which need not exist. No parts mean the current one. */
+Status statement_database_name(Statement *statement, const AstName *name, const char **out,
+                               Error *err);
+/* Whether a name is format.`path`, as parquet.`/data` is, rather than a table of a database that
+ * is called like the format. */
+Status statement_names_path(Statement *statement, const AstName *name, bool *out, Error *err);
+
 /* Looks up a name or delta.`path`, leaving temporary views aside; that there is no table is no
  * error. The statement holds the log and the snapshot, and gives the same ones each time. */
 Status statement_find_table(Statement *statement, const AstName *name, Table *out, Error *err);
@@ -48,6 +62,9 @@ Status statement_find_table(Statement *statement, const AstName *name, Table *ou
 Status statement_locate_table(Statement *statement, const AstName *name, Table *out, Error *err);
 /* Fills in `log` and `snapshot`, likewise, for a table whose `location` the caller has set. */
 Status statement_load_table(Statement *statement, Table *table, Error *err);
+/* statement_locate_table, for which a missing database is no error either. */
+Status statement_look_up(Statement *statement, const AstName *name, Table *out, Error *err);
+Status fail_table_not_found(const AstName *name, Error *err);
 /* statement_find_table for a table that must exist. */
 Status statement_open_stored_table(Statement *statement, const AstName *name, Table *out,
                                    Error *err);

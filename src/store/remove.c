@@ -42,3 +42,7 @@ Status store_remove(const char *path, bool *existed, Error *err) {
         return remove_tree(path, err);
     return failure && *existed ? error_set_system(err, failure, "delete", path) : STATUS_OK;
 }
+
+void store_remove_if_empty(const char *path) {
+    (void)rmdir(path);
+}

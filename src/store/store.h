@@ -81,3 +81,5 @@ Status store_delete_empty_folder(const char *path, Error *err);
 Status store_delete_with_checksum(const char *path, Error *err);
 /* Writes a small file, as OUTPUT_REPLACE does. */
 Status store_replace(Budget *budget, const char *path, Slice contents, Error *err);
+/* Deletes a folder if it can: one that holds anything stays. */
+void store_remove_if_empty(const char *path);

@@ -238,7 +238,25 @@ struct AstRelation {
 typedef enum AstStatementKind {
     AST_QUERY,
     AST_CREATE_TABLE,
-    AST_CREATE_VIEW, /* a temporary one */
+    AST_CREATE_VIEW,
+    AST_ALTER_VIEW,
+    AST_RENAME_TABLE,
+    AST_RENAME_VIEW,
+    AST_REFRESH,
+    AST_CREATE_DATABASE,
+    AST_ALTER_DATABASE,
+    AST_DROP_DATABASE,
+    AST_DESCRIBE_DATABASE,
+    AST_USE,
+    AST_USE_CATALOG,
+    AST_SHOW_CATALOGS,
+    AST_SHOW_DATABASES,
+    AST_SHOW_CURRENT,
+    AST_SHOW_VIEWS,
+    AST_SHOW_COLUMNS,
+    AST_SHOW_PROPERTIES,
+    AST_SHOW_PARTITIONS,
+    AST_SHOW_CREATE,
     AST_DROP_TABLE,
     AST_DROP_VIEW,
     AST_INSERT,
@@ -268,18 +286,24 @@ typedef struct AstCreateTable {
     Properties properties, options;          /* TBLPROPERTIES and OPTIONS */
 } AstCreateTable;
 
-typedef struct AstCreateView {
-    bool replace;
-    AstFields columns;
-    Slice query_text;
-} AstCreateView;
-
 /* `column = value`. In INSERT's PARTITION (...), a dynamic column has no value. */
 typedef struct AstAssignment {
     AstName column;
     AstExpr *value;
 } AstAssignment;
 typedef LIST(AstAssignment) AstAssignments;
+
+/* What the statements about databases, views and names say beside their `name`. */
+typedef struct AstCatalog {
+    bool if_exists, if_not_exists, replace, temporary, cascade, extended;
+    AstName other; /* the new name; DESCRIBE's column; the database of SHOW COLUMNS */
+    const char *comment, *location, *pattern, *key; /* each NULL unless given */
+    Properties properties;
+    Names removed_keys;
+    AstFields columns; /* of a view */
+    Slice query_text;
+    AstAssignments partition;
+} AstCatalog;
 
 typedef struct AstInsert {
     bool overwrite; /* not set by REPLACE WHERE, which is the statement's `condition` */
@@ -347,14 +371,11 @@ struct AstStatement {
     union {
         AstCreateTable create_table;
         AstAlterTable alter;
-        AstCreateView create_view;
-        bool if_exists; /* DROP */
+        AstCatalog catalog;
         AstInsert insert;
         AstAssignments assignments; /* UPDATE */
         AstMergeClauses clauses;
-        const char *pattern; /* SHOW TABLES, whose `name` is the database if any; or NULL */
-        bool extended;       /* DESCRIBE TABLE */
-        int64_t limit;       /* DESCRIBE HISTORY; -1 for none */
+        int64_t limit; /* DESCRIBE HISTORY; -1 for none */
         AstStatement *explained;
         struct {
             const char *pattern; /* or NULL; for DESCRIBE FUNCTION, the name */

@@ -126,3 +126,17 @@ Status parse_any_statement(Parser *p, AstStatement **out);
 Status parse_property_key(Parser *p, const char **out);
 /* ('key' = 'value', ...) */
 Status parse_properties(Parser *p, Properties *out);
+
+typedef struct StatementRule {
+    const char *start;
+    AstStatementKind kind;
+    StatusCode (*parse)(Parser *p, AstStatement *statement); /* of what follows the start */
+} StatementRule;
+
+/* ---- parse_catalog.c ---- */
+
+/* Reads the start of one of its statements; NULL if none comes next. */
+const StatementRule *accept_catalog_statement(Parser *p);
+/* After DESCRIBE, and after RENAME TO. */
+Status parse_described_table(Parser *p, AstStatement *statement);
+Status parse_renaming(Parser *p, AstStatement *statement);

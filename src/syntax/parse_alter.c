@@ -126,11 +126,7 @@ static Status parse_drop_columns(Parser *p, AstStatement *statement) {
 /* ---- Telling them apart ---- */
 
 /* What may follow the table's name. The first row that matches wins. */
-static const struct {
-    const char *start;
-    AstStatementKind kind;
-    StatusCode (*parse)(Parser *p, AstStatement *statement);
-} ALTERATIONS[] = {
+static const StatementRule ALTERATIONS[] = {
     {"SET TBLPROPERTIES", AST_ALTER_TABLE, parse_set_properties},
     {"UNSET TBLPROPERTIES", AST_ALTER_TABLE, parse_unset_properties},
     {"ADD CONSTRAINT", AST_ALTER_TABLE, parse_add_constraint},
@@ -138,6 +134,7 @@ static const struct {
     {"ADD COLUMN|ADD COLUMNS", AST_ALTER_TABLE, parse_add_columns},
     {"ALTER COLUMN|CHANGE COLUMN|ALTER|CHANGE", AST_ALTER_TABLE, parse_change_columns},
     {"REPLACE COLUMNS", AST_ALTER_TABLE, parse_replace_columns},
+    {"RENAME TO", AST_RENAME_TABLE, parse_renaming},
     {"RENAME COLUMN", AST_ALTER_TABLE, parse_rename_column},
     {"DROP COLUMN|DROP COLUMNS", AST_ALTER_TABLE, parse_drop_columns},
 };

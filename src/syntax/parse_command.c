@@ -3,7 +3,7 @@
 
 #define TIME_ZONE_KEY "spark.sql.session.timeZone"
 
-/* ---- CREATE, DROP, TRUNCATE ---- */
+/* ---- CREATE, TRUNCATE ---- */
 
 Status parse_property_key(Parser *p, const char **out) {
     if (p->token->kind == TOKEN_STRING)
@@ -87,46 +87,12 @@ static Status parse_create_table(Parser *p, AstStatement *statement) {
     return STATUS_OK;
 }
 
-static Status parse_create_view(Parser *p, AstStatement *statement) {
-    AstCreateView *view = &statement->create_view;
-    TRY(parse_name(p, &statement->name));
-    if (parser_sees(p, "("))
-        TRY(parse_field_list(p, false, &view->columns));
-    if (parser_sees(p, "USING|COMMENT|TBLPROPERTIES"))
-        return unsupported(p, "USING, COMMENT or TBLPROPERTIES on a temporary view");
-    FOR_EACH (column, view->columns)
-        if (column->type || column->not_null)
-            return error_at(column->position, p->err, ERR_PARSE_SYNTAX_ERROR,
-                            "syntax error: a view's column has only a name and a comment");
-    TRY(parser_expect(p, "AS"));
-    const Token *first = p->token;
-    TRY(parse_relation_query(p, &statement->query));
-    view->query_text = parser_text_since(p, first);
-    return STATUS_OK;
-}
-
-static Status parse_drop(Parser *p, AstStatement *statement) {
-    statement->if_exists = parser_accept(p, "IF EXISTS");
-    TRY(parse_name(p, &statement->name));
-    /* There is no trash, so every drop is a purge. */
-    parser_accept(p, "PURGE");
-    return STATUS_OK;
-}
-
 static Status parse_truncate(Parser *p, AstStatement *statement) {
     TRY(parse_name(p, &statement->name));
     return parser_sees(p, "PARTITION") ? unsupported(p, "TRUNCATE of a partition") : STATUS_OK;
 }
 
-/* ---- SHOW, DESCRIBE, EXPLAIN ---- */
-
-static Status parse_show_tables(Parser *p, AstStatement *statement) {
-    if (parser_accept(p, "FROM|IN"))
-        TRY(parse_name(p, &statement->name));
-    if (parser_accept(p, "LIKE") || p->token->kind == TOKEN_STRING)
-        return parse_text(p, &statement->pattern);
-    return STATUS_OK;
-}
+/* ---- DESCRIBE, EXPLAIN ---- */
 
 static Status parse_name_or_path(Parser *p, AstStatement *statement) {
     if (p->token->kind != TOKEN_STRING)
@@ -161,14 +127,9 @@ static Status parse_describe(Parser *p, AstStatement *statement) {
         statement->kind = AST_DESCRIBE_QUERY;
         return parse_query_statement(p, statement);
     }
-    if (has_word) {
-        TRY(parser_refuse(p, "DATABASE|SCHEMA|NAMESPACE|CATALOG|PROCEDURE"));
-        parser_accept(p, "TABLE");
-        statement->extended = parser_accept(p, "EXTENDED|FORMATTED");
-    }
-    TRY(parse_name(p, &statement->name));
-    return token_is_name(p->token) ? unsupported(p, "DESCRIBE of a column, a partition or AS JSON")
-                                   : STATUS_OK;
+    if (has_word)
+        TRY(parser_refuse(p, "CATALOG|PROCEDURE"));
+    return parse_described_table(p, statement);
 }
 
 /* There is one form of plan, whatever mode is asked for. */
@@ -215,7 +176,7 @@ static Status parse_set(Parser *p, AstStatement *statement) {
         return STATUS_OK;
     }
     if (p->token->kind != TOKEN_END && token_is_name(p->token + 1))
-        TRY(parser_refuse(p, "VAR|VARIABLE|CATALOG|ROLE|- V"));
+        TRY(parser_refuse(p, "VAR|VARIABLE|ROLE|- V"));
     TRY(parse_setting_key(p, statement));
     return parser_accept(p, "=") ? parse_raw(p, NULL, &statement->setting.value) : STATUS_OK;
 }
@@ -237,16 +198,7 @@ static Status parse_new_or_replaced_table(Parser *p, AstStatement *statement) {
     return parse_new_table(p, statement);
 }
 
-static Status parse_replaced_view(Parser *p, AstStatement *statement) {
-    statement->create_view.replace = true;
-    return parse_create_view(p, statement);
-}
-
-static const struct {
-    const char *start;
-    AstStatementKind kind;
-    StatusCode (*parse)(Parser *p, AstStatement *statement);
-} STATEMENTS[] = {
+static const StatementRule STATEMENTS[] = {
     {"INSERT", AST_INSERT, parse_insert},
     {"UPDATE", AST_UPDATE, parse_update},
     {"DELETE", AST_DELETE, parse_delete},
@@ -254,16 +206,10 @@ static const struct {
     {"CREATE TABLE|CREATE EXTERNAL TABLE", AST_CREATE_TABLE, parse_new_table},
     {"REPLACE TABLE", AST_CREATE_TABLE, parse_replaced_table},
     {"CREATE OR REPLACE TABLE", AST_CREATE_TABLE, parse_new_or_replaced_table},
-    {"CREATE TEMP VIEW|CREATE TEMPORARY VIEW", AST_CREATE_VIEW, parse_create_view},
-    {"CREATE OR REPLACE TEMP VIEW|CREATE OR REPLACE TEMPORARY VIEW", AST_CREATE_VIEW,
-     parse_replaced_view},
-    {"DROP TABLE", AST_DROP_TABLE, parse_drop},
-    {"DROP VIEW", AST_DROP_VIEW, parse_drop},
     {"ALTER TABLE", AST_ALTER_TABLE, parse_alter_table},
     {"COMMENT ON TABLE", AST_ALTER_TABLE, parse_table_comment},
     {"COMMENT ON COLUMN", AST_ALTER_TABLE, parse_column_comment},
     {"TRUNCATE TABLE", AST_TRUNCATE, parse_truncate},
-    {"SHOW TABLES", AST_SHOW_TABLES, parse_show_tables},
     {"SHOW FUNCTIONS|SHOW ALL FUNCTIONS|SHOW SYSTEM FUNCTIONS|SHOW USER FUNCTIONS",
      AST_SHOW_FUNCTIONS, parse_show_functions},
     {"DESCRIBE FUNCTION|DESC FUNCTION", AST_DESCRIBE_FUNCTION, parse_describe_function},
@@ -274,15 +220,14 @@ static const struct {
 };
 
 static const char UNSUPPORTED_STATEMENTS[] =
-    "ALTER VIEW|ALTER DATABASE|ALTER SCHEMA|ALTER NAMESPACE|VACUUM|OPTIMIZE|RESTORE|"
-    "REORG|FSCK|GENERATE|CONVERT TO DELTA|COPY INTO|USE|ANALYZE|CACHE|UNCACHE|CLEAR CACHE|REFRESH|"
-    "MSCK|REPAIR TABLE|COMMENT ON|LOAD DATA|DECLARE|EXECUTE IMMEDIATE|CALL|BEGIN|GRANT|REVOKE|"
-    "CREATE VIEW|CREATE OR REPLACE VIEW|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|CREATE DATABASE|"
-    "CREATE SCHEMA|CREATE NAMESPACE|CREATE FUNCTION|CREATE OR REPLACE FUNCTION|"
-    "CREATE TEMPORARY FUNCTION|CREATE TEMPORARY TABLE|CREATE TEMP TABLE|DROP DATABASE|DROP SCHEMA|"
-    "DROP NAMESPACE|DROP FUNCTION|SHOW DATABASES|SHOW SCHEMAS|SHOW NAMESPACES|SHOW CATALOGS|"
-    "SHOW COLUMNS|SHOW VIEWS|SHOW PARTITIONS|SHOW TBLPROPERTIES|SHOW CREATE TABLE|"
-    "SHOW TABLE EXTENDED|SHOW CURRENT";
+    "VACUUM|OPTIMIZE|RESTORE|REORG|FSCK|"
+    "GENERATE|CONVERT TO DELTA|COPY INTO|ANALYZE|CACHE|"
+    "UNCACHE|CLEAR CACHE|REFRESH|MSCK|REPAIR TABLE|"
+    "COMMENT ON|LOAD DATA|DECLARE|EXECUTE IMMEDIATE|CALL|"
+    "BEGIN|GRANT|REVOKE|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|"
+    "CREATE FUNCTION|CREATE OR REPLACE FUNCTION|CREATE TEMPORARY FUNCTION|CREATE TEMPORARY "
+    "TABLE|CREATE TEMP TABLE|"
+    "DROP FUNCTION|SHOW TABLE EXTENDED";
 
 /* Whether the WITH at `token` leads to a change of rows, not to a query. */
 static bool with_leads_to_change(const Token *token) {
@@ -305,11 +250,13 @@ Status parse_any_statement(Parser *p, AstStatement **out) {
         p->token++;
         TRY(parse_definitions(p, &statement->with));
     }
-    for (size_t i = 0; i < COUNT_OF(STATEMENTS); i++) {
-        if (parser_accept(p, STATEMENTS[i].start)) {
-            statement->kind = STATEMENTS[i].kind;
-            return STATEMENTS[i].parse(p, statement);
-        }
+    const StatementRule *rule = accept_catalog_statement(p);
+    for (size_t i = 0; !rule && i < COUNT_OF(STATEMENTS); i++)
+        if (parser_accept(p, STATEMENTS[i].start))
+            rule = &STATEMENTS[i];
+    if (rule) {
+        statement->kind = rule->kind;
+        return rule->parse(p, statement);
     }
     TRY(parser_refuse(p, UNSUPPORTED_STATEMENTS));
     if (!parser_sees(p, "SELECT|WITH|VALUES|TABLE|FROM|("))

@@ -124,3 +124,13 @@ Status json_print_lines(const Type *schema, const Batch *batch, const TimeZone *
     }
     return STATUS_OK;
 }
+
+Status json_print_names(Names names, Bytes *out, Error *err) {
+    TRY(bytes_append_byte(out, '[', err));
+    FOR_EACH (name, names) {
+        if (name != names.items)
+            TRY(bytes_append_byte(out, ',', err));
+        TRY(json_print_string(slice_of(*name), out, err));
+    }
+    return bytes_append_byte(out, ']', err);
+}
