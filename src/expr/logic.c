@@ -80,6 +80,10 @@ static int64_t fixed_length(const Expr *expr) {
     return expr->char_length && !expr->written ? expr->char_length : -1;
 }
 
+Status expr_without_padding(const ExprContext *context, Expr **expr, Error *err) {
+    return (*expr)->char_length ? expr_print_as(context, *expr, expr, err) : STATUS_OK;
+}
+
 /* A CHAR column compares with literals and its own kind as if all were padded to one length. */
 static Status pad_to_longest(const ExprContext *context, Expr **exprs, size_t count, Error *err) {
     int64_t longest = 0;
@@ -232,9 +236,14 @@ static Status coerce_list(const ExprContext *context, Exprs all, Error *err) {
                              expr_text(context->arena->budget, *item).text,
                              type_name((*item)->type).text);
     }
+    bool lists_constants = true;
+    for (size_t i = 1; i < all.count; i++)
+        lists_constants &= all.items[i]->constant;
+    if (lists_constants)
+        TRY(pad_to_longest(context, all.items, all.count, err));
     FOR_EACH (item, all)
         TRY(coerce(context, item, common, err));
-    return pad_to_longest(context, all.items, all.count, err);
+    return STATUS_OK;
 }
 
 static bool is_settled(const Expr *expr) {
@@ -277,7 +286,9 @@ Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, 
 }
 
 Status expr_between(const ExprContext *context, Exprs arguments, Expr **out, Error *err) {
-    Expr **items = arguments.items, *value, *above, *below;
+    Expr *items[] = {arguments.items[0], arguments.items[1], arguments.items[2]}, *value, *above,
+         *below;
+    TRY(expr_without_padding(context, &items[0], err));
     TRY(expr_share_begin(context, items[0], &value, err));
     TRY(expr_compare(context, COMPARE_GREATER_EQUAL, value, items[1], &above, err));
     TRY(expr_compare(context, COMPARE_LESS_EQUAL, value, items[2], &below, err));

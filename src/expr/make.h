@@ -72,6 +72,8 @@ Status comparable_type(const ExprContext *context, const Type *a, const Type *b,
 Status literals_to_decimal(const ExprContext *context, Expr **left, Expr **right, Error *err);
 /* Spark's ANSI store assignment, between types that are not nested. */
 bool type_is_assignable(const Type *from, const Type *to);
+/* Makes a CHAR column compare as any string, as it does in Spark's BETWEEN and nullif. */
+Status expr_without_padding(const ExprContext *context, Expr **expr, Error *err);
 /* The n of a column that was declared CHAR(n); else 0. */
 int32_t field_char_length(const Field *field);
 /* With ANSI mode off, the type in which two values compare if it is not the one they widen to. */

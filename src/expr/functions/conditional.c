@@ -25,6 +25,7 @@ static Status bind_nvl2(Binding *binding) {
 static Status bind_nullif(Binding *binding) {
     const ExprContext *context = binding->context;
     Expr *value, *equal, *null;
+    TRY(expr_without_padding(context, &binding->arguments[0], binding->err));
     TRY(expr_share_begin(context, binding->arguments[0], &value, binding->err));
     TRY(expr_compare(context, COMPARE_EQUAL, value, binding->arguments[1], &equal, binding->err));
     TRY(expr_literal(context, value->type, VALUE_NULL, &null, binding->err));
