@@ -263,8 +263,10 @@ Status expr_in(const ExprContext *context, Expr *value, Exprs list, Expr **out, 
     bool has_variable = false;
     for (size_t i = 1; i < written->arguments.count; i++)
         has_variable |= !is_settled(written->arguments.items[i]);
-    if (has_variable && list.count > 1)
+    if (has_variable && list.count > 1) {
+        TRY(expr_without_padding(context, &operand, err));
         TRY(expr_share_begin(context, operand, &value, err));
+    }
     Exprs constants = {0}, terms = {0};
     for (size_t i = 1; i < written->arguments.count; i++) {
         Expr *item = written->arguments.items[i];

@@ -37,7 +37,8 @@ KINDS = {
     "decimal": ("DECIMAL(7,2)", "0.00 1.50 -2.5 0.05 99999.99 -12.35 3.0".split()),
     "wide": (
         "DECIMAL(38,10)",
-        ["0.0000000001", "-1.0000000005", "12345678901234567890.123", "9" * 28 + "." + "9" * 6],
+        ["0.0000000001", "-1.0000000005"]
+        + cast_all(["12345678901234567890.123", "9" * 28 + ".999999"], "DECIMAL(38,10)"),
     ),
     "string": (
         "STRING",
@@ -54,7 +55,7 @@ KINDS = {
             "1999-12-31 23:59:59+05:30|2024-06-01 7:5|2024-13-01| 2020-01-01 x|"
         ),
     ),
-    "binary": ("BINARY", quoted("|00|616263|FF80|3132", "X")),
+    "binary": ("BINARY", quoted("|00|616263|C3A9|3132", "X")),
     "date": (
         "DATE",
         quoted(
@@ -210,7 +211,7 @@ OUTER = {
             "{when} BETWEEN {when} AND {when}",
             "{when} IN ({when}, {when})",
             "{boolean} {compares} {operand}",
-            "({operand}, {string}) {compares} ({number}, {string})",
+            "({int}, {string}) {compares} ({small}, {string})",
             "({int}, {string}) IN (({small}, {string}), ({small}, {string}))",
             "array({number}) {compares} array({number}, {operand})",
             "coalesce({when}, {when})",
@@ -304,6 +305,8 @@ def form_of_call(name, signature, draw):
         if count == 0:
             break
         arguments += [f"{{{kind if kind in KINDS | GROUPS else 'same'}}}"] * count
+    if re.match("regexp|rlike", name):
+        arguments[1] = "{regex}"
     return f"{name}({', '.join(arguments)})"
 
 

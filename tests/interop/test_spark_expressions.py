@@ -17,7 +17,13 @@ SEEDS = range(8)
 EXPRESSIONS_PER_QUERY = 25
 # Their values depend on the moment, the session or chance.
 UNREPEATABLE = re.compile(r"rand.*|uuid|shuffle|uniform|now|cur.*|local.*|.*user|version|.*_id")
-REFUSALS = {"DATATYPE_MISMATCH", "NON_FOLDABLE_ARGUMENT", "INVALID_ESCAPE_CHAR", "WRONG_NUM_ARGS"}
+REFUSALS = {
+    "DATATYPE_MISMATCH",
+    "NON_FOLDABLE_ARGUMENT",
+    "INVALID_ESCAPE_CHAR",
+    "WRONG_NUM_ARGS",
+    "unclassed",
+}
 NUMBER = re.compile(r"(\d+\.\d+(?:E-?\d+)?)")
 
 

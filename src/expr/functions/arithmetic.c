@@ -53,25 +53,38 @@ static Status bind_decimals(Binding *binding, const Type *common) {
     return STATUS_OK;
 }
 
+static Status parse_strings(Binding *binding, const Type *type) {
+    const ExprContext *context = binding->context;
+    for (size_t i = 0; i < 2; i++) {
+        Expr **operand = &binding->arguments[i], *text = *operand;
+        if (text->type->kind != TYPE_STRING)
+            continue;
+        bool tries = binding->call->function->flags & FUNCTION_TRY;
+        TRY(expr_cast(context, text, type, tries ? CAST_TRY : context_cast_mode(context), operand,
+                      binding->err));
+        (*operand)->written = text;
+    }
+    return STATUS_OK;
+}
+
 Status bind_number_operands(Binding *binding) {
     const ExprContext *context = binding->context;
     Expr **operands = binding->arguments;
     const Type *common;
-    for (size_t i = 0; i < 2 && context->legacy; i++)
-        if (operands[i]->type->kind == TYPE_STRING)
-            TRY(bind_coerce(binding, i, type_simple(TYPE_DOUBLE)));
+    if (context->legacy)
+        TRY(parse_strings(binding, type_simple(TYPE_DOUBLE)));
     TRY(literals_to_decimal(context, &operands[0], &operands[1], binding->err));
     TRY(expr_common_type(context, operands[0]->type, operands[1]->type, &common, binding->err));
     bool whole = binding->variant == OPERATION_WHOLE_DIVIDE;
-    if (common && common->kind == TYPE_NULL)
+    bool divides_null = context->legacy && binding->variant == OPERATION_DIVIDE &&
+                        operands[0]->type->kind == TYPE_NULL;
+    if (common && (common->kind == TYPE_NULL || (divides_null && type_is_numeric(common))))
         common = type_simple(whole ? TYPE_LONG : TYPE_DOUBLE);
     if (!common || !type_is_numeric(common) || (whole && type_is_float(common)))
         return fail_operands(context, binding->name, operands[0], operands[1], binding->err);
     if (common->kind == TYPE_DECIMAL)
         return bind_decimals(binding, common);
-    for (size_t i = 0; i < 2; i++)
-        if (operands[i]->type->kind == TYPE_STRING)
-            TRY(bind_coerce(binding, i, common));
+    TRY(parse_strings(binding, common));
     if (whole || binding->variant == OPERATION_DIVIDE)
         common = type_simple(whole ? TYPE_LONG : TYPE_DOUBLE);
     binding->call->type = common;

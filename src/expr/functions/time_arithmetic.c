@@ -37,7 +37,9 @@ static Status bind_difference(Binding *binding) {
     const Type *common;
     TRY(expr_common_type(binding->context, operand(binding, 0), operand(binding, 1), &common,
                          binding->err));
-    if (!common)
+    if (operand(binding, 0)->kind == TYPE_STRING && operand(binding, 1)->kind == TYPE_DATE)
+        common = operand(binding, 1);
+    if (!common || !type_is_datetime(common))
         return fail(binding);
     return set_types(binding, common, common,
                      type_interval(UNIT_DAY, common->kind == TYPE_DATE ? UNIT_DAY : UNIT_SECOND));
