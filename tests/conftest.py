@@ -1,4 +1,4 @@
-"""The `silt` fixture: the command line, with a warehouse in the test's own folder."""
+"""Fixtures: `silt`, the command line with a warehouse in the test's own folder, and `spark`."""
 
 import json
 import os
@@ -11,6 +11,21 @@ import pytest
 
 PROGRAM = Path(os.environ.get("SILT", Path(__file__).parent.parent / "build" / "silt")).resolve()
 TIMEOUT_SECONDS = 120
+SPARK_SETTINGS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.driver.memory": "2g",
+    # The rest only make tiny jobs quick.
+    "spark.sql.shuffle.partitions": "1",
+    "spark.databricks.delta.snapshotPartitions": "1",
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.driver.extraJavaOptions": "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 "
+    "-XX:ReservedCodeCacheSize=512m",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
 
 
 class Silt:
@@ -59,6 +74,19 @@ class Silt:
 @pytest.fixture
 def silt(tmp_path):
     return Silt(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    # Imported here so that the other tests can be collected where Spark is not installed.
+    from delta import configure_spark_with_delta_pip
+    from pyspark.sql import SparkSession
+
+    warehouse = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+    builder = SparkSession.builder.master("local[2]").config(map=SPARK_SETTINGS | warehouse)
+    session = configure_spark_with_delta_pip(builder).getOrCreate()
+    yield session
+    session.stop()
 
 
 def pytest_configure(config):

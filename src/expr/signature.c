@@ -75,6 +75,10 @@ static Status apply(const ExprContext *context, const char *name, const Paramete
         return STATUS_OK;
     if (type->kind == TYPE_NULL && parameter->kept == INTEGERS)
         return coerce(context, argument, type_simple(TYPE_INT), err);
+    if (type->kind == TYPE_NULL && parameter->kept == KIND(TYPE_ARRAY)) {
+        TRY(type_array(context->arena, type, true, &type, err));
+        return coerce(context, argument, type, err);
+    }
     bool parses = type->kind == TYPE_STRING && !(context->legacy && target->kind == TYPE_BOOLEAN);
     if (target->kind != TYPE_NULL && (parses || type_is_assignable(type, target)))
         return coerce(context, argument, target, err);

@@ -79,10 +79,15 @@ static Status bind_item(Select *select, const AstExpr *ast) {
     }
     TRY(bind_expr(&clause, ast, &item.expr));
     TRY(default_name(select, ast, item.expr, &item.name));
-    if (ast->kind == AST_COLUMN && item.expr->kind == EXPR_COLUMN) {
+    const AstExpr *named =
+        ast->kind == AST_ALIAS && item.expr->char_length ? ast->arguments.items[0] : ast;
+    if (named->kind == AST_COLUMN && item.expr->kind == EXPR_COLUMN) {
         ScopeMatch match;
-        TRY(scope_find(select->input, ast->parts, &match, binder->err));
-        item.source = match.column;
+        TRY(scope_find(select->input, named->parts, &match, binder->err));
+        if (named == ast)
+            item.source = match.column;
+        else if (match.column)
+            item.char_metadata = match.column->field.metadata;
     }
     return add_item(select, item, ast->kind == AST_ALIAS);
 }
@@ -195,6 +200,8 @@ static Status name_outputs(Select *select, Plan *plan) {
     PlanColumns columns = {0};
     FOR_EACH (item, select->list.items) {
         PlanColumn column = item->source ? *item->source : (PlanColumn){0};
+        if (item->char_metadata)
+            column.field.metadata = item->char_metadata;
         column.id = item->id;
         column.field =
             (Field){item->name, item->expr->type, item->expr->nullable, column.field.metadata};

@@ -51,7 +51,8 @@ typedef struct SelectItem {
     const char *name;
     ColumnId id;
     Expr *expr;
-    const PlanColumn *source; /* if it is a column with no alias */
+    const PlanColumn *source;  /* if it is a column with no alias */
+    const char *char_metadata; /* if it is a CHAR column with one */
     SourcePosition position;
     size_t level; /* one more than that of any item whose alias it reads */
     bool has_aggregate, has_window;

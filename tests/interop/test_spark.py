@@ -3,22 +3,6 @@
 import pytest
 import scenarios
 
-SETTINGS = {
-    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.driver.memory": "2g",
-    # The rest only make tiny jobs quick.
-    "spark.sql.shuffle.partitions": "1",
-    "spark.databricks.delta.snapshotPartitions": "1",
-    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.driver.extraJavaOptions": "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 "
-    "-XX:ReservedCodeCacheSize=512m",
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-}
-
 
 class SparkEngine(scenarios.SqlEngine):
     def __init__(self, spark, folder):
@@ -35,19 +19,6 @@ class SparkEngine(scenarios.SqlEngine):
 
     def query(self, statement):
         return self.sql(statement).toArrow()
-
-
-@pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    # Imported here so that the other tests can be collected where Spark is not installed.
-    from delta import configure_spark_with_delta_pip
-    from pyspark.sql import SparkSession
-
-    warehouse = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
-    builder = SparkSession.builder.master("local[2]").config(map=SETTINGS | warehouse)
-    session = configure_spark_with_delta_pip(builder).getOrCreate()
-    yield session
-    session.stop()
 
 
 @pytest.fixture(params=["silt-first", "spark-first"])

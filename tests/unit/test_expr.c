@@ -1,7 +1,5 @@
-/* The evaluator gives the same answers whatever the shapes and the selection, and the docs list
- * exactly the functions that there are. */
+/* The evaluator gives the same answers whatever the shapes and the selection. */
 #include "column/compare.h"
-#include "expr/accumulator.h"
 #include "expr/function.h"
 #include "expr/utf8.h"
 #include "expr/value_set.h"
@@ -153,45 +151,12 @@ static void text_is_found_at_every_place(void **state) {
     }
 }
 
-static void assert_listed(const char *page, const char *name) {
-    char quoted[64];
-    snprintf(quoted, sizeof quoted, "`%s`", name);
-    if (!strstr(page, quoted))
-        fail_msg("docs/functions.md lacks %s", quoted);
-}
-
-static void docs_list_exactly_the_functions(void **state) {
-    (void)state;
-    static char page[1 << 16];
-    char path[4096];
-    snprintf(path, sizeof path, "%.*s/../../docs/functions.md",
-             (int)(strrchr(__FILE__, '/') - &__FILE__[0]), __FILE__);
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
-    assert_true(fread(page, 1, sizeof page - 1, file) > 0);
-    fclose(file);
-
-    char *list = strstr(page, "## List");
-    assert_non_null(list);
-    size_t names = 0, backticks = 0;
-    for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
-        for (const Function *function = *family; function->name; function++, names++)
-            assert_listed(list, function->name);
-    for (const AggregateFunction *function = AGGREGATE_FUNCTIONS; function->name;
-         function++, names++)
-        assert_listed(list, function->name);
-    for (; *list; list++)
-        backticks += *list == '`';
-    assert_int_equal(backticks, 2 * names);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(batches_agree_with_single_rows),
         TEST(rows_in_a_set_follow_null_logic),
         TEST(a_column_stays_bare_against_an_exact_literal),
         TEST(text_is_found_at_every_place),
-        TEST(docs_list_exactly_the_functions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -76,8 +76,8 @@ Status bind_number_operands(Binding *binding) {
     TRY(literals_to_decimal(context, &operands[0], &operands[1], binding->err));
     TRY(expr_common_type(context, operands[0]->type, operands[1]->type, &common, binding->err));
     bool whole = binding->variant == OPERATION_WHOLE_DIVIDE;
-    bool divides_null = context->legacy && binding->variant == OPERATION_DIVIDE &&
-                        operands[0]->type->kind == TYPE_NULL;
+    bool divides_null =
+        binding->variant == OPERATION_DIVIDE && operands[0]->type->kind == TYPE_NULL;
     if (common && (common->kind == TYPE_NULL || (divides_null && type_is_numeric(common))))
         common = type_simple(whole ? TYPE_LONG : TYPE_DOUBLE);
     if (!common || !type_is_numeric(common) || (whole && type_is_float(common)))

@@ -125,9 +125,9 @@ static Status bind_floor(Binding *binding) {
         return x <= (floor) ? give_null(call) : give_real(call, formula);                          \
     }
 DEFINE_REAL(acos, acos(x))
-DEFINE_REAL(acosh, log(x + sqrt(x * x - 1)))
+DEFINE_REAL(acosh, x < 1 || isinf(x * x) ? acosh(x) : log(x + sqrt(x * x - 1)))
 DEFINE_REAL(asin, asin(x))
-DEFINE_REAL(asinh, x == -INFINITY ? x : log(x + sqrt(x * x + 1)))
+DEFINE_REAL(asinh, isinf(x *x) ? asinh(x) : log(x + sqrt(x * x + 1)))
 DEFINE_REAL(atan, atan(x))
 DEFINE_REAL(atanh, 0.5 * (log1p(x) - log1p(-x)))
 DEFINE_REAL(cbrt, (double)cbrtl(x))

@@ -278,7 +278,7 @@ const Function NESTED_FUNCTIONS[] = {
     {"cardinality", "any -> int", "The number of elements or entries", size, .bind = bind_size},
     ACCESS("element_at", "any any", ACCESS_FROM_ONE,
            "An array's element, from 1, or a map's value"),
-    ACCESS("get", "array any", ACCESS_OR_NULL, "An array's element, from 0, or NULL"),
+    ACCESS("get", "array int", ACCESS_OR_NULL, "An array's element, from 0, or NULL"),
     {"map", "any*", "A map of keys and values, in turn", .bind = bind_map},
     {"map_contains_key", "map any -> boolean", "Whether the map has the key", contains,
      .bind = bind_search},
