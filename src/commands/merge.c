@@ -134,7 +134,7 @@ static Status insert_unmatched(Merge *merge, const JoinTable *table, Error *err)
         TRY(takes_clause(merge, i, &taken, err));
         TRY(edit->unmatched_source
                 ? partitions_reader(edit->context, edit->unmatched_source, 0, &rows, err)
-                : join_table_unmatched(table, &rows, err));
+                : join_table_held_rows(table, false, &rows, err));
         TRY(exec_filter(edit->context, rows, taken, &rows, err));
         TRY(exec_project(edit->context, rows, edit->layout, values, &rows, err));
         TRY(operator_drain(rows, insert_batch, &inserter, err));

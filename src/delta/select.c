@@ -5,6 +5,8 @@
 #include "delta/replay.h"
 #include "delta/skipping.h"
 
+enum { SAMPLE_STEP = 64 };
+
 typedef struct Share {
     FileSelection selection;
     Arena arena;
@@ -61,7 +63,9 @@ static Status keep_file(const Selector *selector, const FileAction *action, Shar
     TRY(data_file_from_action(&share->arena, selector->snapshot->path, skipping->metadata,
                               skipping->query->zone, action, &file, err));
     FileAction *whole = NULL;
-    if (skipping->query->with_actions)
+    size_t position = share->selection.files.count;
+    bool is_sample = position < SAMPLE_STEP || position % SAMPLE_STEP == 0;
+    if (skipping->query->with_actions || (skipping->query->samples_actions && is_sample))
         TRY(file_action_copy(&share->arena, action, &whole, err));
     file.action = whole;
     return LIST_PUSH(&share->arena, share->selection.files, file, err);

@@ -236,6 +236,11 @@ static Status file_bounds(void *state, FieldPath path, Bounds *out, Error *err) 
     return files->skipping->use_statistics ? statistics_bounds(files, path, out, err) : STATUS_OK;
 }
 
+Status skipping_bounds(const Skipping *skipping, const FileAction *const *files, uint32_t count,
+                       size_t column, Bounds *out, Error *err) {
+    return file_bounds(&(Files){skipping, files, count}, (FieldPath){&column, 1}, out, err);
+}
+
 Status skipping_apply(const Skipping *skipping, const FileAction *const *files, uint32_t count,
                       uint8_t *keep, Error *err) {
     const FileQuery *query = skipping->query;

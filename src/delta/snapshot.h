@@ -87,6 +87,7 @@ typedef struct FileQuery {
     const TimeZone *zone; /* for timestamp partition values that name none */
     bool count_skipped_rows;
     bool with_actions;
+    bool samples_actions; /* for their statistics: only some files get theirs */
 } FileQuery;
 
 /* The live files that may hold a row for which the predicate is TRUE, by partition values and

@@ -1,6 +1,6 @@
 /* The join operator: the left side streams past a table of the right. Each left batch gives its
- * pairs, and then the rows that the join type wants by themselves. The right rows that nothing
- * matched come in a last phase. */
+ * pairs, and then the rows that the join type wants by themselves. The right rows that it
+ * wants by themselves come in a last phase. */
 #include "exec/join_table.h"
 
 typedef struct Join {
@@ -9,8 +9,8 @@ typedef struct Join {
     JoinType type;
     Operator *left;
     JoinTable *table;
-    Operator *unmatched_right; /* or NULL */
-    Operator *spilled;         /* does the whole job, if the right side did not fit */
+    Operator *lone_right; /* or NULL */
+    Operator *spilled;    /* does the whole job, if the right side did not fit */
     bool built, left_ended, ended;
 } Join;
 
@@ -25,7 +25,11 @@ typedef struct JoinCursor {
 } JoinCursor;
 
 static bool gives_pairs(JoinType type) {
-    return type != JOIN_SEMI && type != JOIN_ANTI;
+    return join_gives_side(type, 0) && join_gives_side(type, 1);
+}
+
+static bool gives_lone_left(JoinType type) {
+    return type == JOIN_SEMI || join_keeps_unmatched(type, 0);
 }
 
 /* Moves `side` to the output's columns from `first` on, and makes the others NULL. */
@@ -58,7 +62,7 @@ static Status finish_left_batch(JoinCursor *cursor, Batch *out, Error *err) {
     const Join *join = cursor->join;
     Budget *budget = join->base.runtime->budget;
     SCOPED(batch_release) Batch left = batch_move(&cursor->left);
-    if (join->type == JOIN_INNER || join->type == JOIN_RIGHT)
+    if (!gives_lone_left(join->type))
         return STATUS_OK;
     SCOPED(memory_free) uint32_t *rows = NULL;
     TRY(MEMORY_ARRAY(budget, rows, left.selection.count, err));
@@ -94,7 +98,8 @@ static Status join_next(Cursor *base, Batch *out, Error *err) {
             break;
         Pairs pairs;
         TRY(prober_next(cursor->prober, &pairs, err));
-        for (uint32_t i = 0; i < pairs.count; i++)
+        uint32_t noted = gives_lone_left(cursor->join->type) ? pairs.count : 0;
+        for (uint32_t i = 0; i < noted; i++)
             cursor->matched[pairs.probe_rows[i]] = true;
         if (pairs.count == 0)
             TRY(finish_left_batch(cursor, out, err));
@@ -104,13 +109,14 @@ static Status join_next(Cursor *base, Batch *out, Error *err) {
     return STATUS_OK;
 }
 
-static Status unmatched_right_next(Cursor *base, Batch *out, Error *err) {
+static Status lone_right_next(Cursor *base, Batch *out, Error *err) {
     JoinCursor *cursor = (JoinCursor *)base;
     SCOPED(batch_release) Batch right = {0};
     TRY(cursor->input->next(cursor->input, &right, err));
     if (right.selection.count == 0)
         return STATUS_OK;
-    return pad_with_nulls(cursor->join, &right, cursor->join->left->layout.count, out, err);
+    return pad_with_nulls(cursor->join, &right,
+                          cursor->join->base.layout.count - right.column_count, out, err);
 }
 
 static void join_release(Cursor *base) {
@@ -127,12 +133,12 @@ static Status join_open(Operator *self, size_t split, Cursor **out, Error *err) 
         return join->spilled->open(join->spilled, split, out, err);
     JoinCursor *cursor = NULL;
     TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
-    cursor->base = (Cursor){join->left_ended ? unmatched_right_next : join_next, join_release};
+    cursor->base = (Cursor){join->left_ended ? lone_right_next : join_next, join_release};
     cursor->join = join;
     *out = &cursor->base;
     if (!join->left_ended)
         TRY(prober_create(join->table, !gives_pairs(join->type), &cursor->prober, err));
-    Operator *input = join->left_ended ? join->unmatched_right : join->left;
+    Operator *input = join->left_ended ? join->lone_right : join->left;
     return input->open(input, split, &cursor->input, err);
 }
 
@@ -140,8 +146,8 @@ static Status next_phase_in_memory(Join *join, size_t *split_count, Error *err) 
     if (!join->left_ended)
         TRY(join->left->next_phase(join->left, split_count, err));
     join->left_ended = *split_count == 0;
-    if (join->left_ended && join->unmatched_right)
-        TRY(join->unmatched_right->next_phase(join->unmatched_right, split_count, err));
+    if (join->left_ended && join->lone_right)
+        TRY(join->lone_right->next_phase(join->lone_right, split_count, err));
     return STATUS_OK;
 }
 
@@ -165,6 +171,10 @@ static Status join_next_phase(Operator *self, size_t *split_count, Error *err) {
     return STATUS_OK;
 }
 
+JoinTable *join_table_of(const Operator *join) {
+    return ((const Join *)join)->table;
+}
+
 Status exec_join(const ExecContext *context, JoinType type, Operator *left, Operator *right,
                  Expr *condition, Operator **out, Error *err) {
     Arena *arena = context->expressions->arena;
@@ -175,10 +185,12 @@ Status exec_join(const ExecContext *context, JoinType type, Operator *left, Oper
     join->type = type;
     join->left = left;
 
-    bool keeps_right = type == JOIN_RIGHT || type == JOIN_FULL;
+    bool keeps_right = type == JOIN_RIGHT_SEMI || join_keeps_unmatched(type, 1);
     TRY(join_table_create(context, left->layout, right, condition, keeps_right, &join->table, err));
+    if (!join_gives_side(type, 0))
+        join_table_only_track(join->table);
     if (keeps_right)
-        TRY(join_table_unmatched(join->table, &join->unmatched_right, err));
+        TRY(join_table_held_rows(join->table, type == JOIN_RIGHT_SEMI, &join->lone_right, err));
     *out = &join->base;
     return join_layout(join->table, type, left->layout, &join->base.layout, err);
 }

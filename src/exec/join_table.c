@@ -1,8 +1,8 @@
-/* A key table numbers the held side's distinct keys, and the rows of each key form a chain. With
- * no equality to hash there is one key and one chain, which makes a nested loop. */
+/* A bitmap or a key table numbers the held side's distinct keys, and the rows of each key form a
+ * chain. With no equality to hash there is one key and one chain, which makes a nested loop. */
 #include "exec/join_table.h"
 
-#include "column/key_table.h"
+#include "column/key_bitmap.h"
 #include "exec/indexed.h"
 #include "exec/projection.h"
 #include "expr/value_set.h"
@@ -17,13 +17,16 @@ struct JoinTable {
     LIST(bool) null_safe;
     Expr *residual; /* or NULL */
     bool *residual_reads;
-    bool tracks_matches;
+    bool tracks_matches, only_tracks;
+    ValueSet **key_sets; /* by key; made when asked for */
 
     Partitions *spilled;
     _Atomic uint64_t spilled_rows;
 
     RowStore *rows;
-    KeyTable *keys;
+    Vector **integers; /* by chunk, the values of a key that may suit a bitmap */
+    KeyBitmap *bitmap;
+    KeyTable *keys;       /* if there is no bitmap */
     uint32_t *first_rows; /* by key */
     uint32_t *next_rows;  /* by row; NULL when no key repeats */
     atomic_bool *matched;
@@ -32,6 +35,10 @@ struct JoinTable {
 void join_table_release(void *object) {
     JoinTable *table = object;
     partitions_destroy(&table->spilled);
+    for (size_t i = 0; table->integers && i < row_store_chunk_count(table->rows); i++)
+        vector_release(&table->integers[i]);
+    memory_free(&table->integers);
+    key_bitmap_destroy(&table->bitmap);
     row_store_destroy(&table->rows);
     key_table_destroy(&table->keys);
     memory_free(&table->first_rows);
@@ -46,10 +53,7 @@ static bool is_side(const Expr *expr, const Layout *layout) {
 
 static Status add_term(JoinTable *table, Expr *term, Exprs *residual, Error *err) {
     Arena *arena = table->context.expressions->arena;
-    bool is_equality =
-        term->kind == EXPR_COMPARE && term->deterministic &&
-        (term->comparison == COMPARE_EQUAL || term->comparison == COMPARE_NULL_SAFE_EQUAL);
-    for (size_t side = 0; is_equality && side < 2; side++) {
+    for (size_t side = 0; expr_is_equality(term) && side < 2; side++) {
         Expr *probe = term->arguments.items[side];
         Expr *held = term->arguments.items[1 - side];
         if (!is_side(probe, &table->probe_layout) || !is_side(held, &table->held->layout))
@@ -80,10 +84,15 @@ Status join_table_create(const ExecContext *context, Layout probe_layout, Operat
         TRY(add_term(table, *term, &residual, err));
     if (residual.count)
         TRY(expr_and(context->expressions, residual, &table->residual, err));
+    TRY(ARENA_ARRAY(arena, table->key_sets, table->probe_keys.count, err));
     TRY(ARENA_ARRAY(arena, table->residual_reads, table->pair_layout.count, err));
     TRY(layout_mark_reads(arena, &table->pair_layout, table->residual, table->residual_reads, err));
     *out = table;
     return STATUS_OK;
+}
+
+void join_table_only_track(JoinTable *table) {
+    table->only_tracks = true;
 }
 
 /* Leaves out the rows that can match nothing, as they have a NULL where = is used. */
@@ -122,7 +131,7 @@ static Status insert_chunk(JoinTable *table, Projection *projection, const Batch
 
 /* Turns next_rows from each row's key into the chains, which keep the rows' order. */
 static Status link_chains(JoinTable *table, Error *err) {
-    uint32_t key_count = key_table_count(table->keys);
+    uint32_t key_count = join_table_key_count(table);
     TRY(MEMORY_ARRAY(table->context.runtime->budget, table->first_rows, key_count, err));
     memset(table->first_rows, 0xff, key_count * sizeof *table->first_rows);
     bool repeats = false;
@@ -142,12 +151,7 @@ static Status link_chains(JoinTable *table, Error *err) {
 static Status spill_rows(void *state, size_t worker, const RowStore *rows, Error *err) {
     JoinTable *table = state;
     table->spilled_rows += row_store_count(rows);
-    for (size_t i = 0; i < row_store_chunk_count(rows); i++) {
-        uint32_t first_row;
-        const Batch *chunk = row_store_chunk(rows, i, &first_row);
-        TRY(partitions_append(table->spilled, worker, chunk, chunk->selection, err));
-    }
-    return STATUS_OK;
+    return partitions_append_store(table->spilled, worker, rows, err);
 }
 
 static Status hold_rows(JoinTable *table, Error *err) {
@@ -161,6 +165,46 @@ static Status hold_rows(JoinTable *table, Error *err) {
     return STATUS_OK;
 }
 
+/* Sets next_rows to each row's key, as does number_by_hash. */
+static Status number_by_bitmap(JoinTable *table, Projection *projection, Error *err) {
+    size_t chunk_count = row_store_chunk_count(table->rows);
+    uint32_t first_row;
+    TRY(MEMORY_ZEROED(projection->budget, table->integers, chunk_count, err));
+    for (size_t i = 0; i < chunk_count; i++) {
+        const Batch *chunk = row_store_chunk(table->rows, i, &first_row);
+        TRY(evaluator_run(projection->evaluators[0], chunk, chunk->selection, &table->integers[i],
+                          err));
+        if (table->integers[i]->nulls && table->null_safe.items[0])
+            return STATUS_OK;
+    }
+    TRY(key_bitmap_create(projection->budget, table->integers, chunk_count, &table->bitmap, err));
+    for (size_t i = 0; table->bitmap && i < chunk_count; i++) {
+        const Vector *keys = table->integers[i];
+        row_store_chunk(table->rows, i, &first_row);
+        uint32_t *key_of = table->next_rows + first_row;
+        if (!keys->nulls)
+            key_bitmap_number(table->bitmap, keys, selection_all(keys->count), key_of);
+        for (uint32_t row = 0; keys->nulls && row < keys->count; row++) {
+            key_of[row] = ROW_NONE;
+            if (!vector_is_null(keys, row))
+                key_bitmap_number(table->bitmap, keys, (Selection){&row, 1}, &key_of[row]);
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status number_by_hash(JoinTable *table, Projection *projection, Error *err) {
+    TRY(key_table_for_expressions(projection->budget, table->held_keys, &table->keys, err));
+    if (table->held_keys.count)
+        TRY(key_table_reserve(table->keys, row_store_count(table->rows), err));
+    for (size_t i = 0; i < row_store_chunk_count(table->rows); i++) {
+        uint32_t first_row;
+        const Batch *chunk = row_store_chunk(table->rows, i, &first_row);
+        TRY(insert_chunk(table, projection, chunk, table->next_rows + first_row, err));
+    }
+    return key_table_seal(table->keys, err);
+}
+
 Status join_table_build(JoinTable *table, Error *err) {
     Budget *budget = table->context.runtime->budget;
     SCOPED(projection_release) Projection projection = {0};
@@ -169,19 +213,18 @@ Status join_table_build(JoinTable *table, Error *err) {
         return STATUS_OK;
     uint32_t row_count = row_store_count(table->rows);
     TRY(projection_init(budget, table->held_keys, &table->held->layout, &projection, err));
-    TRY(key_table_for_expressions(budget, table->held_keys, &table->keys, err));
-    if (table->held_keys.count)
-        TRY(key_table_reserve(table->keys, row_count, err));
     TRY(MEMORY_ARRAY(budget, table->next_rows, row_count, err));
-    for (size_t i = 0; i < row_store_chunk_count(table->rows); i++) {
-        uint32_t first_row;
-        const Batch *chunk = row_store_chunk(table->rows, i, &first_row);
-        TRY(insert_chunk(table, &projection, chunk, table->next_rows + first_row, err));
-    }
+    if (table->held_keys.count == 1 && table->held_keys.items[0]->type->physical <= PHYSICAL_I64)
+        TRY(number_by_bitmap(table, &projection, err));
+    if (!table->bitmap)
+        TRY(number_by_hash(table, &projection, err));
     if (table->tracks_matches)
         TRY(MEMORY_ZEROED(budget, table->matched, row_count, err));
-    TRY(key_table_seal(table->keys, err));
     return link_chains(table, err);
+}
+
+uint32_t join_table_key_count(const JoinTable *table) {
+    return table->bitmap ? key_bitmap_count(table->bitmap) : key_table_count(table->keys);
 }
 
 Exprs join_table_probe_keys(const JoinTable *table) {
@@ -197,8 +240,9 @@ const Partitions *join_table_spilled(const JoinTable *table) {
 }
 
 Status join_layout(const JoinTable *table, JoinType type, Layout left, Layout *out, Error *err) {
-    Layout right = type == JOIN_SEMI || type == JOIN_ANTI ? (Layout){0} : table->held->layout;
-    return layout_concatenate(table->context.expressions->arena, left, right, out, err);
+    return layout_concatenate(
+        table->context.expressions->arena, join_gives_side(type, 0) ? left : (Layout){0},
+        join_gives_side(type, 1) ? table->held->layout : (Layout){0}, out, err);
 }
 
 Expr *join_table_condition(const JoinTable *table) {
@@ -209,16 +253,37 @@ const RowStore *join_table_rows(const JoinTable *table) {
     return table->rows;
 }
 
-static Status key_term(const JoinTable *table, size_t index, Expr **out, Error *err) {
+static Status make_key_set(JoinTable *table, size_t index, Error *err) {
+    ValueSet **set = &table->key_sets[index];
+    if (*set)
+        return STATUS_OK;
+    TRY(value_set_create(table->context.expressions->arena, table->probe_keys.items[index]->type,
+                         set, err));
+    if (!table->bitmap)
+        TRY(value_set_add(*set, key_table_column(table->keys, index),
+                          selection_all(key_table_count(table->keys)), err));
+    for (size_t i = 0; table->bitmap && i < row_store_chunk_count(table->rows); i++)
+        TRY(value_set_add(*set, table->integers[i], selection_all(table->integers[i]->count), err));
+    return value_set_finish(*set, err);
+}
+
+Status join_table_key_set(JoinTable *table, const Expr *probe_key, const ValueSet **out,
+                          Error *err) {
+    size_t index = 0;
+    while (table->probe_keys.items[index] != probe_key)
+        index++;
+    TRY(make_key_set(table, index, err));
+    *out = table->key_sets[index];
+    return STATUS_OK;
+}
+
+static Status key_term(JoinTable *table, size_t index, Expr **out, Error *err) {
     const ExprContext *context = table->context.expressions;
     Expr *key = table->probe_keys.items[index];
-    const Vector *values = key_table_column(table->keys, index);
-    ValueSet *set;
-    TRY(value_set_create(context->arena, key->type, &set, err));
-    TRY(value_set_add(set, values, selection_all(key_table_count(table->keys)), err));
-    TRY(value_set_finish(set, err));
-    TRY(expr_in_set(context, key, set, out, err));
-    if (!table->null_safe.items[index] || !values->nulls)
+    TRY(make_key_set(table, index, err));
+    TRY(expr_in_set(context, key, table->key_sets[index], out, err));
+    if (!table->null_safe.items[index] || table->bitmap ||
+        !key_table_column(table->keys, index)->nulls)
         return STATUS_OK;
     Exprs argument = {0};
     Exprs either = {0};
@@ -229,12 +294,12 @@ static Status key_term(const JoinTable *table, size_t index, Expr **out, Error *
     return expr_or(context, either, out, err);
 }
 
-Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err) {
+Status join_table_key_predicate(JoinTable *table, Expr **out, Error *err) {
     const ExprContext *context = table->context.expressions;
     Exprs terms = {0};
     if (table->spilled)
         return expr_and(context, terms, out, err);
-    if (key_table_count(table->keys) == 0)
+    if (join_table_key_count(table) == 0)
         return expr_or(context, terms, out, err);
     for (size_t i = 0; i < table->probe_keys.count; i++) {
         Expr *term;
@@ -246,47 +311,60 @@ Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err) 
     return expr_and(context, terms, out, err);
 }
 
-typedef struct Unmatched {
+typedef struct HeldRows {
     Indexed indexed;
     const JoinTable *table;
+    bool matched;
     uint32_t *rows;
-} Unmatched;
+} HeldRows;
 
-static Status unmatched_prepare(Indexed *self, Error *err) {
-    Unmatched *unmatched = (Unmatched *)self;
-    const JoinTable *table = unmatched->table;
+/* Where all the rows of a key match alike, probers mark only the first. */
+static bool marks_only_first(const JoinTable *table) {
+    return table->only_tracks && !table->residual;
+}
+
+static Status held_rows_prepare(Indexed *self, Error *err) {
+    HeldRows *held = (HeldRows *)self;
+    const JoinTable *table = held->table;
     uint32_t held_count = row_store_count(table->rows);
     uint32_t count = 0;
+    for (uint32_t row = 0; row < held_count; row++) {
+        bool matched = table->matched[row];
+        if (matched && marks_only_first(table) && table->next_rows &&
+            table->next_rows[row] != ROW_NONE)
+            atomic_store_explicit(&table->matched[table->next_rows[row]], true,
+                                  memory_order_relaxed);
+        count += matched == held->matched;
+    }
+    TRY(MEMORY_ARRAY(self->base.runtime->budget, held->rows, count, err));
     for (uint32_t row = 0; row < held_count; row++)
-        count += !table->matched[row];
-    TRY(MEMORY_ARRAY(self->base.runtime->budget, unmatched->rows, count, err));
-    for (uint32_t row = 0; row < held_count; row++)
-        if (!table->matched[row])
-            unmatched->rows[self->row_count++] = row;
+        if (table->matched[row] == held->matched)
+            held->rows[self->row_count++] = row;
     return STATUS_OK;
 }
 
-static Status unmatched_fetch(const Indexed *self, uint64_t start, uint32_t count, Batch *out,
+static Status held_rows_fetch(const Indexed *self, uint64_t start, uint32_t count, Batch *out,
                               Error *err) {
-    const Unmatched *unmatched = (const Unmatched *)self;
+    const HeldRows *held = (const HeldRows *)self;
     TRY(batch_init(self->base.runtime->budget, self->base.layout.count, count, out, err));
-    return row_store_fetch(unmatched->table->rows, (Selection){unmatched->rows + start, count},
-                           NULL, out->columns, err);
+    return row_store_fetch(held->table->rows, (Selection){held->rows + start, count}, NULL,
+                           out->columns, err);
 }
 
-Status join_table_unmatched(const JoinTable *table, Operator **out, Error *err) {
-    Unmatched *unmatched;
-    TRY(indexed_create(&table->context, table->held->layout, sizeof *unmatched, &unmatched, err));
-    unmatched->indexed.prepare = unmatched_prepare;
-    unmatched->indexed.fetch = unmatched_fetch;
-    unmatched->table = table;
-    *out = &unmatched->indexed.base;
-    return arena_defer(table->context.expressions->arena, memory_free, &unmatched->rows, err);
+Status join_table_held_rows(const JoinTable *table, bool matched, Operator **out, Error *err) {
+    HeldRows *held;
+    TRY(indexed_create(&table->context, table->held->layout, sizeof *held, &held, err));
+    held->indexed.prepare = held_rows_prepare;
+    held->indexed.fetch = held_rows_fetch;
+    held->table = table;
+    held->matched = matched;
+    *out = &held->indexed.base;
+    return arena_defer(table->context.expressions->arena, memory_free, &held->rows, err);
 }
 
 struct Prober {
     const JoinTable *table;
-    bool follows_chains;
+    bool follows_chains, stops_at_match;
     Projection keys;
     Evaluator *residual;
 
@@ -304,8 +382,9 @@ Status prober_create(const JoinTable *table, bool any_pair, Prober **out, Error 
     SCOPED(prober_destroy) Prober *prober = NULL;
     TRY(MEMORY_NEW(budget, prober, err));
     prober->table = table;
-    prober->follows_chains =
-        table->next_rows && (!any_pair || table->residual || table->tracks_matches);
+    prober->stops_at_match = any_pair && !table->tracks_matches;
+    prober->follows_chains = table->next_rows && !marks_only_first(table) &&
+                             (!prober->stops_at_match || table->residual);
     TRY(projection_init(budget, table->probe_keys, &table->probe_layout, &prober->keys, err));
     if (table->residual)
         TRY(evaluator_create(budget, table->residual, &table->pair_layout, &prober->residual, err));
@@ -323,28 +402,42 @@ void prober_destroy(Prober **prober) {
     memory_free(prober);
 }
 
+/* These list the rows whose keys the table has, and those keys. */
+static uint32_t find_in_bitmap(Prober *prober, const Vector *keys, Selection rows) {
+    Selection found = key_bitmap_select(prober->table->bitmap, keys, rows, prober->rows);
+    key_bitmap_number(prober->table->bitmap, keys, found, prober->chains);
+    return found.count;
+}
+
+static uint32_t find_by_hash(Prober *prober, Vector *const *keys, Selection rows) {
+    uint32_t *restrict found_rows = prober->rows;
+    uint32_t *restrict ids = prober->chains;
+    key_table_find(prober->table->keys, keys, rows, ids);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t key = ids[i];
+        found_rows[count] = selection_row(rows, i);
+        ids[count] = key;
+        count += key != ROW_NONE;
+    }
+    return count;
+}
+
 Status prober_start(Prober *prober, const Batch *batch, Error *err) {
     const JoinTable *table = prober->table;
     Budget *budget = table->context.runtime->budget;
     Selection rows = batch->selection;
     prober->batch = batch;
     prober->count = prober->position = 0;
-    if (key_table_count(table->keys) == 0)
+    if (join_table_key_count(table) == 0)
         return STATUS_OK;
     SCOPED(batch_release) Batch keys = {0};
     TRY(projection_run(&prober->keys, batch, rows, &keys, err));
     TRY(MEMORY_RESERVE(budget, prober->rows, prober->rows_capacity, rows.count, err));
     TRY(MEMORY_RESERVE(budget, prober->chains, prober->chains_capacity, rows.count, err));
-    uint32_t *restrict found_rows = prober->rows;
+    uint32_t count = table->bitmap ? find_in_bitmap(prober, keys.columns[0], rows)
+                                   : find_by_hash(prober, keys.columns, rows);
     uint32_t *restrict chains = prober->chains;
-    key_table_find(table->keys, keys.columns, rows, chains);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < rows.count; i++) {
-        uint32_t key = chains[i];
-        found_rows[count] = selection_row(rows, i);
-        chains[count] = key;
-        count += key != ROW_NONE;
-    }
     for (uint32_t i = 0; i < count; i++)
         chains[i] = table->first_rows[chains[i]];
     prober->count = count;
@@ -356,11 +449,18 @@ static uint32_t next_candidates(Prober *prober) {
     uint32_t most = MIN(prober->table->context.runtime->batch_rows, (uint32_t)BATCH_ROWS);
     uint32_t position = prober->position;
     uint32_t count = 0;
+    if (!next_rows) {
+        count = MIN(most, prober->count - position);
+        memcpy(prober->probe_rows, prober->rows + position, count * sizeof *prober->rows);
+        memcpy(prober->held_rows, prober->chains + position, count * sizeof *prober->chains);
+        prober->position += count;
+        return count;
+    }
     for (; count < most && position < prober->count; count++) {
         uint32_t held = prober->chains[position];
         prober->probe_rows[count] = prober->rows[position];
         prober->held_rows[count] = held;
-        prober->chains[position] = next_rows ? next_rows[held] : ROW_NONE;
+        prober->chains[position] = next_rows[held];
         position += prober->chains[position] == ROW_NONE;
     }
     prober->position = position;
@@ -398,8 +498,14 @@ Status prober_next(Prober *prober, Pairs *out, Error *err) {
         if (prober->residual)
             TRY(apply_residual(prober, &count, err));
     }
+    if (prober->stops_at_match && count && prober->position < prober->count &&
+        prober->rows[prober->position] == prober->probe_rows[count - 1])
+        prober->position++;
+    /* Writing a mark that is already there would take its cache line from the other threads. */
     for (uint32_t i = 0; table->matched && i < count; i++)
-        atomic_store_explicit(&table->matched[prober->held_rows[i]], true, memory_order_relaxed);
+        if (!atomic_load_explicit(&table->matched[prober->held_rows[i]], memory_order_relaxed))
+            atomic_store_explicit(&table->matched[prober->held_rows[i]], true,
+                                  memory_order_relaxed);
     *out = (Pairs){prober->probe_rows, prober->held_rows, count};
     return STATUS_OK;
 }

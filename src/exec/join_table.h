@@ -11,6 +11,8 @@ typedef struct JoinTable JoinTable;
  * they have paired. The table lives in the arena. */
 Status join_table_create(const ExecContext *context, Layout probe_layout, Operator *held,
                          Expr *condition, bool tracks_matches, JoinTable **out, Error *err);
+/* Says, before the build, that only which held rows have a match matters, and not the pairs. */
+void join_table_only_track(JoinTable *table);
 /* Drains the held side. Threads then share the table. */
 Status join_table_build(JoinTable *table, Error *err);
 
@@ -31,9 +33,16 @@ Status join_spilled(const ExecContext *context, JoinType type, Operator *left,
 
 const RowStore *join_table_rows(const JoinTable *table);
 /* A predicate on the probing side that holds for every row whose keys are in the table. */
-Status join_table_key_predicate(const JoinTable *table, Expr **out, Error *err);
-/* The held rows that no prober has paired, to be run when all probing is over. */
-Status join_table_unmatched(const JoinTable *table, Operator **out, Error *err);
+Status join_table_key_predicate(JoinTable *table, Expr **out, Error *err);
+uint32_t join_table_key_count(const JoinTable *table);
+/* The values that are held for one of the probe keys. */
+Status join_table_key_set(JoinTable *table, const Expr *probe_key, const ValueSet **out,
+                          Error *err);
+/* The table of an operator from exec_join, which is built before the left side starts. */
+JoinTable *join_table_of(const Operator *join);
+/* The held rows that some prober has paired, or that none has, to be run when all probing is over.
+ */
+Status join_table_held_rows(const JoinTable *table, bool matched, Operator **out, Error *err);
 
 /* Ordered by probing row. */
 typedef struct Pairs {

@@ -52,10 +52,22 @@ typedef enum JoinType {
     JOIN_FULL,
     JOIN_SEMI,
     JOIN_ANTI,
+    JOIN_RIGHT_SEMI, /* these two give rows of the right side */
+    JOIN_RIGHT_ANTI,
 } JoinType;
+
+/* Whether the rows of a side (0 for the left) come out even when they match nothing. */
+static inline bool join_keeps_unmatched(JoinType type, size_t side) {
+    return type == JOIN_FULL || (side ? type == JOIN_RIGHT || type == JOIN_RIGHT_ANTI
+                                      : type == JOIN_LEFT || type == JOIN_ANTI);
+}
+static inline bool join_gives_side(JoinType type, size_t side) {
+    return side ? type != JOIN_SEMI && type != JOIN_ANTI
+                : type != JOIN_RIGHT_SEMI && type != JOIN_RIGHT_ANTI;
+}
 /* Holds `right`, or spills both sides, and streams `left`. `condition` is any predicate, or NULL;
- * equalities between the sides are found and hashed. The output is left's columns and then, unless
- * the join is semi or anti, right's. */
+ * equalities between the sides are found and hashed. The output is left's columns and then right's,
+ * or those of one side if the join is semi or anti. */
 Status exec_join(const ExecContext *context, JoinType type, Operator *left, Operator *right,
                  Expr *condition, Operator **out, Error *err);
 

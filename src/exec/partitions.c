@@ -146,6 +146,16 @@ Status partitions_append(Partitions *partitions, size_t worker, const Batch *bat
     return flush(partitions, own, err);
 }
 
+Status partitions_append_store(Partitions *partitions, size_t worker, const RowStore *rows,
+                               Error *err) {
+    for (size_t i = 0; i < row_store_chunk_count(rows); i++) {
+        uint32_t first_row;
+        const Batch *chunk = row_store_chunk(rows, i, &first_row);
+        TRY(partitions_append(partitions, worker, chunk, chunk->selection, err));
+    }
+    return STATUS_OK;
+}
+
 static Status append_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
     (void)split;
     return partitions_append(state, worker, batch, batch->selection, err);

@@ -2,6 +2,7 @@
  * memory. Two of these, made in contexts of one depth with keys of the same types, part alike. */
 #pragma once
 
+#include "exec/row_store.h"
 #include "exec/spill.h"
 
 /* A part that is still too large is parted again, until this depth. */
@@ -17,6 +18,8 @@ void partitions_destroy(Partitions **partitions);
 /* Workers call this at the same time. */
 Status partitions_append(Partitions *partitions, size_t worker, const Batch *batch, Selection rows,
                          Error *err);
+Status partitions_append_store(Partitions *partitions, size_t worker, const RowStore *rows,
+                               Error *err);
 /* Drains an operator into it. */
 Status partitions_fill(Partitions *partitions, Operator *input, Error *err);
 /* Ends the appending. */

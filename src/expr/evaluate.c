@@ -229,7 +229,7 @@ static Status run_unary(Node *node, const Input *input, Selection rows, Vector *
     if (expr->kind == EXPR_FIELD)
         return vector_field(node->budget, argument, expr->field, out, err);
     if (expr->kind == EXPR_IN_SET)
-        return value_set_test(expr->set, argument, rows, true, out, err);
+        return value_set_test(expr->set, argument, rows, out, err);
     if (expr->members)
         return run_members(node, argument, rows, out, err);
     return vector_retype(node->budget, argument, expr->type, out, err);
@@ -290,10 +290,9 @@ Status node_filter(Node *node, const Input *input, Selection rows, Selection *ou
     SCOPED(vector_release) Vector *booleans = NULL;
     if (expr->kind == EXPR_IN_SET) {
         TRY(node_run(node->children[0], input, rows, &argument, err));
-        TRY(value_set_test(expr->set, argument, rows, false, &booleans, err));
-    } else {
-        TRY(node_compute(node, input, rows, &booleans, err));
+        return value_set_select(expr->set, argument, rows, node->selected.rows, out, err);
     }
+    TRY(node_compute(node, input, rows, &booleans, err));
     *out = select_true(booleans, rows, node->selected.rows);
     return STATUS_OK;
 }

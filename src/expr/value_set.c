@@ -4,6 +4,7 @@
 
 #include "column/builder.h"
 #include "column/compare.h"
+#include "column/key_bitmap.h"
 #include "column/key_table.h"
 #include "expr/evaluate.h"
 #include "expr/membership.h"
@@ -20,7 +21,8 @@ struct ValueSet {
 
     pthread_mutex_t lock; /* over building what follows */
     atomic_bool hashed, ranged;
-    KeyTable *table;
+    KeyBitmap *bitmap;
+    KeyTable *table; /* if there is no bitmap */
     bool has_null;
     PartialRows *partial; /* if it holds rows */
     ValueRanges ranges;
@@ -31,6 +33,7 @@ static void release(void *object) {
     for (size_t i = 0; i < set->chunk_count; i++)
         vector_release(&set->chunks[i]);
     memory_free(&set->chunks);
+    key_bitmap_destroy(&set->bitmap);
     key_table_destroy(&set->table);
     partial_rows_destroy(&set->partial);
     value_ranges_release(&set->ranges);
@@ -88,15 +91,26 @@ bool value_set_is_empty(const ValueSet *set) {
     return set->chunk_count == 0;
 }
 
+size_t value_set_size(const ValueSet *set) {
+    size_t size = 0;
+    for (size_t i = 0; i < set->chunk_count; i++)
+        size += set->chunks[i]->count;
+    return size;
+}
+
 static Status build_table(ValueSet *set, Error *err) {
     SCOPED(row_buffer_release) RowBuffer ids = {0};
     key_table_destroy(&set->table);
-    TRY(key_table_create(set->budget, &set->type, 1, &set->table, err));
+    key_bitmap_destroy(&set->bitmap);
+    TRY(key_bitmap_create(set->budget, set->chunks, set->chunk_count, &set->bitmap, err));
+    if (!set->bitmap)
+        TRY(key_table_create(set->budget, &set->type, 1, &set->table, err));
     for (size_t i = 0; i < set->chunk_count; i++) {
         Selection all = selection_all(set->chunks[i]->count);
         TRY(row_buffer_reserve(set->budget, &ids, all.count, err));
         set->has_null |= select_not_null(set->chunks[i], all, ids.rows).count < all.count;
-        TRY(key_table_insert(set->table, &set->chunks[i], all, ids.rows, err));
+        if (set->table)
+            TRY(key_table_insert(set->table, &set->chunks[i], all, ids.rows, err));
     }
     if (!set->holds_rows)
         return STATUS_OK;
@@ -118,27 +132,43 @@ static Status build_once(ValueSet *set, atomic_bool *built,
     return status;
 }
 
-Status value_set_test(const ValueSet *shared, const Vector *values, Selection rows,
-                      bool tell_unknown, Vector **out, Error *err) {
+Status value_set_select(const ValueSet *shared, const Vector *values, Selection rows,
+                        uint32_t *room, Selection *out, Error *err) {
     ValueSet *set = (ValueSet *)shared;
+    TRY(build_once(set, &set->hashed, build_table, err));
+    if (set->bitmap) {
+        *out = key_bitmap_select(set->bitmap, values, rows, room);
+        return STATUS_OK;
+    }
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    TRY(MEMORY_ARRAY(set->budget, ids, rows.count, err));
+    key_table_find(set->table, (Vector *const *)&values, rows, ids);
+    uint32_t count = 0;
+    FOR_EACH_ROW (row, rows) {
+        room[count] = row;
+        count += (ids[row_position] != ROW_NONE) & !vector_is_null(values, row) &
+                 !(set->holds_rows && row_has_null_field(values, row));
+    }
+    *out = (Selection){room, count};
+    return STATUS_OK;
+}
+
+Status value_set_test(const ValueSet *set, const Vector *values, Selection rows, Vector **out,
+                      Error *err) {
     const Type *boolean = type_simple(TYPE_BOOLEAN);
     if (value_set_is_empty(set))
         return vector_constant(set->budget, boolean, value_integer(false), values->count, out, err);
-    TRY(build_once(set, &set->hashed, build_table, err));
-
-    SCOPED(memory_free) uint32_t *ids = NULL;
+    SCOPED(memory_free) uint32_t *room = NULL;
     SCOPED(vector_release) Vector *result = NULL;
-    TRY(MEMORY_ARRAY(set->budget, ids, rows.count, err));
+    Selection members;
+    TRY(MEMORY_ARRAY(set->budget, room, rows.count, err));
     TRY(vector_create(set->budget, boolean, values->count, &result, err));
-    key_table_find(set->table, (Vector *const *)&values, rows, ids);
+    TRY(value_set_select(set, values, rows, room, &members, err));
     uint8_t *found = result->values;
-    FOR_EACH_ROW (row, rows)
-        found[row] = (ids[row_position] != ROW_NONE) & !vector_is_null(values, row);
-    if (set->holds_rows)
-        FOR_EACH_ROW (row, rows)
-            found[row] &= !row_has_null_field(values, row);
+    FOR_EACH_ROW (row, members)
+        found[row] = true;
 
-    if (tell_unknown && (values->nulls || set->has_null || set->holds_rows)) {
+    if (values->nulls || set->has_null || set->holds_rows) {
         TRY(vector_add_nulls(result, err));
         FOR_EACH_ROW (row, rows) {
             bool unknown = !found[row] && (set->has_null || vector_is_null(values, row));

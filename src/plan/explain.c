@@ -79,7 +79,13 @@ static Status explain_scan(const PlanNode *node, Bytes *out, Error *err) {
     FOR_EACH (column, node->output)
         TRY(bytes_printf(out, err, "%s%s", column == node->output.items ? "; columns " : ", ",
                          fields[column->id - node->columns.items[0].id].name));
-    return explain_terms("; filter ", node, out, err);
+    TRY(explain_terms("; filter ", node, out, err));
+    FOR_EACH (filter, node->runtime_filters) {
+        TRY(bytes_append_text(out, filter == node->runtime_filters.items ? "; join keys " : ", ",
+                              err));
+        TRY(expr_print(filter->key, out, err));
+    }
+    return STATUS_OK;
 }
 
 static Status explain_aggregate(const PlanNode *node, Bytes *out, Error *err) {
@@ -100,7 +106,8 @@ static Status explain_limit(const PlanNode *node, Bytes *out, Error *err) {
 }
 
 static Status explain_step(const PlanNode *node, Bytes *out, Error *err) {
-    static const char *const JOINS[] = {"inner", "left", "right", "full", "semi", "anti"};
+    static const char *const JOINS[] = {"inner", "left", "right",      "full",
+                                        "semi",  "anti", "right semi", "right anti"};
     switch (node->kind) {
     case NODE_TABLE:
     case NODE_FILES:

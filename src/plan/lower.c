@@ -4,8 +4,6 @@
 #include "exec/expand.h"
 #include "table/scan.h"
 
-static Status lower_node(Statement *statement, const PlanNode *node, Operator **out, Error *err);
-
 static bool same_columns(Layout a, Layout b) {
     for (size_t i = 0; i < a.count && i < b.count; i++)
         if (a.items[i].id != b.items[i].id)
@@ -50,7 +48,7 @@ static Status output_positions(Statement *statement, const PlanNode *node, Posit
     return STATUS_OK;
 }
 
-static Status lower_scan(Statement *statement, const PlanNode *node, Operator **out, Error *err) {
+Status lower_scan(Statement *statement, const PlanNode *node, Operator **out, Error *err) {
     Positions wanted = {0};
     Expr *filter;
     TRY(output_positions(statement, node, &wanted, err));
@@ -71,22 +69,12 @@ static Status lower_scan(Statement *statement, const PlanNode *node, Operator **
                       wanted, out, err);
 }
 
-static void release_batch(void *batch) {
-    batch_release(batch);
-}
-
-static Status lower_shared(Statement *statement, const PlanNode *node, Operator **out, Error *err) {
-    SharedQuery *shared = node->shared;
-    if (!shared->has_run) {
-        Operator *query;
-        TRY(lower(statement, shared->root, shared->outputs, PURPOSE_RUN_EARLY, &query, err));
-        TRY(arena_defer(&statement->arena, release_batch, &shared->rows, err));
-        TRY(operator_collect(query, &shared->rows, err));
-        shared->has_run = true;
-    }
-    SCOPED(batch_release) Batch rows = {0};
-    TRY(batch_share(statement->arena.budget, &shared->rows, &rows, err));
-    return exec_rows(&statement->exec, node->columns, &rows, out, err);
+Status shared_query_run(Statement *statement, SharedQuery *shared, Error *err) {
+    if (shared->rows)
+        return STATUS_OK;
+    Operator *query;
+    TRY(lower(statement, shared->root, shared->outputs, PURPOSE_RUN_EARLY, &query, err));
+    return stored_rows_create(&statement->exec, query, &shared->rows, err);
 }
 
 static Status lower_source(Statement *statement, const PlanNode *node, Operator **out, Error *err) {
@@ -95,14 +83,15 @@ static Status lower_source(Statement *statement, const PlanNode *node, Operator 
     case NODE_VIEW_SOURCE:
         return node->view->source.scan(node->view->source.state, exec, node->columns, out, err);
     case NODE_SHARED:
-        return lower_shared(statement, node, out, err);
+        return stored_rows_read(exec, node->shared->rows, node->columns, out, err);
     case NODE_VALUES:
         return exec_values(exec, node->columns, node->expressions, node->row_count, out, err);
     case NODE_RANGE:
         return exec_range(exec, node->columns, node->range.start, node->range.step,
                           node->range.count, out, err);
     default:
-        return lower_scan(statement, node, out, err);
+        return node->runtime_filters.count ? lower_filtered_scan(statement, node, out, err)
+                                           : lower_scan(statement, node, out, err);
     }
 }
 
@@ -117,8 +106,8 @@ static Status lower_set_operation(Statement *statement, const PlanNode *node, Op
     return exec_project(&statement->exec, *out, node->columns, columns, out, err);
 }
 
-static Status lower_step(Statement *statement, const PlanNode *node, Operators inputs,
-                         Operator **out, Error *err) {
+static Status lower_step(Statement *statement, PlanNode *node, Operators inputs, Operator **out,
+                         Error *err) {
     const ExecContext *exec = &statement->exec;
     Operator *input = *out = inputs.items[0];
     Expr *condition;
@@ -146,7 +135,9 @@ static Status lower_step(Statement *statement, const PlanNode *node, Operators i
     case NODE_LIMIT:
         return exec_limit(exec, input, node->offset, node->limit, out, err);
     case NODE_JOIN:
-        return exec_join(exec, node->join, input, inputs.items[1], condition, out, err);
+        TRY(exec_join(exec, node->join, input, inputs.items[1], condition, out, err));
+        node->join_table = join_table_of(*out);
+        return STATUS_OK;
     case NODE_UNION:
         return exec_union(exec, inputs, node->output, out, err);
     default:
@@ -154,7 +145,7 @@ static Status lower_step(Statement *statement, const PlanNode *node, Operators i
     }
 }
 
-static Status lower_node(Statement *statement, const PlanNode *node, Operator **out, Error *err) {
+static Status lower_node(Statement *statement, PlanNode *node, Operator **out, Error *err) {
     Operators inputs = {0};
     FOR_EACH (input, node->inputs) {
         TRY(lower_node(statement, *input, out, err));

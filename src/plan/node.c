@@ -135,6 +135,13 @@ Expr **node_next_expression(PlanNode *node, ExpressionCursor *cursor) {
     return NULL;
 }
 
+bool node_partitions_by(const PlanNode *node, ColumnId id) {
+    FOR_EACH (key, node->expressions)
+        if (node->kind == NODE_WINDOW && (*key)->kind == EXPR_COLUMN && (*key)->column == id)
+            return true;
+    return false;
+}
+
 const Type *node_schema(const PlanNode *node) {
     if (node->kind == NODE_TABLE)
         return snapshot_metadata(node->table.snapshot)->schema;

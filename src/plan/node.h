@@ -3,6 +3,8 @@
  * ones are carried along is worked out last. Names belong to scopes, not to nodes. */
 #pragma once
 
+#include "exec/join_table.h"
+#include "exec/stored_rows.h"
 #include "exec/window.h"
 #include "plan/plan.h"
 #include "table/sources.h"
@@ -35,10 +37,17 @@ typedef struct SharedQuery {
     PlanNode *root;
     Exprs outputs;
     size_t readers;
-    bool is_pinned; /* stored even for one reader */
-    bool has_run;
-    Batch rows;
+    bool is_pinned;   /* stored even for one reader */
+    StoredRows *rows; /* once it has run */
 } SharedQuery;
+
+/* A scan's rows matter only if a join above it holds their key. */
+typedef struct RuntimeFilter {
+    const PlanNode *join;
+    const Expr *probe_key; /* as the join has it */
+    Expr *key;             /* in the scan's columns */
+    double distinct;       /* roughly how many values it has */
+} RuntimeFilter;
 
 struct PlanNode {
     NodeKind kind;
@@ -85,6 +94,10 @@ struct PlanNode {
     bool is_decorrelated;
     size_t first, last; /* this node's number, and the highest below it */
     Layout output;      /* what the node above reads, by ascending id */
+    double rows;        /* an estimate */
+    double source_rows; /* of a node without inputs, before its terms */
+    LIST(RuntimeFilter) runtime_filters;
+    JoinTable *join_table; /* once it is lowered */
 };
 
 /* Makes a node over `*node`, unless that is NULL, and puts it in that one's place. */
@@ -131,6 +144,8 @@ Status node_make_repeatable(Statement *statement, PlanNode *node, Error *err);
 static inline PlanNode *node_input(const PlanNode *node) {
     return node->inputs.items[0];
 }
+/* Whether it is a window that keeps the rows of each value of the column apart. */
+bool node_partitions_by(const PlanNode *node, ColumnId id);
 /* Of a node that scans a table, files or a view's source. */
 const Type *node_schema(const PlanNode *node);
 
@@ -146,3 +161,8 @@ Status optimise(Statement *statement, PlanNode *root, Exprs outputs, Purpose pur
 /* plan_lower, for any tree. */
 Status lower(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpose, Operator **out,
              Error *err);
+/* Unless it has run. */
+Status shared_query_run(Statement *statement, SharedQuery *shared, Error *err);
+/* The first leaves the node's runtime filters aside. */
+Status lower_scan(Statement *statement, const PlanNode *node, Operator **out, Error *err);
+Status lower_filtered_scan(Statement *statement, const PlanNode *node, Operator **out, Error *err);

@@ -1,13 +1,55 @@
-/* The optimiser: copies a plan, pushes filters down, prunes columns, and then chooses the files to
- * read and, by their sizes, which side of each join to hold. */
+/* The optimiser: turns subqueries into joins, copies the plan, pushes filters down, chooses the
+ * files to read, orders joins and prunes columns. Last it chooses which side of each join to hold.
+ */
 #include "plan/optimiser.h"
 
 #include "plan/subquery.h"
 
+bool node_supplies(const Optimiser *optimiser, const PlanNode *node, const Expr *expr) {
+    if (expr->kind == EXPR_COLUMN)
+        return node_covers(optimiser, node, expr->column);
+    FOR_EACH (argument, expr->arguments)
+        if (!node_supplies(optimiser, node, *argument))
+            return false;
+    return true;
+}
+
+Expr *join_probe_key(const Optimiser *optimiser, const PlanNode *join, const Expr *term) {
+    const PlanNode *left = join->inputs.items[0], *right = join->inputs.items[1];
+    for (size_t side = 0; expr_is_equality(term) && side < 2; side++) {
+        Expr *probe = term->arguments.items[side], *held = term->arguments.items[1 - side];
+        if (node_supplies(optimiser, left, probe) && !node_supplies(optimiser, right, probe) &&
+            node_supplies(optimiser, right, held) && !node_supplies(optimiser, left, held))
+            return probe;
+    }
+    return NULL;
+}
+
+Status filter_here(Optimiser *optimiser, PlanNode **node, Exprs terms) {
+    if (!terms.count)
+        return STATUS_OK;
+    const PlanNode *input = *node;
+    TRY(node_wrap(optimiser->arena, NODE_FILTER, node, optimiser->err));
+    (*node)->terms = terms;
+    (*node)->first = input->first;
+    (*node)->last = input->last;
+    return STATUS_OK;
+}
+
+static StatusCode replace_column(void *state, Expr *expr, Expr **replacement, Error *err) {
+    (void)err;
+    *replacement = expr->kind == EXPR_COLUMN ? state : NULL;
+    return STATUS_OK;
+}
+
+Status replace_columns(Optimiser *optimiser, Expr *expr, Expr *value, Expr **out) {
+    return expr_rewrite(optimiser->arena, expr, replace_column, value, out, optimiser->err);
+}
+
 /* A shared query with one reader needs no storing. */
 static Status inline_shared(Optimiser *optimiser, PlanNode *node) {
     const SharedQuery *shared = node->shared;
-    if (shared->has_run || shared->is_pinned || shared->readers > 1 ||
+    if (shared->rows || shared->is_pinned || shared->readers > 1 ||
         optimiser->purpose == PURPOSE_RUN_EARLY)
         return STATUS_OK;
     node->kind = NODE_PROJECT;
@@ -15,7 +57,7 @@ static Status inline_shared(Optimiser *optimiser, PlanNode *node) {
     return node_add_input(optimiser->arena, node, shared->root, optimiser->err);
 }
 
-/* Numbers the nodes so that those below one form a range, and notes what each defines. */
+/* Also notes what each node defines. */
 static Status copy_tree(Optimiser *optimiser, const PlanNode *original, PlanNode **out) {
     PlanNode *node;
     TRY(ARENA_NEW(optimiser->arena, node, optimiser->err));
@@ -23,12 +65,11 @@ static Status copy_tree(Optimiser *optimiser, const PlanNode *original, PlanNode
     *out = node;
     if (node->kind == NODE_SHARED)
         TRY(inline_shared(optimiser, node));
-    node->first = ++optimiser->node_count;
+    optimiser->has_joins |= node->kind == NODE_JOIN;
     bool computes = node->kind == NODE_PROJECT || node->kind == NODE_AGGREGATE;
     for (size_t i = 0; i < node->columns.count; i++)
         optimiser->facts[node->columns.items[i].id] = (ColumnFacts){
             .type = node->columns.items[i].type,
-            .owner = node->first,
             .definition =
                 computes && i < node->expressions.count ? node->expressions.items[i] : NULL,
         };
@@ -36,29 +77,17 @@ static Status copy_tree(Optimiser *optimiser, const PlanNode *original, PlanNode
     TRY(ARENA_ARRAY(optimiser->arena, node->inputs.items, node->inputs.count, optimiser->err));
     for (size_t i = 0; i < node->inputs.count; i++)
         TRY(copy_tree(optimiser, inputs[i], &node->inputs.items[i]));
-    node->last = optimiser->node_count;
     return STATUS_OK;
 }
 
-static Status choose_files(Optimiser *optimiser, PlanNode *node, double *size_bytes) {
-    Statement *statement = optimiser->statement;
-    FileQuery *query; /* a transaction looks at it again when it commits */
-    TRY(ARENA_NEW(optimiser->arena, query, optimiser->err));
-    *query = (FileQuery){.layout = &node->columns,
-                         .zone = statement->expressions.zone,
-                         .count_skipped_rows = optimiser->purpose == PURPOSE_EXPLAIN};
-    if (node->terms.count)
-        TRY(expr_and(&statement->expressions, node->terms, &query->predicate, optimiser->err));
-    Transaction *transaction = statement->transaction;
-    Snapshot *snapshot = node->table.snapshot;
-    if (transaction && transaction_snapshot(transaction) == snapshot)
-        TRY(transaction_read_files(transaction, query, optimiser->arena, &node->files,
-                                   optimiser->err));
-    else
-        TRY(snapshot_select_files(snapshot, query, optimiser->arena, &node->files, optimiser->err));
-    FOR_EACH (file, node->files.files)
-        *size_bytes += (double)file->size_bytes;
-    return STATUS_OK;
+/* The nodes below one form a range. */
+static void number_nodes(Optimiser *optimiser, PlanNode *node) {
+    node->first = ++optimiser->node_count;
+    FOR_EACH (column, node->columns)
+        optimiser->facts[column->id].owner = node->first;
+    FOR_EACH (input, node->inputs)
+        number_nodes(optimiser, *input);
+    node->last = optimiser->node_count;
 }
 
 static void bound_sort(const PlanNode *limit) {
@@ -69,62 +98,44 @@ static void bound_sort(const PlanNode *limit) {
         below->limit = limit->offset + limit->limit;
 }
 
-/* A join holds its right side in memory. */
-static void swap_sides(PlanNode *join) {
-    if (join->join == JOIN_SEMI || join->join == JOIN_ANTI)
+/* Roughly what holding a node's rows costs. */
+static double holding_cost(const PlanNode *node) {
+    enum { COLUMNS_PER_KEY = 4 };
+    return node->rows * (double)(COLUMNS_PER_KEY + node->output.count);
+}
+
+static bool has_key(const Optimiser *optimiser, const PlanNode *join) {
+    FOR_EACH (term, join->terms)
+        if (join_probe_key(optimiser, join, *term))
+            return true;
+    return false;
+}
+
+/* A join holds its right side. Without a key, a semi or anti join gains by stopping at the first
+ * match. */
+static void choose_held_side(const Optimiser *optimiser, PlanNode *join) {
+    static const JoinType MIRRORED[] = {
+        [JOIN_INNER] = JOIN_INNER, [JOIN_LEFT] = JOIN_RIGHT,      [JOIN_RIGHT] = JOIN_LEFT,
+        [JOIN_FULL] = JOIN_FULL,   [JOIN_SEMI] = JOIN_RIGHT_SEMI, [JOIN_ANTI] = JOIN_RIGHT_ANTI,
+    };
+    PlanNode *left = join->inputs.items[0], *right = join->inputs.items[1];
+    if (holding_cost(left) >= holding_cost(right) ||
+        (!join_gives_side(join->join, 1) && !has_key(optimiser, join)))
         return;
-    if (join->join == JOIN_LEFT || join->join == JOIN_RIGHT)
-        join->join = join->join == JOIN_LEFT ? JOIN_RIGHT : JOIN_LEFT;
-    PlanNode *left = join->inputs.items[0];
-    join->inputs.items[0] = join->inputs.items[1];
+    join->join = MIRRORED[join->join];
+    join->inputs.items[0] = right;
     join->inputs.items[1] = left;
 }
 
-/* Rough figures, which only have to order the sides of a join. */
-enum { VALUE_BYTES = 8, UNKNOWN_SOURCE_BYTES = 1 << 30, GROUP_SHRINKAGE = 4 };
-
-static double rows_bytes(const PlanNode *node, uint64_t rows) {
-    return (double)rows * VALUE_BYTES * (double)MAX(node->output.count, (size_t)1);
-}
-
-static Status plan_by_size(Optimiser *optimiser, PlanNode *node, double *size_bytes) {
-    double last = 0;
-    *size_bytes = 0;
-    FOR_EACH (input, node->inputs) {
-        TRY(plan_by_size(optimiser, *input, &last));
-        *size_bytes += last;
-    }
-    switch (node->kind) {
-    case NODE_TABLE:
-        return choose_files(optimiser, node, size_bytes);
-    case NODE_FILES:
-        *size_bytes = (double)file_source_size_bytes(node->source);
-        break;
-    case NODE_VIEW_SOURCE:
-    case NODE_SHARED:
-        *size_bytes = UNKNOWN_SOURCE_BYTES;
-        break;
-    case NODE_VALUES:
-        *size_bytes = rows_bytes(node, node->row_count);
-        break;
-    case NODE_RANGE:
-        *size_bytes = rows_bytes(node, node->range.count);
-        break;
-    case NODE_AGGREGATE:
-        *size_bytes = node->expressions.count ? *size_bytes / GROUP_SHRINKAGE : rows_bytes(node, 1);
-        break;
-    case NODE_LIMIT:
+static Status finish_nodes(Optimiser *optimiser, PlanNode *node) {
+    FOR_EACH (input, node->inputs)
+        TRY(finish_nodes(optimiser, *input));
+    if (node->kind == NODE_LIMIT)
         bound_sort(node);
-        *size_bytes = MIN(*size_bytes, rows_bytes(node, node->limit));
-        break;
-    case NODE_JOIN:
-        if (*size_bytes - last < last)
-            swap_sides(node);
-        break;
-    default:
-        break;
-    }
-    return STATUS_OK;
+    if (node->kind != NODE_JOIN)
+        return STATUS_OK;
+    choose_held_side(optimiser, node);
+    return plan_runtime_filters(optimiser, node);
 }
 
 Status optimise(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpose,
@@ -138,11 +149,13 @@ Status optimise(Statement *statement, PlanNode *root, Exprs outputs, Purpose pur
                            .purpose = purpose,
                            .facts = facts};
     TRY(copy_tree(&optimiser, root, out));
+    number_nodes(&optimiser, *out);
     TRY(push_filters(&optimiser, out, (Exprs){0}));
+    TRY(order_joins(&optimiser, out));
+    number_nodes(&optimiser, *out);
     ColumnIds wanted = {0};
     FOR_EACH (output, outputs)
         TRY(expr_columns(&statement->arena, *output, &wanted, err));
     TRY(prune_columns(&optimiser, *out, wanted));
-    double size_bytes;
-    return plan_by_size(&optimiser, *out, &size_bytes);
+    return finish_nodes(&optimiser, *out);
 }

@@ -17,28 +17,14 @@ static Status append_all(Optimiser *optimiser, Exprs *list, Exprs more) {
     return STATUS_OK;
 }
 
-static Status filter_here(Optimiser *optimiser, PlanNode **node, Exprs terms) {
-    if (!terms.count)
-        return STATUS_OK;
-    const PlanNode *input = *node;
-    TRY(node_wrap(optimiser->arena, NODE_FILTER, node, optimiser->err));
-    (*node)->terms = terms;
-    (*node)->first = input->first;
-    (*node)->last = input->last;
-    return STATUS_OK;
-}
-
 static bool may_move(const Expr *term, bool overtakes) {
     return term->deterministic && !(term->can_fail && overtakes);
 }
 
-static bool reads_only(const Optimiser *optimiser, const Expr *expr, const PlanNode *node) {
-    if (expr->kind == EXPR_COLUMN)
-        return node_covers(optimiser, node, expr->column);
-    FOR_EACH (argument, expr->arguments)
-        if (!reads_only(optimiser, *argument, node))
-            return false;
-    return true;
+static Status factor_all(Optimiser *optimiser, Exprs terms, Exprs *out) {
+    FOR_EACH (term, terms)
+        TRY(factor_term(optimiser, *term, out));
+    return STATUS_OK;
 }
 
 /* ---- Through a node with one input ---- */
@@ -50,20 +36,13 @@ static bool take_nodes(const Expr *expr, size_t *room) {
     return true;
 }
 
-static bool is_partition_key(const PlanNode *window, ColumnId id) {
-    FOR_EACH (key, window->expressions)
-        if ((*key)->kind == EXPR_COLUMN && (*key)->column == id)
-            return true;
-    return false;
-}
-
 /* Whether `expr` can be said in the columns below `node`, in at most `*room` more nodes. */
 static bool can_restate(const Optimiser *optimiser, const PlanNode *node, const Expr *expr,
                         size_t *room) {
     if (expr->kind == EXPR_COLUMN) {
         const ColumnFacts *facts = &optimiser->facts[expr->column];
         if (node->kind == NODE_WINDOW)
-            return is_partition_key(node, expr->column);
+            return node_partitions_by(node, expr->column);
         return facts->owner != node->first ||
                (facts->definition && take_nodes(facts->definition, room));
     }
@@ -155,71 +134,84 @@ static Status push_into_union(Optimiser *optimiser, PlanNode **place, Exprs term
 
 enum { LEFT, RIGHT };
 
-/* Whether a side's rows come out even when they match nothing. */
-static bool keeps_unmatched(JoinType type, size_t side) {
-    return type == JOIN_FULL ||
-           (side == LEFT ? type == JOIN_LEFT || type == JOIN_ANTI : type == JOIN_RIGHT);
-}
-
-static bool is_join_key(const Optimiser *optimiser, const PlanNode *join, const Expr *term) {
-    return term->kind == EXPR_COMPARE && term->deterministic &&
-           (term->comparison == COMPARE_EQUAL || term->comparison == COMPARE_NULL_SAFE_EQUAL) &&
-           !reads_only(optimiser, term, join->inputs.items[LEFT]) &&
-           !reads_only(optimiser, term, join->inputs.items[RIGHT]);
-}
-
 typedef struct JoinTerms {
     Exprs sides[2];
     Exprs condition;
     Exprs above;
-    bool has_key; /* among the terms that cannot fail */
 } JoinTerms;
+
+static bool any_rejects_nulls(const Optimiser *optimiser, Exprs terms, const PlanNode *side) {
+    FOR_EACH (term, terms)
+        if (rejects_nulls(optimiser, *term, side))
+            return true;
+    return false;
+}
+
+/* An outer join need not make the rows that `terms` will drop. */
+static void narrow_outer_join(const Optimiser *optimiser, PlanNode *join, Exprs terms) {
+    if (join->kind != NODE_JOIN || join->join > JOIN_FULL)
+        return;
+    bool keeps[2];
+    for (size_t side = LEFT; side <= RIGHT; side++)
+        keeps[side] = join_keeps_unmatched(join->join, side) &&
+                      !any_rejects_nulls(optimiser, terms, join->inputs.items[!side]);
+    if (keeps[LEFT])
+        join->join = keeps[RIGHT] ? JOIN_FULL : JOIN_LEFT;
+    else
+        join->join = keeps[RIGHT] ? JOIN_RIGHT : JOIN_INNER;
+}
 
 static Status place_condition_term(Optimiser *optimiser, const PlanNode *join, Expr *term,
                                    JoinTerms *placed) {
     Exprs *list = &placed->condition;
     for (size_t side = LEFT; side <= RIGHT; side++)
-        if (may_move(term, true) && !keeps_unmatched(join->join, side) &&
-            reads_only(optimiser, term, join->inputs.items[side]))
+        if (may_move(term, true) && !join_keeps_unmatched(join->join, side) &&
+            node_supplies(optimiser, join->inputs.items[side], term))
             list = &placed->sides[side];
     return LIST_PUSH(optimiser->arena, *list, term, optimiser->err);
 }
 
 static Status place_filter_term(Optimiser *optimiser, const PlanNode *join, Expr *term, bool first,
                                 JoinTerms *placed) {
-    Exprs *list = &placed->above;
-    /* The keys of a join are computed for every row of their side. One that can fail is worth that
-     * only if the join would otherwise pair every row with every other. */
-    if (join->join == JOIN_INNER &&
-        (may_move(term, true) ||
-         (!placed->has_key && !placed->above.count && is_join_key(optimiser, join, term))))
-        list = &placed->condition;
+    Exprs *list =
+        join->join == JOIN_INNER && may_move(term, true) ? &placed->condition : &placed->above;
     for (size_t side = LEFT; side <= RIGHT; side++) {
-        bool drops_rows = join->join == JOIN_ANTI || !keeps_unmatched(join->join, side);
-        bool gains_nulls = side == LEFT ? keeps_unmatched(join->join, RIGHT)
-                                        : join->join != JOIN_INNER && join->join != JOIN_RIGHT;
-        if (!gains_nulls && may_move(term, drops_rows || !first) &&
-            reads_only(optimiser, term, join->inputs.items[side]))
+        bool drops_rows = join->join == JOIN_ANTI || !join_keeps_unmatched(join->join, side);
+        if (join_gives_side(join->join, side) && !join_keeps_unmatched(join->join, !side) &&
+            may_move(term, drops_rows || !first) &&
+            node_supplies(optimiser, join->inputs.items[side], term))
             list = &placed->sides[side];
     }
     return LIST_PUSH(optimiser->arena, *list, term, optimiser->err);
 }
 
-static bool has_safe_key(const Optimiser *optimiser, const PlanNode *join, Exprs terms) {
-    FOR_EACH (term, terms)
-        if (!(*term)->can_fail && is_join_key(optimiser, join, *term))
-            return true;
-    return false;
+/* A side need not bring the rows that can match nothing. */
+static Status add_implied_terms(Optimiser *optimiser, const PlanNode *join, JoinTerms *placed) {
+    const Exprs written[] = {placed->sides[LEFT], placed->sides[RIGHT]};
+    for (size_t side = LEFT; side <= RIGHT; side++) {
+        PlanNode *input = join->inputs.items[side];
+        if (join_keeps_unmatched(join->join, side))
+            continue;
+        TRY(imply_across_keys(optimiser, placed->condition, written[!side], input,
+                              &placed->sides[side]));
+        FOR_EACH (term, placed->condition)
+            TRY(imply_for_side(optimiser, *term, input, &placed->sides[side]));
+        narrow_outer_join(optimiser, input, placed->condition);
+    }
+    return STATUS_OK;
 }
 
 static Status push_into_join(Optimiser *optimiser, PlanNode **place, Exprs terms) {
     PlanNode *join = *place;
-    JoinTerms placed = {.has_key = has_safe_key(optimiser, join, join->terms) ||
-                                   has_safe_key(optimiser, join, terms)};
-    FOR_EACH (term, join->terms)
+    JoinTerms placed = {0};
+    Exprs condition = {0};
+    narrow_outer_join(optimiser, join, terms);
+    TRY(factor_all(optimiser, join->terms, &condition));
+    FOR_EACH (term, condition)
         TRY(place_condition_term(optimiser, join, *term, &placed));
     FOR_EACH (term, terms)
         TRY(place_filter_term(optimiser, join, *term, !placed.above.count, &placed));
+    TRY(add_implied_terms(optimiser, join, &placed));
     join->terms = placed.condition;
     for (size_t side = LEFT; side <= RIGHT; side++)
         TRY(push_filters(optimiser, &join->inputs.items[side], placed.sides[side]));
@@ -234,7 +226,7 @@ Status push_filters(Optimiser *optimiser, PlanNode **node, Exprs terms) {
         TRY(split_movable(optimiser, terms, &(*node)->terms, &left_over));
         return filter_here(optimiser, node, left_over);
     case NODE_FILTER:
-        TRY(append_all(optimiser, &left_over, (*node)->terms));
+        TRY(factor_all(optimiser, (*node)->terms, &left_over));
         TRY(append_all(optimiser, &left_over, terms));
         *node = node_input(*node);
         return push_filters(optimiser, node, left_over);

@@ -191,7 +191,6 @@ def test_deep_nesting_is_refused(silt, start):
         ("SELECT id FROM range(1) QUALIFY true", "QUALIFY"),
         ("SELECT * EXCEPT (id) FROM range(1)", "EXCEPT"),
         ("SELECT sum(id) OVER () FROM range(1)", "OVER"),
-        ("SELECT * FROM range(1) r WHERE EXISTS (SELECT 1 WHERE r.id = 0)", "correlated"),
     ],
 )
 def test_what_is_not_built_is_refused_by_name(silt, sql, name):
