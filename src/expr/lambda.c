@@ -31,7 +31,8 @@ static bool is_worth_sharing(const Expr *value) {
            (value->kind == EXPR_CAST &&
             cast_keeps_order(argument_type(value, 0), value->type, value->zone)))
         value = value->arguments.items[0];
-    return !value->constant && value->kind != EXPR_COLUMN && value->kind != EXPR_VARIABLE;
+    return (!value->constant || value->can_fail) && value->kind != EXPR_COLUMN &&
+           value->kind != EXPR_VARIABLE;
 }
 
 Status expr_share_begin(const ExprContext *context, Expr *value, Expr **stand_in, Error *err) {

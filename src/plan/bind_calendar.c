@@ -31,7 +31,7 @@ static Status add_up(Binder *binder, Exprs parts, size_t first, size_t end, Inte
     const ExprContext *context = binder->expressions;
     Error *err = binder->err;
     *out = NULL;
-    for (size_t i = first; i < MIN(end, parts.count); i++) {
+    for (size_t i = first; i < end && i < parts.count; i++) {
         Expr *count = parts.items[i], *amount;
         if (count->type->kind != TYPE_STRING &&
             !type_is_assignable(count->type, type_simple(TYPE_INT)))

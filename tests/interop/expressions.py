@@ -8,8 +8,16 @@ import random
 import re
 
 
+def words(text):
+    return text.split()
+
+
+def choices(text):
+    return text.split("|")
+
+
 def quoted(texts, prefix=""):
-    return [f"{prefix}'{text}'" for text in texts.split("|")]
+    return [f"{prefix}'{text}'" for text in choices(texts)]
 
 
 def cast_all(values, type_name):
@@ -19,25 +27,26 @@ def cast_all(values, type_name):
 # kind: (type, values)
 KINDS = {
     "boolean": ("BOOLEAN", ["true", "false"]),
-    "byte": ("TINYINT", "0Y 1Y -1Y 7Y 127Y -128Y".split()),
-    "short": ("SMALLINT", "0S 2S -3S 300S 32767S -32768S".split()),
-    "int": ("INT", "0 1 -1 2 3 -7 12 100 65536 2147483647 -2147483648".split()),
-    "small": ("INT", "0 1 2 3 5 -1 -2 10".split()),
+    "byte": ("TINYINT", words("0Y 1Y -1Y 7Y 127Y -128Y")),
+    "short": ("SMALLINT", words("0S 2S -3S 300S 32767S -32768S")),
+    "int": ("INT", words("0 1 -1 2 3 -7 12 100 65536 2147483647 -2147483648")),
+    "small": ("INT", words("0 1 2 3 5 -1 -2 10")),
     "long": (
         "BIGINT",
-        "0L 1L -5L 86400L 1709251199L 4294967297L 9223372036854775807L "
-        "-9223372036854775808L".split(),
+        words(
+            "0L 1L -5L 86400L 1709251199L 4294967297L 9223372036854775807L -9223372036854775808L"
+        ),
     ),
     "float": ("FLOAT", cast_all(quoted("0|-0.0|1.5|-2.5|0.1|16777216|3.4e38|NaN|-Inf"), "FLOAT")),
     "double": (
         "DOUBLE",
-        "0D 1D -1.5D 0.5D 2.5D 0.1D 123456.789D 1E10 1E-7 1.7E308".split()
+        words("0D 1D -1.5D 0.5D 2.5D 0.1D 123456.789D 1E10 1E-7 1.7E308")
         + cast_all(quoted("NaN|Infinity|-0.0"), "DOUBLE"),
     ),
-    "decimal": ("DECIMAL(7,2)", "0.00 1.50 -2.5 0.05 99999.99 -12.35 3.0".split()),
+    "decimal": ("DECIMAL(7,2)", words("0.00 1.50 -2.5 0.05 99999.99 -12.35 3.0")),
     "wide": (
         "DECIMAL(38,10)",
-        ["0.0000000001", "-1.0000000005"]
+        words("0.0000000001 -1.0000000005")
         + cast_all(["12345678901234567890.123", "9" * 28 + ".999999"], "DECIMAL(38,10)"),
     ),
     "string": (
@@ -128,16 +137,16 @@ GROUPS = {
 }
 WORDS = {
     "type": [name for name, _ in KINDS.values()]
-    + "DECIMAL(3,1)|DECIMAL(20,0)|INTERVAL HOUR|INTERVAL YEAR|ARRAY<DOUBLE>".split("|"),
-    "numeric": "TINYINT SMALLINT INT BIGINT FLOAT DOUBLE DECIMAL(5,2) DECIMAL(38,20)".split(),
-    "clock": "DATE TIMESTAMP TIMESTAMP_NTZ STRING BIGINT DOUBLE".split(),
+    + choices("DECIMAL(3,1)|DECIMAL(20,0)|INTERVAL HOUR|INTERVAL YEAR|ARRAY<DOUBLE>"),
+    "numeric": words("TINYINT SMALLINT INT BIGINT FLOAT DOUBLE DECIMAL(5,2) DECIMAL(38,20)"),
+    "clock": words("DATE TIMESTAMP TIMESTAMP_NTZ STRING BIGINT DOUBLE"),
     "sign": ["+", "-"],
-    "operator": "+ - * / % div".split(),
-    "compares": "= != < <= > >= <=>".split(),
-    "field": "YEAR|MONTH|DAY|HOUR TO SECOND|MINUTE|SECOND|YEAR TO MONTH|DAY TO SECOND".split("|"),
-    "digits": "-2 -1 0 1 2 5".split(),
+    "operator": words("+ - * / % div"),
+    "compares": words("= != < <= > >= <=>"),
+    "field": choices("YEAR|MONTH|DAY|HOUR TO SECOND|MINUTE|SECOND|YEAR TO MONTH|DAY TO SECOND"),
+    "digits": words("-2 -1 0 1 2 5"),
     "zone": quoted("UTC|Asia/Kolkata|America/New_York|+02:00"),
-    "unit": "YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND".split(),
+    "unit": words("YEAR QUARTER MONTH WEEK DAY HOUR MINUTE SECOND"),
     "like": quoted("a%|%b%|_|%|H_llo%|%a_|%c"),
     "regex": quoted(
         "a|[a-c]+|^(.)(.)|\\\\s+|X|,|[a-z&&[^b]]|[a[0-9]]|[^a[b-c]]|\\\\p{Alpha}+|(?i)É"
@@ -269,7 +278,7 @@ OUTER = {
             "exists({ints}, x -> 6 / x {compares} {small})",
             "forall({ints}, x -> x {compares} {number})",
             "aggregate({ints}, {small}, (total, x) -> total + x)",
-            "reduce({strings}, {string}, (text, x) -> concat_ws('-', text, x), text -> length(text))",
+            "reduce({strings}, {string}, (s, x) -> concat_ws('-', s, x), s -> length(s))",
             "zip_with({array}, {array}, (x, y) -> struct(x, y))",
             "array_sort({array})",
             "array_sort({ints}, (x, y) -> nvl(y % 3, 0) - nvl(x % 3, 0))",
@@ -292,7 +301,9 @@ def table():
         cast_all([*draw.sample(values * 3, ROW_COUNT - 1), "NULL"], name)
         for name, values in KINDS.values()
     ]
-    rows = ", ".join(f"({', '.join(row)})" for row in zip(map(str, range(ROW_COUNT)), *columns))
+    rows = ", ".join(
+        f"({', '.join(row)})" for row in zip(map(str, range(ROW_COUNT)), *columns, strict=True)
+    )
     return f"SELECT * FROM VALUES {rows} AS t(id, {', '.join('c_' + kind for kind in KINDS)})"
 
 

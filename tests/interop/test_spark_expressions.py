@@ -49,10 +49,10 @@ def answers_of(lines):
     def text(cell):
         return None if cell == "-" else bytes.fromhex(cell).decode(errors="backslashreplace")
 
-    columns = list(zip(*(line.split("|") for line in lines)))
+    columns = list(zip(*(line.split("|") for line in lines), strict=True))
     return [
         Answer(None, types[0], tuple(map(text, cells)))
-        for types, cells in zip(columns[::2], columns[1::2])
+        for types, cells in zip(columns[::2], columns[1::2], strict=True)
     ]
 
 
@@ -79,7 +79,7 @@ def open_session(spark, settings):
     session = spark.newSession()
     for key, value in settings.items():
         session.conf.set(key, value)
-    # Resolved once, which a view would be for each query.
+    # Unlike a view made in SQL, this one is not analysed again for each query.
     session.sql(expressions.table()).createOrReplaceTempView("t")
     return session._jsparkSession
 
@@ -108,7 +108,7 @@ def same_text(ours, theirs, type_name):
     a, b = NUMBER.split(ours), NUMBER.split(theirs)
     return a[::2] == b[::2] and all(
         x == y or ((tolerance or "E" in x) and math.isclose(float(x), float(y), rel_tol=tolerance))
-        for x, y in zip(a[1::2], b[1::2])
+        for x, y in zip(a[1::2], b[1::2], strict=True)
     )
 
 
@@ -155,7 +155,8 @@ def spark_answers(session, cases):
             good[i : i + EXPRESSIONS_PER_QUERY] for i in range(0, len(good), EXPRESSIONS_PER_QUERY)
         ]
         for texts in batches:
-            answers.update(zip([(text, row) for text in texts], ask_spark(session, texts, row)))
+            for text, answer in zip(texts, ask_spark(session, texts, row), strict=True):
+                answers[text, row] = answer
     return answers
 
 
