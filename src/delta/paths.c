@@ -66,10 +66,12 @@ Status path_location(Arena *arena, const char *table, Key key, const char **out,
     return store_resolve(arena, url, out, err);
 }
 
+/* Leaves as they are the marks that a URI's path may hold, as Spark does. deltalake writes a
+ * removed path that way, and would not see that it is an added one that was escaped further. */
 Status path_encode(Slice path, Bytes *out, Error *err) {
     for (size_t i = 0; i < path.size; i++) {
         uint8_t byte = (uint8_t)path.data[i];
-        if (byte && strchr(LETTERS_AND_DIGITS "-._~/=", byte))
+        if (byte && strchr(LETTERS_AND_DIGITS "-._~/=!$&'()*+,;@", byte))
             TRY(bytes_append_byte(out, byte, err));
         else
             TRY(bytes_printf(out, err, "%%%02X", byte));

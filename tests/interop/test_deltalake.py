@@ -51,3 +51,14 @@ def test_continuing_from_a_checkpoint(tmp_path, engines, partition_by):
 @pytest.mark.quick
 def test_skipping_by_the_others_statistics(tmp_path, engines):
     scenarios.skip_by_statistics(tmp_path / "table", *engines)
+
+
+@pytest.mark.quick
+def test_each_removes_the_others_files_under_any_partition_value(tmp_path, engines):
+    """deltalake spells a removed path its own way, and matches it to the added one as text."""
+    values = [f"a{chr(code)}b" for code in [*range(1, 128), 0xE9, 0x1F600]]
+    first, second = engines
+    first.create(tmp_path / "t", pa.table({"id": range(len(values)), "p": values}), ["p"])
+    second.delete(tmp_path / "t", "id >= 0")
+    for engine in engines:
+        assert engine.read(tmp_path / "t")["p"].to_pylist() == []
