@@ -1,6 +1,7 @@
 /* ALTER TABLE: the table of its actions, and those on properties. */
 #include "commands/alter.h"
 
+#include "commands/backfill.h"
 #include "delta/definition.h"
 #include "delta/properties.h"
 
@@ -49,7 +50,7 @@ static const struct {
     [ALTER_UNSET_PROPERTIES] = {"UNSET TBLPROPERTIES", unset_properties},
 };
 
-Status command_alter_table(Command *command, Error *err) {
+static Status alter(Command *command, Table table, Error *err) {
     Alteration alteration = {.command = command,
                              .statement = command->statement,
                              .arena = &command->statement->arena,
@@ -57,13 +58,22 @@ Status command_alter_table(Command *command, Error *err) {
     if (alteration.ast->action >= COUNT_OF(ACTIONS))
         return error_set(err, ERR_UNSUPPORTED_FEATURE, "this ALTER TABLE is not supported");
     Target *target = &alteration.target;
-    Table table;
-    TRY(statement_open_table(command->statement, &command->ast->name, &table, err));
     TRY(target_begin(command, &table, target, err));
     TRY(metadata_copy(alteration.arena, snapshot_metadata(table.snapshot), &alteration.metadata,
                       err));
     TRY(ACTIONS[alteration.ast->action].apply(&alteration, err));
     TRY(transaction_set_metadata(target->transaction, &alteration.metadata, err));
+    TRY(backfill_row_ids(target, &table.snapshot, err));
+    if (table.snapshot != target->table.snapshot) {
+        transaction_destroy(&command->statement->transaction);
+        return alter(command, table, err);
+    }
     target->must_commit = true;
     return target_commit(target, ACTIONS[alteration.ast->action].operation, err);
+}
+
+Status command_alter_table(Command *command, Error *err) {
+    Table table;
+    TRY(statement_open_table(command->statement, &command->ast->name, &table, err));
+    return alter(command, table, err);
 }

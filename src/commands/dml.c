@@ -22,8 +22,7 @@ Status dml_begin(Command *command, Dml *out, Error *err) {
 }
 
 void dml_release(Dml *dml) {
-    table_writer_destroy(&dml->edit.writer);
-    partitions_destroy(&dml->edit.unmatched_source);
+    edit_release(&dml->edit);
 }
 
 static Status explain(const Dml *dml, const char *title, const FileSelection *files, Error *err) {
@@ -48,8 +47,6 @@ Status dml_apply(Dml *dml, const char *title, Error *err) {
     if (dml->command->explanation)
         return explain(dml, title, &files, err);
     dml->scanned_micros = system_clock_micros();
-    TRY(table_writer_create(edit->context->runtime, edit->transaction, edit->options, &edit->writer,
-                            err));
     return edit_apply(edit, &files, &dml->copied_rows, err);
 }
 
@@ -77,7 +74,7 @@ Status dml_commit(Dml *dml, const char *operation_name, Error *err) {
 
 static Status commit_where(Dml *dml, const char *operation_name, const char *rows_metric,
                            Error *err) {
-    TRY(table_writer_finish(dml->edit.writer, err));
+    TRY(edit_finish(&dml->edit, err));
     ChangeTotals totals = transaction_totals(dml->edit.transaction);
     const Metric metrics[] = {
         {rows_metric, dml->edit.clauses.items[0].row_count},
@@ -86,10 +83,10 @@ static Status commit_where(Dml *dml, const char *operation_name, const char *row
         {"numAddedBytes", totals.added_bytes},
         {"numRemovedFiles", totals.removed_files},
         {"numRemovedBytes", totals.removed_bytes},
-        {"numAddedChangeFiles", 0},
-        {"numDeletionVectorsAdded", 0},
-        {"numDeletionVectorsRemoved", 0},
-        {"numDeletionVectorsUpdated", 0},
+        {"numAddedChangeFiles", totals.change_files},
+        {"numDeletionVectorsAdded", totals.added_vectors},
+        {"numDeletionVectorsRemoved", totals.removed_vectors},
+        {"numDeletionVectorsUpdated", totals.updated_vectors},
     };
     TRY(dml_metrics(dml, metrics, COUNT_OF(metrics), err));
     return dml_commit(dml, operation_name, err);

@@ -282,11 +282,18 @@ static Status delete_replaced(Insertion *insertion, Error *err) {
     Dml *dml = insertion->dml;
     dml->edit.filter = insertion->replaced;
     TRY(LIST_PUSH(&insertion->statement->arena, dml->edit.clauses, (EditClause){0}, err));
-    TRY(dml_apply(dml, "DELETE", err));
-    TRY(table_writer_finish(dml->edit.writer, err));
+    return dml_apply(dml, "DELETE", err);
+}
+
+static Status finish_deletion(Dml *dml, Error *err) {
+    TRY(edit_finish(&dml->edit, err));
+    ChangeTotals totals = transaction_totals(dml->edit.transaction);
     const Metric metrics[] = {{"numDeletedRows", dml->edit.clauses.items[0].row_count},
                               {"numCopiedRows", dml->copied_rows},
-                              {"numAddedChangeFiles", 0}};
+                              {"numAddedChangeFiles", totals.change_files},
+                              {"numDeletionVectorsAdded", totals.added_vectors},
+                              {"numDeletionVectorsRemoved", totals.removed_vectors},
+                              {"numDeletionVectorsUpdated", totals.updated_vectors}};
     return dml_metrics(dml, metrics, COUNT_OF(metrics), err);
 }
 
@@ -301,8 +308,10 @@ static Status run_insertion(Insertion *insertion, Exprs values, int64_t *row_cou
         TRY(insertion->replaced ? delete_replaced(insertion, err) : load_remove_all(target, err));
     const AstExpr *condition = insertion->command->ast->condition;
     RowCheck check = {insertion->replaced, insertion->layout,
-                      condition ? condition->text : SLICE("")};
+                      condition ? condition->text : SLICE(""), &insertion->dml->edit};
     TRY(load_rows(target, rows, condition ? &check : NULL, row_count, err));
+    if (insertion->replaced)
+        TRY(finish_deletion(insertion->dml, err));
     return load_metrics(target, overwrites, err);
 }
 

@@ -2,6 +2,7 @@
 #include "commands/load.h"
 
 #include "column/text.h"
+#include "delta/change_feed.h"
 #include "expr/evaluate.h"
 
 typedef struct Load {
@@ -45,8 +46,10 @@ static Status check_batch(const Load *load, Evaluator *check, const Batch *batch
 
 static StatusCode append_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
     const Load *load = state;
-    if (load->required)
+    if (load->required) {
         TRY(check_batch(load, load->checks[worker], batch, err));
+        TRY(edit_record_change(load->required->deletion, worker, split, batch, CHANGE_INSERT, err));
+    }
     return table_writer_append(load->writer, worker, split, batch, err);
 }
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "commands/target.h"
+#include "table/edit.h"
 
 /* What must be TRUE of every row. */
 typedef struct RowCheck {
     Expr *condition;
-    Layout layout; /* the table's columns, as the condition knows them */
-    Slice text;    /* for the message */
+    Layout layout;        /* the table's columns, as the condition knows them */
+    Slice text;           /* for the message */
+    const Edit *deletion; /* of the rows that these replace */
 } RowCheck;
 
 /* Writes rows that have the table's columns and types as new files. `check` may be NULL. */

@@ -97,14 +97,14 @@ static Status prepare_edit(Merge *merge, JoinTable **table, Error *err) {
 }
 
 typedef struct Inserter {
-    TableWriter *writer;
+    Edit *edit;
     _Atomic int64_t row_count;
 } Inserter;
 
 static Status insert_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
     Inserter *inserter = state;
     inserter->row_count += batch->selection.count;
-    return table_writer_append(inserter->writer, worker, split, batch, err);
+    return edit_insert(inserter->edit, worker, split, batch, err);
 }
 
 /* CASE WHEN first THEN FALSE ... WHEN this THEN TRUE END, so that each row takes one clause. */
@@ -122,13 +122,13 @@ static Status takes_clause(const Merge *merge, size_t clause, Expr **out, Error 
 }
 
 static Status insert_unmatched(Merge *merge, const JoinTable *table, Error *err) {
-    const Edit *edit = &merge->dml.edit;
+    Edit *edit = &merge->dml.edit;
     if (edit->unmatched_source)
         TRY(partitions_finish(edit->unmatched_source, err));
     for (size_t i = 0; i < merge->inserts.count; i++) {
         EditClause *clause = &merge->inserts.items[i];
         Exprs values = {clause->values, edit->layout.count, edit->layout.count};
-        Inserter inserter = {.writer = edit->writer};
+        Inserter inserter = {.edit = edit};
         Operator *rows;
         Expr *taken;
         TRY(takes_clause(merge, i, &taken, err));
@@ -180,7 +180,7 @@ static Status describe_clauses(Merge *merge, const char *parameter, AstMergeWhen
 
 static Status commit(Merge *merge, int64_t source_micros, Error *err) {
     Dml *dml = &merge->dml;
-    TRY(table_writer_finish(dml->edit.writer, err));
+    TRY(edit_finish(&dml->edit, err));
     ChangeTotals totals = transaction_totals(dml->edit.transaction);
     Counts counts = count_rows(merge);
     const Metric metrics[] = {
@@ -198,10 +198,10 @@ static Status commit(Merge *merge, int64_t source_micros, Error *err) {
         {"numTargetBytesAdded", totals.added_bytes},
         {"numTargetFilesRemoved", totals.removed_files},
         {"numTargetBytesRemoved", totals.removed_bytes},
-        {"numTargetChangeFilesAdded", 0},
-        {"numTargetDeletionVectorsAdded", 0},
-        {"numTargetDeletionVectorsRemoved", 0},
-        {"numTargetDeletionVectorsUpdated", 0},
+        {"numTargetChangeFilesAdded", totals.change_files},
+        {"numTargetDeletionVectorsAdded", totals.added_vectors},
+        {"numTargetDeletionVectorsRemoved", totals.removed_vectors},
+        {"numTargetDeletionVectorsUpdated", totals.updated_vectors},
         {"materializeSourceTimeMs", source_micros / 1000},
     };
     TRY(dml_metrics(dml, metrics, COUNT_OF(metrics), err));

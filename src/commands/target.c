@@ -66,7 +66,8 @@ Status target_list_parameter(Target *target, const char *name, Names values, Err
 Status target_commit(Target *target, const char *operation_name, Error *err) {
     Session *session = target->statement->session;
     ChangeTotals totals = transaction_totals(target->transaction);
-    if (!totals.added_files && !totals.removed_files && !target->must_commit)
+    if (!totals.added_files && !totals.removed_files && !totals.added_vectors &&
+        !target->must_commit)
         return STATUS_OK;
     target->operation.name = operation_name;
     if (session->settings.user_metadata)

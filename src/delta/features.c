@@ -56,7 +56,7 @@ static const Feature FEATURES[] = {
      .legacy_writer_version = 3,
      .property = "delta.constraints."},
     {.name = "changeDataFeed",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .legacy_writer_version = 4,
      SWITCH("delta.enableChangeDataFeed")},
     {.name = "generatedColumns",
@@ -84,8 +84,11 @@ static const Feature FEATURES[] = {
     {.name = "domainMetadata", .support = SUPPORT_FULL},
     {.name = "vacuumProtocolCheck", .support = SUPPORT_FULL, .for_readers = true},
 
-    {.name = "deletionVectors", .for_readers = true, SWITCH("delta.enableDeletionVectors")},
-    {.name = "rowTracking", SWITCH("delta.enableRowTracking")},
+    {.name = "deletionVectors",
+     .support = SUPPORT_FULL,
+     .for_readers = true,
+     SWITCH("delta.enableDeletionVectors")},
+    {.name = "rowTracking", .support = SUPPORT_FULL, SWITCH("delta.enableRowTracking")},
     {.name = "typeWidening", .for_readers = true, SWITCH("delta.enableTypeWidening")},
     {.name = "v2Checkpoint",
      .support = SUPPORT_FULL,
@@ -297,6 +300,8 @@ Status features_choose_protocol(Arena *arena, const Protocol *current, const Met
     FeatureSet set = present | implied_features(request->reader_version, writer_version);
     TRY(add_needed(metadata, &set, err));
     TRY(add_requested(&request->features, &set, err));
+    if (set & bit_of(find_feature("rowTracking")))
+        set |= bit_of(find_feature("domainMetadata"));
     if (current && set == present) {
         *out = *current;
         return STATUS_OK;

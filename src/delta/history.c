@@ -10,13 +10,8 @@
 #include "delta/state.h"
 #include "formats/json/json_tree.h"
 
-typedef struct CommitTime {
-    int64_t version, millis;
-} CommitTime;
-typedef LIST(CommitTime) CommitTimes;
-
-static Status read_times(const Snapshot *snapshot, bool only_readable, Arena *arena,
-                         CommitTimes *out, Error *err) {
+Status snapshot_commit_times(const Snapshot *snapshot, bool only_readable, Arena *arena,
+                             CommitTimes *out, Error *err) {
     Listing listing;
     TRY(listing_read(arena, snapshot->path, 0, &listing, err));
     int64_t first = only_readable ? listing_earliest_readable(&listing) : 0;
@@ -62,7 +57,7 @@ Status snapshot_at_time(DeltaLog *log, int64_t time_micros, Snapshot **out, Erro
     TRY(snapshot_latest(log, &latest, err));
     if (!latest)
         return STATUS_OK;
-    TRY(read_times(latest, true, &arena, &times, err));
+    TRY(snapshot_commit_times(latest, true, &arena, &times, err));
     if (!times.count)
         return error_set(err, ERR_DELTA_TRUNCATED_TRANSACTION_LOG,
                          "the log of %s has no commits to take times from", log->path);
@@ -81,7 +76,7 @@ Status snapshot_at_time(DeltaLog *log, int64_t time_micros, Snapshot **out, Erro
 Status snapshot_commit_time(Snapshot *snapshot, int64_t *time_micros, Error *err) {
     SCOPED(arena_release) Arena arena = {.budget = snapshot->runtime->budget};
     CommitTimes times;
-    TRY(read_times(snapshot, false, &arena, &times, err));
+    TRY(snapshot_commit_times(snapshot, false, &arena, &times, err));
     *time_micros = times.count ? times.items[times.count - 1].millis * 1000 : 0;
     return STATUS_OK;
 }
@@ -115,7 +110,7 @@ Status snapshot_history(Snapshot *snapshot, int64_t limit, Batch *out, Error *er
     SCOPED(builder_destroy) VectorBuilder *builder = NULL;
     SCOPED(vector_release) Vector *rows = NULL;
     CommitTimes times;
-    TRY(read_times(snapshot, false, &arena, &times, err));
+    TRY(snapshot_commit_times(snapshot, false, &arena, &times, err));
     TRY(builder_create(budget, schema, &builder, err));
     for (size_t i = times.count; i-- > 0 && builder_count(builder) != limit;)
         TRY(append_commit(snapshot, &parser, times.items[i], builder, err));

@@ -13,3 +13,11 @@ Status snapshot_history(Snapshot *snapshot, int64_t limit, Batch *out, Error *er
 
 /* When the snapshot's version was committed. */
 Status snapshot_commit_time(Snapshot *snapshot, int64_t *time_micros, Error *err);
+
+typedef struct CommitTime {
+    int64_t version, millis;
+} CommitTime;
+typedef LIST(CommitTime) CommitTimes;
+/* Of the commits that the log still holds, oldest first; perhaps only of readable versions. */
+Status snapshot_commit_times(const Snapshot *snapshot, bool only_readable, Arena *arena,
+                             CommitTimes *out, Error *err);

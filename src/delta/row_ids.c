@@ -3,10 +3,41 @@
 
 #include <inttypes.h>
 
+#include "base/system.h"
 #include "delta/file_actions.h"
 #include "delta/properties.h"
 #include "delta/state.h"
 #include "formats/json/json_tree.h"
+
+static Status name_column(Arena *arena, TableProperty property, const char *prefix,
+                          const Metadata *old, Metadata *metadata, Error *err) {
+    const char *name = old ? property_text(old, property) : NULL;
+    char uuid[UUID_TEXT_BYTES];
+    size_t index;
+    system_uuid(uuid);
+    if (!name)
+        name = property_text(metadata, property);
+    if (!name)
+        TRY(arena_printf(arena, &name, err, "%s%s", prefix, uuid));
+    if (type_find_field(metadata->schema, name, &index))
+        return error_set(err, ERR_DELTA_ADDING_COLUMN_WITH_INTERNAL_NAME_FAILED,
+                         "the name `%s` is reserved for row tracking", name);
+    return properties_set(arena, &metadata->configuration, property_key(property), name, err);
+}
+
+Status row_ids_name_columns(Arena *arena, const Protocol *protocol, const Metadata *old,
+                            Metadata *metadata, Error *err) {
+    if (!protocol_has_feature(protocol, "rowTracking"))
+        return STATUS_OK;
+    if (property_number(metadata, PROPERTY_ROW_TRACKING) &&
+        property_number(metadata, PROPERTY_ROW_IDS_SUSPENDED))
+        return error_set(
+            err, ERR_DELTA_ROW_TRACKING_ILLEGAL_PROPERTY_COMBINATION,
+            "delta.enableRowTracking and delta.rowTrackingSuspended cannot both be true");
+    TRY(name_column(arena, PROPERTY_ROW_ID_COLUMN, "_row-id-col-", old, metadata, err));
+    return name_column(arena, PROPERTY_ROW_VERSION_COLUMN, "_row-commit-version-col-", old,
+                       metadata, err);
+}
 
 /* The highest row id that was ever handed out, or -1. */
 static Status read_mark(const Snapshot *snapshot, int64_t *mark, Error *err) {

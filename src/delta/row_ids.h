@@ -5,6 +5,11 @@
 
 #define ROW_TRACKING_DOMAIN "delta.rowTracking"
 
+/* Under a protocol with row tracking, names the two columns in which files keep row ids and commit
+ * versions: as `old` (which may be NULL) does, or else anew. */
+Status row_ids_name_columns(Arena *arena, const Protocol *protocol, const Metadata *old,
+                            Metadata *metadata, Error *err);
+
 /* Where a commit's text lacks the end of an add action. */
 typedef struct OpenAdd {
     size_t position;

@@ -53,7 +53,7 @@ Status data_file_from_action(Arena *arena, const char *path, const Metadata *met
         TRY(value_keep(arena, field->type, &values[i], err));
     }
     out->partition_values = values;
-    return deletion_vector_copy(arena, action->key, action->vector, &out->vector, err);
+    return deletion_vector_resolve(arena, path, action->key, action->vector, &out->vector, err);
 }
 
 static Status keep_file(const Selector *selector, const FileAction *action, Share *share,

@@ -231,6 +231,8 @@ bool is_partition_column(const Metadata *metadata, size_t column) {
 static Status file_bounds(void *state, FieldPath path, Bounds *out, Error *err) {
     const Files *files = state;
     const Metadata *metadata = files->skipping->metadata;
+    if (path.steps[0] >= metadata->schema->field_count)
+        return STATUS_OK;
     if (is_partition_column(metadata, path.steps[0]))
         return partition_bounds(files, &metadata->schema->fields[path.steps[0]], out, err);
     return files->skipping->use_statistics ? statistics_bounds(files, path, out, err) : STATUS_OK;

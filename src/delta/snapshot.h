@@ -63,6 +63,10 @@ typedef struct DataFile {
     const FileAction *action;      /* with tags and statistics; NULL unless the query asked */
     const DeletionVector *vector;  /* or NULL */
     int64_t base_row_id, row_commit_version; /* -1 if it has none */
+
+    /* For the change data feed. */
+    const DeletionVector *only; /* if set, the file counts just for these rows */
+    bool is_change_file;        /* it stores the last partition column, _change_type */
 } DataFile;
 
 /* -1 if unknown. */

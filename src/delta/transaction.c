@@ -1,6 +1,7 @@
 /* Gathers a transaction's reads, metadata and file actions. */
 #include <inttypes.h>
 
+#include "delta/change_feed.h"
 #include "delta/file_actions.h"
 #include "delta/partition.h"
 #include "delta/properties.h"
@@ -122,6 +123,9 @@ Status transaction_set_metadata(Transaction *transaction, const Metadata *metada
                                       : &(Properties){0},
                              &checked.configuration, &request, err));
     TRY(features_choose_protocol(arena, current, &checked, &request, &protocol, err));
+    const Metadata *before = snapshot ? snapshot_metadata(snapshot) : NULL;
+    TRY(change_feed_check_columns(before, &checked, err));
+    TRY(row_ids_name_columns(arena, &protocol, before, &checked, err));
     TRY(define(transaction, &protocol, &checked, &definition, err));
     IndexedFields indexed_fields;
     TRY(statistics_choose_fields(arena, definition, true, &indexed_fields, err));

@@ -119,6 +119,17 @@ Status deletion_vector_location(Arena *arena, const char *table, const DeletionV
                         vector->text.data, prefix ? "/" : "", name);
 }
 
+Status deletion_vector_resolve(Arena *arena, const char *table, Key path,
+                               const DeletionVector *vector, const DeletionVector **out,
+                               Error *err) {
+    *out = NULL;
+    if (!vector)
+        return STATUS_OK;
+    DeletionVector resolved = *vector;
+    TRY(deletion_vector_location(arena, table, vector, &resolved.location, err));
+    return deletion_vector_copy(arena, path, &resolved, out, err);
+}
+
 Status deletion_vector_absolute(Arena *arena, const char *table, Key path,
                                 const DeletionVector *vector, const DeletionVector **out,
                                 Error *err) {

@@ -15,7 +15,8 @@ typedef struct DeletionVector {
     Slice text;     /* pathOrInlineDv */
     int64_t offset; /* -1 if there is none */
     int64_t size_bytes, cardinality;
-    Key identity; /* of the logical file: its path and this vector */
+    Key identity;         /* of the logical file: its path and this vector */
+    const char *location; /* of its file, once it is resolved; NULL for an inline vector */
 } DeletionVector;
 
 /* Checks a descriptor of the file `path`, and keeps a copy that has its identity. */
@@ -31,6 +32,10 @@ Status deletion_vector_print(const DeletionVector *vector, Bytes *out, Error *er
 /* Where the store finds the vector's file; NULL for an inline vector. */
 Status deletion_vector_location(Arena *arena, const char *table, const DeletionVector *vector,
                                 const char **out, Error *err);
+/* A copy that has its `location`. */
+Status deletion_vector_resolve(Arena *arena, const char *table, Key path,
+                               const DeletionVector *vector, const DeletionVector **out,
+                               Error *err);
 /* The same vector as another table must name it. */
 Status deletion_vector_absolute(Arena *arena, const char *table, Key path,
                                 const DeletionVector *vector, const DeletionVector **out,

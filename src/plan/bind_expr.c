@@ -15,8 +15,14 @@ static Status read_fields(Binder *binder, Names parts, size_t first, Expr **expr
 static Status read_column(Binder *binder, const Scope *scope, Names parts, Expr **out) {
     ScopeMatch match;
     TRY(scope_find(scope, parts, &match, binder->err));
-    if (!match.column)
-        return STATUS_OK;
+    if (!match.column) {
+        Expr *metadata = NULL;
+        TRY(bind_file_metadata(binder, scope, parts, &match.part, &metadata));
+        if (!metadata)
+            return STATUS_OK;
+        *out = metadata;
+        return read_fields(binder, parts, match.part + 1, out);
+    }
     /* Spark keeps the name as the query spells it. */
     Field field = match.column->field;
     field.name = parts.items[match.part];

@@ -178,8 +178,11 @@ Status bind_table_function(Binder *binder, const AstRelation *ast, Plan *out) {
     const char *name = ast->function.name;
     if (name_equals(name, "range"))
         return bind_range(binder, ast->function.arguments, out);
+    if (name_equals(name, "table_changes") || name_equals(name, "table_changes_by_path"))
+        return bind_table_changes(binder, ast->function.arguments,
+                                  !name_equals(name, "table_changes"), out);
     if (name_equals(name, "read_files"))
         return bind_read_files(binder, ast->function.arguments, out);
     return error_set(binder->err, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION,
-                     "`%s` is not a table function that Silt has; range and read_files are", name);
+                     "`%s` is not a table function that Silt has", name);
 }

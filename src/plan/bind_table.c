@@ -99,7 +99,7 @@ static Status read_delta_table(Binder *binder, AstName name, Travel travel, Plan
     const Type *schema = snapshot_metadata(table.snapshot)->schema;
     TRY(plan_start(binder, NODE_TABLE, schema->fields, schema->field_count, table.name, out));
     out->root->table = table;
-    return STATUS_OK;
+    return offer_file_metadata(binder, out->root);
 }
 
 /* ---- Any name ---- */

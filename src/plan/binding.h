@@ -35,8 +35,9 @@ typedef struct Binder {
     const Clause *outer; /* the one that holds the subquery being bound */
     size_t depth;
     size_t relation_count;
-    size_t outer_reads;    /* how often a subquery has read a column from around it */
-    size_t volatile_count; /* of what it has met that is not deterministic */
+    size_t outer_reads;      /* how often a subquery has read a column from around it */
+    size_t volatile_count;   /* of what it has met that is not deterministic */
+    LIST(PlanNode *) tables; /* the Delta tables that it has read */
 } Binder;
 
 typedef struct Grouping Grouping;
@@ -210,3 +211,11 @@ Status define_view(Binder *binder, View *view, AstFields columns);
 View *find_temporary_view(const Binder *binder, const AstName *name);
 Status read_temporary_view(Binder *binder, View *view, Plan *out);
 Status read_stored_view(Binder *binder, const Table *table, Plan *out);
+
+Status bind_table_changes(Binder *binder, AstExprs arguments, bool by_path, Plan *out);
+
+/* Lets the query name `_metadata` of a table's node, whose columns are the newest. */
+Status offer_file_metadata(Binder *binder, PlanNode *table);
+/* If `parts`, up to and with `*part`, name that of a table in the scope; else `*out` stays. */
+Status bind_file_metadata(Binder *binder, const Scope *scope, Names parts, size_t *part,
+                          Expr **out);

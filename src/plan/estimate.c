@@ -240,6 +240,7 @@ static Status choose_files(Optimiser *optimiser, PlanNode *node) {
     *query = (FileQuery){.layout = &node->columns,
                          .zone = statement->expressions.zone,
                          .count_skipped_rows = optimiser->purpose == PURPOSE_EXPLAIN,
+                         .with_actions = node->schema_with_metadata != NULL,
                          .samples_actions = optimiser->has_joins};
     if (node->terms.count)
         TRY(expr_and(&statement->expressions, node->terms, &query->predicate, optimiser->err));

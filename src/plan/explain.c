@@ -45,8 +45,8 @@ static Status explain_selection(const Table *table, const FileSelection *files, 
     int64_t rows = 0;
     bool counted = true;
     FOR_EACH (file, files->files) {
-        counted &= file->row_count >= 0;
-        rows += MAX(file->row_count, 0);
+        counted &= data_file_live_rows(file) >= 0;
+        rows += MAX(data_file_live_rows(file), 0);
     }
     return bytes_printf(out, err,
                         "Scan %s version %" PRId64 ": %zu files read, %" PRId64

@@ -60,7 +60,8 @@ Status lower_scan(Statement *statement, const PlanNode *node, Operator **out, Er
     ScanSpec *spec;
     TRY(ARENA_NEW(&statement->arena, spec, err));
     *spec = (ScanSpec){.runtime = statement->exec.runtime,
-                       .schema = metadata->schema,
+                       .schema = node_schema(node),
+                       .table = metadata,
                        .layout = node->columns,
                        .partition_columns = metadata->partition_columns,
                        .filter = filter,

@@ -65,6 +65,7 @@ struct PlanNode {
         struct {
             Table table; /* with the snapshot to read */
             FileSelection files;
+            const Type *schema_with_metadata; /* NULL unless the query names `_metadata` */
         };
         struct {
             const FileSource *source;

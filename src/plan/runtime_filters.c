@@ -167,7 +167,9 @@ static StatusCode start_scan(Sequence *self, size_t step, const ExecContext *con
     TRY(merge_terms(statement, scan->node, &node.terms, err));
     if (node.kind == NODE_TABLE && node.files.files.count > 1 &&
         node.terms.count > scan->node->terms.count) {
-        FileQuery query = {.layout = &node.columns, .zone = statement->expressions.zone};
+        FileQuery query = {.layout = &node.columns,
+                           .zone = statement->expressions.zone,
+                           .with_actions = node.schema_with_metadata != NULL};
         TRY(expr_and(&statement->expressions, node.terms, &query.predicate, err));
         TRY(snapshot_select_files(node.table.snapshot, &query, &statement->arena, &node.files,
                                   err));

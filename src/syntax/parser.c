@@ -167,6 +167,16 @@ Status parse_query(Arena *arena, Slice text, AstRelation **out, Error *err) {
     return expect_end(&p);
 }
 
+Status parse_table_name(Arena *arena, Slice text, Names *out, Error *err) {
+    SCOPED(tokens_release) Tokens tokens = {0};
+    Parser p = {.arena = arena, .err = err};
+    AstName name = {0};
+    TRY(lex_whole(&p, text, &tokens));
+    TRY(parse_name(&p, &name));
+    *out = name.parts;
+    return expect_end(&p);
+}
+
 Status parse_scalar(Arena *arena, Slice text, AstExpr **out, Error *err) {
     SCOPED(tokens_release) Tokens tokens = {0};
     Parser p = {.arena = arena, .err = err};

@@ -22,6 +22,7 @@ Status parse_statement(Arena *arena, Script *script, AstStatement **out, Error *
 
 /* These read the whole of `text`. */
 Status parse_query(Arena *arena, Slice text, AstRelation **out, Error *err);
+Status parse_table_name(Arena *arena, Slice text, Names *out, Error *err);
 Status parse_scalar(Arena *arena, Slice text, AstExpr **out, Error *err);
 /* A type, "array<int>", or columns as a struct type, "id INT NOT NULL, name STRING". */
 Status parse_schema(Arena *arena, Slice text, AstType **out, Error *err);

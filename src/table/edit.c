@@ -1,105 +1,115 @@
-/* One task for each file. A file's row groups are decided in turn, and its copy is begun only when
- * some row both survives and has to be written: an untouched file stays, and one that loses every
- * row is just removed. */
+/* One task for each file, whose row groups are decided in turn. An untouched file stays, and one
+ * that loses every row is just removed. */
 #include "table/edit.h"
 
+#include "delta/change_feed.h"
+#include "delta/properties.h"
+#include "delta/vector_file.h"
 #include "expr/evaluate.h"
-#include "table/edit_rows.h"
+#include "table/edit_copy.h"
 
 typedef struct Applier {
     RowPlan plan;
     const DataFile *files;
     RowEditor **row_editors; /* by worker */
     SpilledMatches *matches; /* if the source has spilled; files are then edited in turn */
+    VectorWriter *vectors;
     bool deletes_whole_files;
     _Atomic int64_t whole_file_rows, copied_rows;
+    atomic_bool changed;
 } Applier;
 
 typedef struct FileEdit {
-    const RowPlan *plan;
-    const DataFile *file;
-    SpilledMatches *matches;
+    Applier *applier;
     ParquetFile *source;
+    uint64_t row_count;
     FileScan *scan;
-    NewFile output;
-    ParquetEditor *editor;
-    size_t settled_groups; /* those before this are in the copy, or dropped */
+    EditOutput output;
+    FileCopy copy;
+    RowSet removed; /* once it has changed: the rows that are not in the file any more */
     bool changed;
-    int64_t updated_rows;
 } FileEdit;
 
 static void file_edit_release(FileEdit *edit) {
-    parquet_editor_destroy(&edit->editor);
-    new_file_release(&edit->output);
+    file_copy_release(&edit->copy);
+    edit_output_release(&edit->output);
+    row_set_release(&edit->removed);
     file_scan_destroy(&edit->scan);
     parquet_close(&edit->source);
 }
 
-static Status write_row_group(FileEdit *file, size_t row_group, const RowGroupEdit *changes,
-                              Error *err) {
-    const Edit *edit = file->plan->edit;
-    const Runtime *runtime = edit->context->runtime;
-    if (changes->deleted.count == parquet_row_group_rows(file->source, row_group))
+static Status remove_rows(FileEdit *file, uint64_t first_row, const RowChanges *changes,
+                          Selection staying, Error *err) {
+    TRY(row_set_add(&file->removed, first_row, changes->deleted, err));
+    if (staying.count == changes->updated.count)
         return STATUS_OK;
-    if (!file->editor) {
-        TRY(new_file_open(runtime, edit->transaction, file->file->partition_values,
-                          edit->options->parquet.codec, &file->output, err));
-        TRY(parquet_editor_create(runtime, file->source, file->plan->data_schema,
-                                  &edit->options->parquet, edit->copy, file->output.output,
-                                  &file->editor, err));
+    TRY(row_set_reserve(&file->removed, file->row_count, err));
+    for (uint32_t i = 0, next = 0; i < changes->updated.count; i++) {
+        if (next < staying.count && staying.rows[next] == i)
+            next++;
+        else
+            row_set_put(&file->removed, first_row + changes->updated.rows[i]);
     }
-    return parquet_editor_apply(file->editor, row_group, changes, err);
-}
-
-static Status copy_row_groups_before(FileEdit *file, size_t end, Error *err) {
-    const RowGroupEdit unchanged = {0};
-    for (; file->settled_groups < end; file->settled_groups++)
-        TRY(write_row_group(file, file->settled_groups, &unchanged, err));
     return STATUS_OK;
 }
 
-static Status edit_row_groups(FileEdit *file, RowEditor *row_editor, size_t split, Error *err) {
+static Status apply_changes(FileEdit *file, size_t row_group, uint64_t first_row,
+                            const RowChanges *changes, Error *err) {
+    Selection staying;
+    if (!file->changed)
+        TRY(vector_file_read(file->output.file->vector, file->row_count, &file->removed, err));
+    file->changed = true;
+    TRY(edit_output_write(&file->output, row_group, changes, &staying, err));
+    TRY(remove_rows(file, first_row, changes, staying, err));
+    if (file->applier->plan.uses_vectors)
+        return STATUS_OK;
+    return file_copy_change(&file->copy, row_group, changes, staying, err);
+}
+
+static Status edit_row_groups(FileEdit *file, RowEditor *row_editor, Error *err) {
+    SpilledMatches *spilled = file->applier->matches;
     size_t count = parquet_row_group_count(file->source);
+    for (size_t row_group = 0; row_group < count; row_group++)
+        file->row_count += parquet_row_group_rows(file->source, row_group);
     uint64_t first_row = 0;
     for (size_t row_group = 0; row_group < count; row_group++) {
         SCOPED(row_group_matches_release) RowGroupMatches matches = {0};
         uint32_t row_count = parquet_row_group_rows(file->source, row_group);
-        if (file->matches)
-            TRY(matches_take(file->matches, split, first_row, row_count, &matches, err));
-        first_row += row_count;
+        if (spilled)
+            TRY(matches_take(spilled, file->output.split, first_row, row_count, &matches, err));
         RowChanges changes;
-        TRY(row_editor_run(row_editor, file->scan, row_group, split,
-                           file->matches ? &matches : NULL, &changes, err));
-        if (changes.edit.deleted.count == 0 && changes.updated_rows == 0)
-            continue;
-        TRY(copy_row_groups_before(file, row_group, err));
-        TRY(write_row_group(file, row_group, &changes.edit, err));
-        file->settled_groups++;
-        file->changed = true;
-        file->updated_rows += changes.updated_rows;
+        TRY(row_editor_run(row_editor, file->scan, row_group, spilled ? &matches : NULL, &changes,
+                           err));
+        if (changes.deleted.count || changes.updated.count)
+            TRY(apply_changes(file, row_group, first_row, &changes, err));
+        first_row += row_count;
     }
-    return file->changed ? copy_row_groups_before(file, count, err) : STATUS_OK;
+    return STATUS_OK;
 }
 
-static Status rewrite_file(Applier *applier, size_t index, size_t worker, Error *err) {
+static Status edit_rows(Applier *applier, size_t index, size_t worker, Error *err) {
     const RowPlan *plan = &applier->plan;
-    Transaction *transaction = plan->edit->transaction;
     const DataFile *old = &applier->files[index];
     if (!applier->row_editors[worker])
-        TRY(row_editor_create(plan, worker, &applier->row_editors[worker], err));
-    SCOPED(arena_release) Arena arena = {.budget = plan->scan.runtime->budget};
+        TRY(row_editor_create(plan, &applier->row_editors[worker], err));
     SCOPED(file_edit_release)
-    FileEdit file = {.plan = plan, .file = old, .matches = applier->matches};
+    FileEdit file = {.applier = applier, .removed.budget = plan->scan.runtime->budget};
     TRY(row_plan_open_file(plan, old, &file.source, &file.scan, err));
-    TRY(edit_row_groups(&file, applier->row_editors[worker], index, err));
-    if (file.changed)
-        TRY(transaction_remove_file(transaction, old, err));
-    if (!file.editor)
+    file.output = (EditOutput){
+        .plan = plan, .file = old, .parquet = file.source, .worker = worker, .split = index};
+    file.copy = (FileCopy){.output = &file.output, .removed = &file.removed};
+    TRY(edit_row_groups(&file, applier->row_editors[worker], err));
+    if (!file.changed)
         return STATUS_OK;
-    ParquetSummary summary;
-    TRY(parquet_editor_finish(file.editor, &arena, &summary, err));
-    applier->copied_rows += summary.row_count - file.updated_rows;
-    return new_file_add(&file.output, transaction, old->partition_values, &summary, err);
+    applier->changed = true;
+    if (plan->uses_vectors && file.removed.count < file.row_count)
+        return vector_writer_add(applier->vectors, old, file.row_count, &file.removed, err);
+    TRY(transaction_remove_file(plan->edit->transaction, old, err));
+    int64_t copied_rows = 0;
+    if (!plan->uses_vectors)
+        TRY(file_copy_finish(&file.copy, &copied_rows, err));
+    applier->copied_rows += copied_rows;
+    return STATUS_OK;
 }
 
 static Status partition_passes(const ScanSpec *spec, const DataFile *file, bool *passes,
@@ -126,13 +136,13 @@ static Status partition_passes(const ScanSpec *spec, const DataFile *file, bool 
 static Status edit_file(void *context, size_t index, size_t worker, Error *err) {
     Applier *applier = context;
     const DataFile *file = &applier->files[index];
-    if (!applier->deletes_whole_files || file->row_count < 0)
-        return rewrite_file(applier, index, worker, err);
+    if (!applier->deletes_whole_files || data_file_live_rows(file) < 0)
+        return edit_rows(applier, index, worker, err);
     bool passes;
     TRY(partition_passes(&applier->plan.scan, file, &passes, err));
     if (!passes)
         return STATUS_OK;
-    applier->whole_file_rows += file->row_count;
+    applier->whole_file_rows += data_file_live_rows(file);
     return transaction_remove_file(applier->plan.edit->transaction, file, err);
 }
 
@@ -142,7 +152,7 @@ static Status edit_in_turn(Applier *applier, const FileSelection *files, Error *
         bool touched;
         TRY(matches_touch_file(applier->matches, i, &touched, err));
         if (touched || applier->plan.has_unmatched_clauses)
-            TRY(rewrite_file(applier, i, 0, err));
+            TRY(edit_rows(applier, i, 0, err));
     }
     return STATUS_OK;
 }
@@ -161,10 +171,17 @@ static Status check_whole_files(const RowPlan *plan, bool *out, Error *err) {
     return STATUS_OK;
 }
 
+bool edit_uses_vectors(const Edit *edit) {
+    return property_number(transaction_metadata(edit->transaction), PROPERTY_DELETION_VECTORS) &&
+           protocol_has_feature(transaction_protocol(edit->transaction), "deletionVectors");
+}
+
 Status edit_select_files(const Edit *edit, bool count_skipped_rows, FileSelection *out,
                          Error *err) {
     const ExprContext *context = edit->context->expressions;
-    FileQuery query = {.zone = context->zone, .count_skipped_rows = count_skipped_rows};
+    FileQuery query = {.zone = context->zone,
+                       .count_skipped_rows = count_skipped_rows,
+                       .with_actions = edit_uses_vectors(edit)};
     Layout *layout; /* which the transaction keeps */
     TRY(ARENA_NEW(context->arena, layout, err));
     *layout = edit->layout;
@@ -173,16 +190,51 @@ Status edit_select_files(const Edit *edit, bool count_skipped_rows, FileSelectio
     return transaction_read_files(edit->transaction, &query, context->arena, out, err);
 }
 
+/* Readers work out a DELETE that writes no data file from its removes and vectors. */
+static bool needs_change_files(const Applier *applier) {
+    const Edit *edit = applier->plan.edit;
+    bool only_deletes = !edit->source && !edit->clauses.items[0].values;
+    return property_number(transaction_metadata(edit->transaction), PROPERTY_CHANGE_FEED) &&
+           !(only_deletes && (applier->deletes_whole_files || applier->plan.uses_vectors));
+}
+
+static Status create_writers(Edit *edit, const Applier *applier, Error *err) {
+    const Runtime *runtime = edit->context->runtime;
+    Arena *arena = edit->context->expressions->arena;
+    WriteOptions options = *edit->options;
+    TRY(tracking_fields(arena, transaction_metadata(edit->transaction), &options.extra_columns,
+                        err));
+    TRY(table_writer_create(runtime, edit->transaction, &options, &edit->writer, err));
+    if (!needs_change_files(applier))
+        return STATUS_OK;
+    Field type = {.name = CHANGE_TYPE_COLUMN, .type = type_simple(TYPE_STRING), .nullable = true};
+    options.is_change_data = true;
+    options.extra_columns = (Fields){0};
+    TRY(LIST_PUSH(arena, options.extra_columns, type, err));
+    return table_writer_create(runtime, edit->transaction, &options, &edit->change_writer, err);
+}
+
+static Status edit_files(Applier *applier, const FileSelection *files, Error *err) {
+    const Edit *edit = applier->plan.edit;
+    const Runtime *runtime = edit->context->runtime;
+    SCOPED(vector_writer_destroy) VectorWriter *vectors = NULL;
+    TRY(vector_writer_create(runtime->budget, edit->transaction, &vectors, err));
+    applier->vectors = vectors;
+    TRY(edit->source && join_table_spilled(edit->source)
+            ? edit_in_turn(applier, files, err)
+            : runtime_run(runtime, files->files.count, edit_file, applier, err));
+    return vector_writer_finish(vectors, err);
+}
+
 Status edit_apply(Edit *edit, const FileSelection *files, int64_t *copied_rows, Error *err) {
     const Runtime *runtime = edit->context->runtime;
     Applier applier = {.files = files->files.items};
     TRY(row_plan_create(edit, &applier.plan, err));
     TRY(check_whole_files(&applier.plan, &applier.deletes_whole_files, err));
+    TRY(create_writers(edit, &applier, err));
     TRY(ARENA_ARRAY(edit->context->expressions->arena, applier.row_editors,
                     runtime_threads(runtime), err));
-    StatusCode status = edit->source && join_table_spilled(edit->source)
-                            ? edit_in_turn(&applier, files, err)
-                            : runtime_run(runtime, files->files.count, edit_file, &applier, err);
+    StatusCode status = edit_files(&applier, files, err);
     for (size_t worker = 0; worker < runtime_threads(runtime); worker++) {
         for (size_t i = 0; applier.row_editors[worker] && i < edit->clauses.count; i++)
             edit->clauses.items[i].row_count += row_editor_count(applier.row_editors[worker], i);
@@ -190,6 +242,53 @@ Status edit_apply(Edit *edit, const FileSelection *files, int64_t *copied_rows, 
     }
     if (applier.deletes_whole_files)
         edit->clauses.items[0].row_count += applier.whole_file_rows;
+    /* Inserts alone are told by their adds. */
+    if (!applier.changed)
+        table_writer_destroy(&edit->change_writer);
     *copied_rows = applier.copied_rows;
     return status;
+}
+
+/* The table's columns of `rows`, and then `count` constant ones. */
+static Status extend_rows(const Edit *edit, const Batch *rows, size_t count, TypeKind kind,
+                          Value value, Batch *out, Error *err) {
+    Budget *budget = edit->context->runtime->budget;
+    TRY(batch_init(budget, edit->layout.count + count, rows->row_count, out, err));
+    for (size_t i = 0; i < edit->layout.count; i++)
+        out->columns[i] = vector_retain(rows->columns[i]);
+    for (size_t i = edit->layout.count; i < out->column_count; i++)
+        TRY(vector_constant(budget, type_simple(kind), value, rows->row_count, &out->columns[i],
+                            err));
+    return rows->selection.count < rows->row_count ? batch_select(budget, out, rows->selection, err)
+                                                   : STATUS_OK;
+}
+
+Status edit_record_change(const Edit *edit, size_t worker, size_t split, const Batch *rows,
+                          const char *change_type, Error *err) {
+    SCOPED(batch_release) Batch change = {0};
+    if (!edit->change_writer)
+        return STATUS_OK;
+    TRY(extend_rows(edit, rows, 1, TYPE_STRING, value_bytes(slice_of(change_type)), &change, err));
+    return table_writer_append(edit->change_writer, worker, split, &change, err);
+}
+
+Status edit_insert(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    const Edit *edit = state;
+    TRY(edit_record_change(edit, worker, split, batch, CHANGE_INSERT, err));
+    if (!property_number(transaction_metadata(edit->transaction), PROPERTY_ROW_TRACKING))
+        return table_writer_append(edit->writer, worker, split, batch, err);
+    SCOPED(batch_release) Batch fresh = {0};
+    TRY(extend_rows(edit, batch, TRACKING_COLUMNS, TYPE_LONG, VALUE_NULL, &fresh, err));
+    return table_writer_append(edit->writer, worker, split, &fresh, err);
+}
+
+Status edit_finish(Edit *edit, Error *err) {
+    TRY(table_writer_finish(edit->writer, err));
+    return edit->change_writer ? table_writer_finish(edit->change_writer, err) : STATUS_OK;
+}
+
+void edit_release(Edit *edit) {
+    table_writer_destroy(&edit->writer);
+    table_writer_destroy(&edit->change_writer);
+    partitions_destroy(&edit->unmatched_source);
 }

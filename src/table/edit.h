@@ -1,6 +1,7 @@
 /* The one applier behind MERGE, UPDATE and DELETE. It reads only the columns that decide a row's
- * fate, and writes each touched file anew through the Parquet editor, so the other values are
- * never decoded. Files are edited in parallel, and so are the columns of one file. */
+ * fate. A touched file gets a deletion vector if the table has those, or else is written anew
+ * through the Parquet editor, so the other rows are never decoded. Files are edited in parallel,
+ * and so are the columns of one file. */
 #pragma once
 
 #include "exec/join_table.h"
@@ -35,10 +36,22 @@ typedef struct Edit {
     Partitions *unmatched_source; /* optional: takes a spilled source's rows that match nothing */
     bool allows_double_matches;   /* else two source rows for one row are an error */
 
-    TableWriter *writer; /* takes the rows that change partition; the caller finishes it */
+    /* Private. */
+    TableWriter *writer;        /* of the rows that leave their file, and of inserted ones */
+    TableWriter *change_writer; /* NULL unless the commit has cdc files */
 } Edit;
 
 /* The files that the edit must look at, which the transaction then counts as read. */
 Status edit_select_files(const Edit *edit, bool count_skipped_rows, FileSelection *out, Error *err);
 /* Gives the number of rows that were carried over unchanged into new files. */
 Status edit_apply(Edit *edit, const FileSelection *files, int64_t *copied_rows, Error *err);
+/* A Sink of an applied edit, for new rows in the table's columns. */
+Status edit_insert(void *state, size_t worker, size_t split, Batch *batch, Error *err);
+/* Closes the files of an applied edit. */
+Status edit_finish(Edit *edit, Error *err);
+void edit_release(Edit *edit);
+
+bool edit_uses_vectors(const Edit *edit);
+/* Puts rows, whose first columns are the table's, in the commit's cdc files if it has any. */
+Status edit_record_change(const Edit *edit, size_t worker, size_t split, const Batch *rows,
+                          const char *change_type, Error *err);

@@ -51,12 +51,10 @@ static Status combine_values(const Edit *edit, size_t column, Expr *old, Expr **
     return expr_case(context, branches, out, err);
 }
 
-static ColumnPlan plan_column(const Edit *edit, const Expr *value, ColumnId id, bool is_partition) {
+static ColumnPlan plan_column(const Edit *edit, const Expr *value, ColumnId id) {
     ColumnPlan plan = {.origin = ORIGIN_COMPUTED};
     if (value->kind == EXPR_COLUMN && value->column == id)
         plan.origin = ORIGIN_UNCHANGED;
-    else if (is_partition)
-        plan.origin = ORIGIN_PARTITION;
     else if (value->kind == EXPR_LITERAL)
         plan.origin = ORIGIN_LITERAL;
     else if (value->kind == EXPR_COLUMN &&
@@ -73,6 +71,9 @@ static Status plan_columns(RowPlan *plan, const Metadata *metadata, Error *err) 
     TRY(ARENA_ARRAY(arena, is_partition, edit->layout.count, err));
     FOR_EACH (position, metadata->partition_columns)
         is_partition[*position] = true;
+    bool *is_decoded;
+    TRY(ARENA_ARRAY(arena, is_decoded, plan->layout.count, err));
+    TRY(layout_mark_reads(arena, &plan->layout, edit->filter, is_decoded, err));
     TRY(ARENA_ARRAY(arena, plan->columns, edit->layout.count, err));
     for (size_t i = 0; i < edit->layout.count; i++) {
         ColumnId id = edit->layout.items[i].id;
@@ -82,34 +83,37 @@ static Status plan_columns(RowPlan *plan, const Metadata *metadata, Error *err) 
         TRY(LIST_PUSH(arena, plan->values, value, err));
         if (!is_partition[i])
             TRY(LIST_PUSH(arena, plan->data_columns, i, err));
-        plan->columns[i] = plan_column(edit, value, id, is_partition[i]);
-        ValueOrigin origin = plan->columns[i].origin;
-        if (origin == ORIGIN_COMPUTED || origin == ORIGIN_PARTITION)
+        plan->columns[i] = plan_column(edit, value, id);
+        ValueOrigin *origin = &plan->columns[i].origin;
+        plan->moves_rows |= is_partition[i] && *origin != ORIGIN_UNCHANGED;
+        /* An updated row is written whole, and what is at hand need not be decoded again. */
+        if (plan->uses_vectors && *origin == ORIGIN_UNCHANGED &&
+            (is_decoded[i] || plan->match_reads[i]))
+            *origin = ORIGIN_COMPUTED;
+        if (*origin == ORIGIN_COMPUTED)
             TRY(layout_mark_reads(arena, &plan->layout, value, plan->value_reads, err));
-        if (origin == ORIGIN_PARTITION)
-            plan->moves_rows = plan->value_reads[i] = true;
     }
-    for (size_t i = 0; plan->moves_rows && i < plan->values.count; i++)
-        TRY(layout_mark_reads(arena, &plan->layout, plan->values.items[i], plan->row_reads, err));
     return STATUS_OK;
 }
 
 Status row_plan_create(const Edit *edit, RowPlan *out, Error *err) {
     Arena *arena = edit->context->expressions->arena;
     const Metadata *metadata = transaction_metadata(edit->transaction);
-    *out = (RowPlan){.edit = edit,
-                     .scan = {.runtime = edit->context->runtime,
-                              .schema = metadata->schema,
-                              .layout = edit->layout,
-                              .partition_columns = metadata->partition_columns,
-                              .filter = edit->filter}};
+    *out = (RowPlan){.edit = edit, .uses_vectors = edit_uses_vectors(edit)};
+    Fields tracking;
+    TRY(scan_spec_with_tracking(edit->context->runtime, arena, metadata, edit->layout,
+                                &out->whole_scan, err));
+    out->scan = out->whole_scan;
+    out->scan.filter = edit->filter;
     TRY(edit_pruning_predicate(edit, &out->scan.skip, err));
+    TRY(tracking_fields(arena, metadata, &tracking, err));
     TRY(table_data_schema(arena, metadata, &out->data_schema, err));
-    TRY(layout_concatenate(arena, edit->layout, edit->source_layout, &out->layout, err));
+    TRY(struct_extend(arena, out->data_schema, tracking, &out->data_schema, err));
+    TRY(layout_concatenate(arena, out->scan.layout, edit->source_layout, &out->layout, err));
     LayoutColumn clause_column = {CLAUSE_COLUMN_ID, type_simple(TYPE_INT)};
     TRY(LIST_PUSH(arena, out->layout, clause_column, err));
 
-    bool **steps[] = {&out->match_reads, &out->condition_reads, &out->value_reads, &out->row_reads};
+    bool **steps[] = {&out->match_reads, &out->condition_reads, &out->value_reads};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         TRY(ARENA_ARRAY(arena, *steps[i], out->layout.count, err));
     if (edit->source)
@@ -126,5 +130,5 @@ Status row_plan_create(const Edit *edit, RowPlan *out, Error *err) {
 Status row_plan_open_file(const RowPlan *plan, const DataFile *file, ParquetFile **parquet,
                           FileScan **scan, Error *err) {
     TRY(parquet_open(plan->scan.runtime, file->location, parquet, err));
-    return file_scan_create(&plan->scan, *parquet, file->partition_values, scan, err);
+    return file_scan_create(&plan->scan, *parquet, file, scan, err);
 }

@@ -8,9 +8,8 @@
 typedef enum ValueOrigin {
     ORIGIN_UNCHANGED,
     ORIGIN_LITERAL,
-    ORIGIN_SOURCE,    /* a column of the source, gathered once for a whole row group */
-    ORIGIN_COMPUTED,  /* batch by batch */
-    ORIGIN_PARTITION, /* computed too, but a different value moves the row to another file */
+    ORIGIN_SOURCE,   /* a column of the source, gathered once for a whole row group */
+    ORIGIN_COMPUTED, /* batch by batch */
 } ValueOrigin;
 
 typedef struct ColumnPlan {
@@ -20,19 +19,22 @@ typedef struct ColumnPlan {
 
 typedef struct RowPlan {
     const Edit *edit;
-    ScanSpec scan;
-    const Type *data_schema;
+    ScanSpec scan;           /* of the table's columns and those of row tracking */
+    ScanSpec whole_scan;     /* the same, of every row */
+    const Type *data_schema; /* of a copy: `data_columns`, then those of row tracking */
     Positions data_columns;
+    bool uses_vectors;
 
-    /* Expressions run over the table's columns, then the source's, then the row's clause. */
+    /* Expressions run over the scan's columns, then the source's, then the row's clause. */
     Layout layout;
     /* For each column, its value after an update by whichever clause. */
     Exprs values;
     ColumnPlan *columns;
-    bool has_matched_clauses, has_unmatched_clauses, moves_rows;
+    bool has_matched_clauses, has_unmatched_clauses;
+    bool moves_rows; /* it assigns a partition column */
 
     /* The columns of `layout` that each step reads. */
-    bool *match_reads, *condition_reads, *value_reads, *row_reads;
+    bool *match_reads, *condition_reads, *value_reads;
 } RowPlan;
 
 /* The plan lives in the context's arena. */

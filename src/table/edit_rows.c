@@ -2,14 +2,13 @@
  *
  *   match      probe the source with the ON condition's columns
  *   choose     find each row's clause by the clauses' conditions
- *   compute    the new values that need evaluating; rows whose partition changes go to the writer
+ *   compute    the new values that need evaluating
  *
  * What remains for a row group is a list of deleted rows, a list of updated rows with their source
  * rows, and the computed values. */
 #include "table/edit_rows.h"
 
 #include "column/builder.h"
-#include "column/compare.h"
 #include "exec/projection.h"
 
 #define NO_CLAUSE UINT32_MAX
@@ -30,10 +29,9 @@ typedef struct Candidates {
 struct RowEditor {
     const RowPlan *plan;
     Budget *budget;
-    size_t worker, split;
     Prober *prober;
     Evaluator **conditions; /* by clause */
-    Evaluator **values;     /* by column; made when first needed */
+    Evaluator **values;     /* by column, for the computed ones */
     int64_t *clause_counts;
 
     const RowStore *source;
@@ -47,8 +45,8 @@ struct RowEditor {
     Candidates candidates;
 
     RowList deleted, updated, updated_sources;
-    VectorBuilder **computed; /* by data column */
-    ColumnPatch *patches;     /* likewise */
+    VectorBuilder **computed; /* by column */
+    Vector **new_values;      /* likewise */
     RowPlace *source_places;
 };
 
@@ -60,34 +58,37 @@ static Status list_make_room(Budget *budget, RowList *list, size_t extra, Error 
     return MEMORY_RESERVE(budget, list->items, list->capacity, list->count + extra, err);
 }
 
-Status row_editor_create(const RowPlan *plan, size_t worker, RowEditor **out, Error *err) {
+Status row_editor_create(const RowPlan *plan, RowEditor **out, Error *err) {
     const Edit *edit = plan->edit;
     Budget *budget = edit->context->runtime->budget;
     SCOPED(row_editor_destroy) RowEditor *editor = NULL;
     TRY(MEMORY_NEW(budget, editor, err));
-    *editor = (RowEditor){.plan = plan, .budget = budget, .worker = worker};
+    *editor = (RowEditor){.plan = plan, .budget = budget};
     TRY(MEMORY_ZEROED(budget, editor->conditions, edit->clauses.count, err));
     TRY(MEMORY_ZEROED(budget, editor->clause_counts, edit->clauses.count, err));
     TRY(MEMORY_ZEROED(budget, editor->values, plan->values.count, err));
-    TRY(MEMORY_ZEROED(budget, editor->computed, plan->data_columns.count, err));
-    TRY(MEMORY_ZEROED(budget, editor->patches, plan->data_columns.count, err));
+    TRY(MEMORY_ZEROED(budget, editor->computed, plan->values.count, err));
+    TRY(MEMORY_ZEROED(budget, editor->new_values, plan->values.count, err));
     if (edit->source && !join_table_spilled(edit->source))
         TRY(prober_create(edit->source, edit->allows_double_matches, &editor->prober, err));
     for (size_t i = 0; i < edit->clauses.count; i++)
         if (edit->clauses.items[i].condition)
             TRY(evaluator_create(budget, edit->clauses.items[i].condition, &plan->layout,
                                  &editor->conditions[i], err));
-    for (size_t i = 0; i < plan->data_columns.count; i++)
-        if (plan->columns[plan->data_columns.items[i]].origin == ORIGIN_COMPUTED)
-            TRY(builder_create(budget, plan->data_schema->fields[i].type, &editor->computed[i],
-                               err));
+    for (size_t i = 0; i < plan->values.count; i++) {
+        if (plan->columns[i].origin != ORIGIN_COMPUTED)
+            continue;
+        TRY(evaluator_create(budget, plan->values.items[i], &plan->layout, &editor->values[i],
+                             err));
+        TRY(builder_create(budget, edit->layout.items[i].type, &editor->computed[i], err));
+    }
     *out = TAKE(editor);
     return STATUS_OK;
 }
 
-static void release_patches(RowEditor *editor) {
-    for (size_t i = 0; editor->patches && i < editor->plan->data_columns.count; i++)
-        vector_release((Vector **)&editor->patches[i].values);
+static void release_values(RowEditor *editor) {
+    for (size_t i = 0; editor->new_values && i < editor->plan->values.count; i++)
+        vector_release(&editor->new_values[i]);
     memory_free(&editor->source_places);
 }
 
@@ -101,8 +102,8 @@ void row_editor_destroy(RowEditor **editor) {
     RowEditor *ended = TAKE(*editor);
     if (!ended)
         return;
-    release_patches(ended);
-    for (size_t i = 0; ended->computed && i < ended->plan->data_columns.count; i++)
+    release_values(ended);
+    for (size_t i = 0; ended->computed && i < ended->plan->values.count; i++)
         builder_destroy(&ended->computed[i]);
     release_evaluators(&ended->conditions, ended->plan->edit->clauses.count);
     release_evaluators(&ended->values, ended->plan->values.count);
@@ -110,7 +111,7 @@ void row_editor_destroy(RowEditor **editor) {
     batch_release(&ended->batch);
     memory_free(&ended->clause_counts);
     memory_free(&ended->computed);
-    memory_free(&ended->patches);
+    memory_free(&ended->new_values);
     memory_free(&ended->storage.items);
     memory_free(&ended->deleted.items);
     memory_free(&ended->updated.items);
@@ -285,105 +286,28 @@ static Status take_deletions(RowEditor *editor, Error *err) {
 
 /* ---- Compute ---- */
 
-static Status evaluate(RowEditor *editor, size_t column, const Batch *rows, Selection selection,
-                       Vector **out, Error *err) {
+static Status note_updates(RowEditor *editor, Error *err) {
     const RowPlan *plan = editor->plan;
-    if (!editor->values[column])
-        TRY(evaluator_create(editor->budget, plan->values.items[column], &plan->layout,
-                             &editor->values[column], err));
-    return evaluator_run(editor->values[column], rows, selection, out, err);
-}
-
-/* Notes the updates of those candidates that stay in their file. */
-static Status note_updates(RowEditor *editor, const Batch *rows, Selection staying, Error *err) {
-    const RowPlan *plan = editor->plan;
-    TRY(list_make_room(editor->budget, &editor->updated, staying.count, err));
-    TRY(list_make_room(editor->budget, &editor->updated_sources, staying.count, err));
+    const Candidates *candidates = &editor->candidates;
+    SCOPED(batch_release) Batch rows = {0};
+    TRY(assemble(editor, plan->value_reads, &rows, err));
+    TRY(list_make_room(editor->budget, &editor->updated, candidates->count, err));
+    TRY(list_make_room(editor->budget, &editor->updated_sources, candidates->count, err));
     uint32_t *updated = editor->updated.items + editor->updated.count;
     uint32_t *sources = editor->updated_sources.items + editor->updated.count;
-    FOR_EACH_ROW (i, staying) {
-        *updated++ = editor->first_row + editor->candidates.rows[i];
-        *sources++ = editor->candidates.source_rows[i];
+    for (uint32_t i = 0; i < candidates->count; i++) {
+        updated[i] = editor->first_row + candidates->rows[i];
+        sources[i] = candidates->source_rows[i];
     }
-    editor->updated_sources.count = editor->updated.count += staying.count;
-    for (size_t i = 0; i < plan->data_columns.count && staying.count; i++) {
+    editor->updated_sources.count = editor->updated.count += candidates->count;
+    for (size_t i = 0; i < plan->values.count; i++) {
         if (!editor->computed[i])
             continue;
         SCOPED(vector_release) Vector *values = NULL;
-        TRY(evaluate(editor, plan->data_columns.items[i], rows, staying, &values, err));
-        TRY(builder_append(editor->computed[i], values, staying, err));
+        TRY(evaluator_run(editor->values[i], &rows, rows.selection, &values, err));
+        TRY(builder_append(editor->computed[i], values, rows.selection, err));
     }
     return STATUS_OK;
-}
-
-/* Merges the candidates into the deleted rows, of which the last may lie among them. */
-static Status delete_candidates(RowEditor *editor, Error *err) {
-    const Candidates *candidates = &editor->candidates;
-    RowList *deleted = &editor->deleted;
-    TRY(list_make_room(editor->budget, deleted, candidates->count, err));
-    uint32_t old = deleted->count;
-    deleted->count += candidates->count;
-    for (uint32_t left = candidates->count; left > 0;) {
-        uint32_t row = editor->first_row + candidates->rows[left - 1];
-        uint32_t *place = &deleted->items[old + left - 1];
-        if (old && deleted->items[old - 1] > row) {
-            *place = deleted->items[--old];
-        } else {
-            *place = row;
-            left--;
-        }
-    }
-    return STATUS_OK;
-}
-
-/* `partitions` holds the new partition values, which are not evaluated a second time. */
-static Status move_rows(RowEditor *editor, const Batch *partitions, Selection moving, Error *err) {
-    SCOPED(batch_release) Batch rows = {0};
-    SCOPED(batch_release) Batch moved = {0};
-    keep_candidates(&editor->candidates, moving);
-    TRY(delete_candidates(editor, err));
-    TRY(assemble(editor, editor->plan->row_reads, &rows, err));
-    TRY(batch_init(editor->budget, partitions->column_count, moving.count, &moved, err));
-    for (size_t i = 0; i < moved.column_count; i++)
-        TRY(partitions->columns[i]
-                ? vector_take(editor->budget, partitions->columns[i], moving, &moved.columns[i],
-                              err)
-                : evaluate(editor, i, &rows, rows.selection, &moved.columns[i], err));
-    return table_writer_append(editor->plan->edit->writer, editor->worker, editor->split, &moved,
-                               err);
-}
-
-static Status update_or_move(RowEditor *editor, const Batch *rows, Error *err) {
-    const RowPlan *plan = editor->plan;
-    uint32_t count = rows->row_count;
-    SCOPED(batch_release) Batch partitions = {0};
-    SCOPED(memory_free) uint8_t *stays = NULL;
-    SCOPED(memory_free) uint32_t *moving = NULL;
-    TRY(batch_init(editor->budget, plan->values.count, count, &partitions, err));
-    TRY(MEMORY_ARRAY(editor->budget, stays, count, err));
-    TRY(MEMORY_ARRAY(editor->budget, moving, count, err));
-    uint32_t *all = editor->candidates.scratch;
-    for (uint32_t i = 0; i < count; i++) {
-        all[i] = i;
-        stays[i] = 1;
-    }
-    FOR_EACH (column, plan->scan.partition_columns) {
-        if (plan->columns[*column].origin != ORIGIN_PARTITION)
-            continue;
-        TRY(evaluate(editor, *column, rows, rows->selection, &partitions.columns[*column], err));
-        vector_match(partitions.columns[*column], all, rows->columns[*column], all, count, stays);
-    }
-    uint32_t stay_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        if (stays[i])
-            all[stay_count++] = i;
-        else
-            moving[i - stay_count] = i;
-    }
-    TRY(note_updates(editor, rows, (Selection){all, stay_count}, err));
-    if (stay_count == count)
-        return STATUS_OK;
-    return move_rows(editor, &partitions, (Selection){moving, count - stay_count}, err);
 }
 
 static Status edit_batch(RowEditor *editor, Error *err) {
@@ -396,51 +320,43 @@ static Status edit_batch(RowEditor *editor, Error *err) {
         return STATUS_OK;
     TRY(choose_clauses(editor, err));
     TRY(take_deletions(editor, err));
-    if (editor->candidates.count == 0)
-        return STATUS_OK;
-    SCOPED(batch_release) Batch rows = {0};
-    TRY(assemble(editor, plan->value_reads, &rows, err));
-    return plan->moves_rows ? update_or_move(editor, &rows, err)
-                            : note_updates(editor, &rows, rows.selection, err);
+    return editor->candidates.count ? note_updates(editor, err) : STATUS_OK;
 }
 
-/* ---- The row group's patches ---- */
+/* ---- The row group's new values ---- */
 
-static Status make_patch(void *context, size_t data_column, size_t worker, Error *err) {
+static Status finish_column(void *context, size_t column, size_t worker, Error *err) {
     (void)worker;
     RowEditor *editor = context;
     const RowPlan *plan = editor->plan;
-    size_t column = plan->data_columns.items[data_column];
     const Expr *value = plan->values.items[column];
-    ColumnPatch *patch = &editor->patches[data_column];
-    Vector **values = (Vector **)&patch->values;
-    patch->rows = list_selection(&editor->updated);
+    Vector **values = &editor->new_values[column];
     switch (plan->columns[column].origin) {
     case ORIGIN_LITERAL:
-        return vector_constant(editor->budget, value->type, value->literal, patch->rows.count,
+        return vector_constant(editor->budget, value->type, value->literal, editor->updated.count,
                                values, err);
     case ORIGIN_SOURCE:
         return row_store_gather(editor->source, plan->columns[column].source_column,
-                                editor->source_places, patch->rows.count, values, err);
+                                editor->source_places, editor->updated.count, values, err);
     case ORIGIN_COMPUTED:
-        return builder_finish(editor->computed[data_column], values, err);
+        return builder_finish(editor->computed[column], values, err);
     default:
         return STATUS_OK;
     }
 }
 
-static Status make_patches(RowEditor *editor, Error *err) {
+static Status finish_values(RowEditor *editor, Error *err) {
     const RowPlan *plan = editor->plan;
     for (size_t i = 0; i < plan->values.count && !editor->source_places; i++)
         if (plan->columns[i].origin == ORIGIN_SOURCE)
             TRY(row_store_locate(editor->source, list_selection(&editor->updated_sources),
                                  &editor->source_places, err));
-    return runtime_run(plan->scan.runtime, plan->data_columns.count, make_patch, editor, err);
+    return runtime_run(plan->scan.runtime, plan->values.count, finish_column, editor, err);
 }
 
-Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group, size_t split,
+Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group,
                       const RowGroupMatches *matches, RowChanges *out, Error *err) {
-    release_patches(editor);
+    release_values(editor);
     if (matches) {
         editor->source = matches->source;
         editor->placed =
@@ -450,7 +366,6 @@ Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group, size_
         editor->source = join_table_rows(editor->plan->edit->source);
     }
     editor->scan = scan;
-    editor->split = split;
     editor->deleted.count = editor->updated.count = editor->updated_sources.count = 0;
     TRY(file_scan_start(scan, row_group, err));
     while (true) {
@@ -462,9 +377,8 @@ Status row_editor_run(RowEditor *editor, FileScan *scan, size_t row_group, size_
         TRY(edit_batch(editor, err));
     }
     if (editor->updated.count)
-        TRY(make_patches(editor, err));
-    *out = (RowChanges){
-        {list_selection(&editor->deleted), editor->updated.count ? editor->patches : NULL},
-        editor->updated.count};
+        TRY(finish_values(editor, err));
+    *out = (RowChanges){list_selection(&editor->deleted), list_selection(&editor->updated),
+                        editor->new_values};
     return STATUS_OK;
 }

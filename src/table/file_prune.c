@@ -39,6 +39,8 @@ static Status row_group_bounds(FilePruner *pruner, FieldPath path, Bounds *out, 
 
 static StatusCode answer(void *state, FieldPath path, Bounds *out, Error *err) {
     Question *question = state;
+    if (scan_makes_up(question->pruner->spec, path.steps[0]))
+        return STATUS_OK;
     if (question->pruner->partition_values[path.steps[0]])
         return path.depth == 1 ? partition_bounds(question, path.steps[0], out, err) : STATUS_OK;
     if (question->recorder)

@@ -2,12 +2,14 @@
  */
 #include "table/file_scan.h"
 
+#include "delta/vector_file.h"
 #include "expr/evaluate.h"
 #include "table/file_prune.h"
 
 typedef struct Term {
     Evaluator *evaluator;
     Positions columns;
+    bool can_fail;
 } Term;
 
 struct FileScan {
@@ -15,6 +17,12 @@ struct FileScan {
     Arena arena;
     FilePruner pruner;
     LIST(Term) terms;
+    FileColumns made_up;
+    uint64_t *group_starts; /* in the file; one more than there are row groups */
+    RowSet hidden;          /* by the file's vectors; read with the first batch */
+    bool knows_hidden;
+    uint32_t *visible; /* room for a batch's rows */
+    size_t visible_capacity;
 
     size_t row_group;
     ParquetColumn **readers; /* by position in the schema; opened on first use */
@@ -29,6 +37,7 @@ static Status add_term(FileScan *scan, const Expr *expr, Error *err) {
     ColumnIds ids = {0};
     TRY(LIST_PUSH(&scan->arena, scan->terms, (Term){0}, err));
     Term *term = &scan->terms.items[scan->terms.count - 1];
+    term->can_fail = expr->can_fail;
     TRY(evaluator_create(scan->arena.budget, expr, layout, &term->evaluator, err));
     TRY(expr_columns(&scan->arena, expr, &ids, err));
     FOR_EACH (id, ids) {
@@ -39,17 +48,44 @@ static Status add_term(FileScan *scan, const Expr *expr, Error *err) {
     return STATUS_OK;
 }
 
-Status file_scan_create(const ScanSpec *spec, const ParquetFile *file,
-                        const Value *partition_values, FileScan **out, Error *err) {
+/* No statement has this many columns of its own. */
+#define FIRST_TRACKING_COLUMN_ID (UINT32_MAX - 8)
+
+Status scan_spec_with_tracking(const Runtime *runtime, Arena *arena, const Metadata *metadata,
+                               Layout layout, ScanSpec *out, Error *err) {
+    *out = (ScanSpec){.runtime = runtime,
+                      .schema = metadata->schema,
+                      .layout = {layout.items, layout.count, layout.count},
+                      .partition_columns = metadata->partition_columns,
+                      .table = metadata};
+    Fields tracking;
+    TRY(tracking_fields(arena, metadata, &tracking, err));
+    for (size_t i = 0; i < tracking.count; i++) {
+        LayoutColumn column = {FIRST_TRACKING_COLUMN_ID + (ColumnId)i, tracking.items[i].type};
+        TRY(LIST_PUSH(arena, out->layout, column, err));
+    }
+    return struct_extend(arena, metadata->schema, tracking, &out->schema, err);
+}
+
+Status file_scan_create(const ScanSpec *spec, const ParquetFile *parquet, const DataFile *file,
+                        FileScan **out, Error *err) {
     SCOPED(file_scan_destroy) FileScan *scan = NULL;
     TRY(MEMORY_NEW(spec->runtime->budget, scan, err));
     scan->spec = spec;
     scan->arena.budget = scan->gap_arena.budget = spec->runtime->budget;
-    scan->pruner = (FilePruner){.spec = spec, .file = file};
+    scan->hidden.budget = spec->runtime->budget;
+    scan->pruner = (FilePruner){.spec = spec, .file = parquet};
+    scan->made_up = (FileColumns){
+        .budget = spec->runtime->budget, .metadata = spec->table, .file = file, .parquet = parquet};
+    size_t group_count = parquet_row_group_count(parquet);
+    TRY(ARENA_ARRAY(&scan->arena, scan->group_starts, group_count + 1, err));
+    for (size_t i = 0; i < group_count; i++)
+        scan->group_starts[i + 1] = scan->group_starts[i] + parquet_row_group_rows(parquet, i);
     TRY(ARENA_ARRAY(&scan->arena, scan->readers, spec->schema->field_count, err));
     TRY(ARENA_ARRAY(&scan->arena, scan->pruner.partition_values, spec->schema->field_count, err));
-    for (size_t i = 0; i < spec->partition_columns.count; i++)
-        scan->pruner.partition_values[spec->partition_columns.items[i]] = &partition_values[i];
+    for (size_t i = 0; i < spec->partition_columns.count - file->is_change_file; i++)
+        scan->pruner.partition_values[spec->partition_columns.items[i]] =
+            &file->partition_values[i];
     TRY(file_pruner_start(&scan->pruner, &scan->arena, err));
     Exprs terms = {0};
     TRY(expr_conjuncts(&scan->arena, spec->filter, &terms, err));
@@ -62,6 +98,7 @@ Status file_scan_create(const ScanSpec *spec, const ParquetFile *file,
 static void leave_row_group(FileScan *scan) {
     for (size_t i = 0; scan->readers && i < scan->spec->schema->field_count; i++)
         parquet_column_close(&scan->readers[i]);
+    file_columns_close(&scan->made_up);
     arena_release(&scan->gap_arena);
     scan->gaps_passed = scan->next_row = scan->end_row = 0;
 }
@@ -72,6 +109,8 @@ void file_scan_destroy(FileScan **scan) {
     leave_row_group(*scan);
     FOR_EACH (term, (*scan)->terms)
         evaluator_destroy(&term->evaluator);
+    row_set_release(&(*scan)->hidden);
+    memory_free(&(*scan)->visible);
     arena_release(&(*scan)->arena);
     memory_free(scan);
 }
@@ -79,7 +118,8 @@ void file_scan_destroy(FileScan **scan) {
 Status file_scan_start(FileScan *scan, size_t row_group, Error *err) {
     leave_row_group(scan);
     TRY(file_pruner_find_gaps(&scan->pruner, row_group, &scan->gap_arena, &scan->gaps, err));
-    scan->row_group = row_group;
+    scan->row_group = scan->made_up.row_group = row_group;
+    scan->made_up.first_row = scan->group_starts[row_group];
     scan->end_row = parquet_row_group_rows(scan->pruner.file, row_group);
     bool is_pruned =
         scan->gaps.count && !scan->gaps.items->start && scan->gaps.items->end >= scan->end_row;
@@ -102,6 +142,8 @@ static Status read_column(FileScan *scan, size_t column, uint32_t first_row, uin
     const Value *partition_value = scan->pruner.partition_values[column];
     if (partition_value)
         return vector_constant(scan->arena.budget, field->type, *partition_value, count, out, err);
+    if (scan_makes_up(scan->spec, column))
+        return file_columns_read(&scan->made_up, field, first_row, count, rows, out, err);
     if (!scan->readers[column])
         TRY(parquet_column_open(scan->pruner.file, scan->row_group, field, &scan->readers[column],
                                 err));
@@ -153,14 +195,44 @@ static uint32_t next_run(FileScan *scan) {
     return count;
 }
 
+static Status read_hidden(FileScan *scan, Error *err) {
+    const DataFile *file = scan->made_up.file;
+    uint64_t row_count = scan->group_starts[parquet_row_group_count(scan->pruner.file)];
+    if (file->only) {
+        TRY(vector_file_read(file->only, row_count, &scan->hidden, err));
+        TRY(row_set_invert(&scan->hidden, row_count, err));
+    }
+    scan->knows_hidden = true;
+    return vector_file_read(file->vector, row_count, &scan->hidden, err);
+}
+
+static Status drop_hidden(FileScan *scan, Selection *rows, Error *err) {
+    if (!scan->knows_hidden)
+        TRY(read_hidden(scan, err));
+    TRY(MEMORY_RESERVE(scan->arena.budget, scan->visible, scan->visible_capacity, rows->count,
+                       err));
+    uint32_t count = row_set_list_absent(&scan->hidden, scan->made_up.first_row + scan->first_row,
+                                         *rows, scan->visible);
+    if (count < rows->count)
+        *rows = (Selection){scan->visible, count};
+    return STATUS_OK;
+}
+
+/* Terms run fastest over all rows, so deleted rows stay until one of them could raise an error. */
 static Status apply_terms(FileScan *scan, Batch *batch, Selection *rows, Error *err) {
+    const DataFile *file = scan->made_up.file;
+    bool has_hidden = file->vector || file->only;
     for (size_t i = 0; i < scan->terms.count && rows->count; i++) {
         const Term *term = &scan->terms.items[i];
+        if (has_hidden && (term->can_fail || file->only)) {
+            TRY(drop_hidden(scan, rows, err));
+            has_hidden = false;
+        }
         FOR_EACH (column, term->columns)
             TRY(file_scan_load(scan, batch, *column, *rows, err));
         TRY(evaluator_filter(term->evaluator, batch, *rows, rows, err));
     }
-    return STATUS_OK;
+    return has_hidden && rows->count ? drop_hidden(scan, rows, err) : STATUS_OK;
 }
 
 Status file_scan_next(FileScan *scan, Batch *out, uint32_t *first_row, Error *err) {

@@ -1,12 +1,12 @@
-/* Reads the rows of one data file that pass a filter. Row groups and pages are skipped by their
- * statistics, the filter's terms run one by one on just the columns that they need, and any other
- * column is decoded only when asked for, and only for the rows asked for. */
+/* Reads the rows of one data file that pass a filter and that its deletion vector leaves. Row
+ * groups and pages are skipped by their statistics, the filter's terms run one by one on just the
+ * columns that they need, and any other column is decoded only when asked for, and only for the
+ * rows asked for. */
 #pragma once
 
 #include "column/batch.h"
 #include "column/builder.h"
-#include "delta/snapshot.h"
-#include "formats/parquet/reader.h"
+#include "table/file_columns.h"
 
 /* Shared by all the files and threads of a scan. */
 typedef struct ScanSpec {
@@ -16,13 +16,23 @@ typedef struct ScanSpec {
     Positions partition_columns;
     Expr *filter; /* rows that fail it are left out; may be NULL */
     Expr *skip;   /* only prunes; the caller includes what it wants of `filter`; may be NULL */
+    /* If set, the schema's fields past this table's are those of file_columns.h. */
+    const Metadata *table;
 } ScanSpec;
+
+static inline bool scan_makes_up(const ScanSpec *spec, size_t column) {
+    return spec->table && column >= spec->table->schema->field_count;
+}
+
+/* Of a table's columns, which `layout` describes, and then `tracking_fields`. */
+Status scan_spec_with_tracking(const Runtime *runtime, Arena *arena, const Metadata *metadata,
+                               Layout layout, ScanSpec *out, Error *err);
 
 typedef struct FileScan FileScan;
 
 /* Borrows its arguments. One thread at a time uses a scan. */
-Status file_scan_create(const ScanSpec *spec, const ParquetFile *file,
-                        const Value *partition_values, FileScan **out, Error *err);
+Status file_scan_create(const ScanSpec *spec, const ParquetFile *parquet, const DataFile *file,
+                        FileScan **out, Error *err);
 void file_scan_destroy(FileScan **scan);
 
 /* Moves to a row group. One that is pruned simply gives no batch. */

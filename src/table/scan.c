@@ -36,7 +36,7 @@ typedef struct ScanCursor {
 
 /* Whether the log's count of rows is all that the scan needs of a file. */
 static bool needs_only_count(const Scan *scan, const DataFile *file) {
-    return !scan->wanted.count && !scan->spec.filter && file->row_count >= 0;
+    return !scan->wanted.count && !scan->spec.filter && data_file_live_rows(file) >= 0;
 }
 
 static StatusCode next_counted(Cursor *base, Batch *out, Error *err) {
@@ -111,12 +111,11 @@ static StatusCode open_split(Operator *self, size_t position, Cursor **out, Erro
     cursor->scan = scan;
     if (needs_only_count(scan, split->file)) {
         base->next = next_counted;
-        cursor->end_row = (uint64_t)split->file->row_count;
+        cursor->end_row = (uint64_t)data_file_live_rows(split->file);
     } else {
         *base = (Cursor){next_batch, release_cursor};
         TRY(parquet_open(self->runtime, split->file->location, &cursor->file, err));
-        TRY(file_scan_create(&scan->spec, cursor->file, split->file->partition_values,
-                             &cursor->rows, err));
+        TRY(file_scan_create(&scan->spec, cursor->file, split->file, &cursor->rows, err));
         cursor->start_row = part_start(cursor->file, split->part, split->part_count);
         cursor->end_row = part_start(cursor->file, split->part + 1, split->part_count);
     }

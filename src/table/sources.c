@@ -1,6 +1,7 @@
 /* Lists loose files, settles their format, and hands them to that format's reader. */
 #include "table/sources.h"
 
+#include "expr/prune.h"
 #include "store/store.h"
 #include "table/scan.h"
 #include "table/sources_csv.h"
@@ -9,6 +10,7 @@ struct FileSource {
     LIST(DataFile) files;
     uint64_t size_bytes;
     const Type *schema;
+    Positions partition_columns;
     CsvTable *csv; /* NULL for Parquet */
 };
 
@@ -137,6 +139,17 @@ Status file_source_open(const ExecContext *context, const FileSourceRequest *req
     return STATUS_OK;
 }
 
+Status file_source_of_files(Arena *arena, const Type *schema, Positions partition_columns,
+                            const FileSelection *selection, FileSource **out, Error *err) {
+    TRY(ARENA_NEW(arena, *out, err));
+    **out = (FileSource){.files = {selection->files.items, selection->files.count, 0},
+                         .schema = schema,
+                         .partition_columns = partition_columns};
+    FOR_EACH (file, selection->files)
+        (*out)->size_bytes += (uint64_t)file->size_bytes;
+    return STATUS_OK;
+}
+
 const Type *file_source_schema(const FileSource *source) {
     return source->schema;
 }
@@ -149,6 +162,39 @@ uint64_t file_source_size_bytes(const FileSource *source) {
     return source->size_bytes;
 }
 
+typedef struct Candidate {
+    const ScanSpec *spec;
+    const DataFile *file;
+} Candidate;
+
+static Status partition_bounds(void *state, FieldPath path, Bounds *out, Error *err) {
+    const Candidate *candidate = state;
+    const ScanSpec *spec = candidate->spec;
+    for (size_t i = 0; i < spec->partition_columns.count - candidate->file->is_change_file; i++) {
+        if (spec->partition_columns.items[i] != path.steps[0])
+            continue;
+        TRY(vector_constant(spec->runtime->budget, spec->layout.items[path.steps[0]].type,
+                            candidate->file->partition_values[i], 1, &out->min, err));
+        out->max = vector_retain(out->min);
+        out->exact = true;
+    }
+    return STATUS_OK;
+}
+
+/* The files whose partition values can pass the filter. */
+static Status choose_files(Arena *arena, const FileSource *source, const ScanSpec *spec,
+                           FileSelection *out, Error *err) {
+    FOR_EACH (file, source->files) {
+        uint8_t keep = 1;
+        if (spec->filter && spec->partition_columns.count)
+            TRY(prune(arena->budget, spec->filter, &spec->layout, partition_bounds,
+                      &(Candidate){spec, file}, 1, &keep, err));
+        if (keep)
+            TRY(LIST_PUSH(arena, out->files, *file, err));
+    }
+    return STATUS_OK;
+}
+
 Status file_source_scan(const ExecContext *context, const FileSource *source, Layout layout,
                         Positions wanted, Expr *filter, Operator **out, Error *err) {
     if (source->csv)
@@ -158,7 +204,10 @@ Status file_source_scan(const ExecContext *context, const FileSource *source, La
     *spec = (ScanSpec){.runtime = context->runtime,
                        .schema = source->schema,
                        .layout = layout,
+                       .partition_columns = source->partition_columns,
                        .filter = filter,
                        .skip = filter};
-    return table_scan(context, spec, source->files.items, source->files.count, wanted, out, err);
+    FileSelection chosen = {0};
+    TRY(choose_files(context->expressions->arena, source, spec, &chosen, err));
+    return table_scan(context, spec, chosen.files.items, chosen.files.count, wanted, out, err);
 }

@@ -19,6 +19,9 @@ typedef struct FileSource FileSource;
 /* Lists the files and finds their schema. The source lives in the arena. */
 Status file_source_open(const ExecContext *context, const FileSourceRequest *request,
                         FileSource **out, Error *err);
+/* Parquet files that are known already, with their partition values. It borrows its arguments. */
+Status file_source_of_files(Arena *arena, const Type *schema, Positions partition_columns,
+                            const FileSelection *selection, FileSource **out, Error *err);
 const Type *file_source_schema(const FileSource *source);
 size_t file_source_file_count(const FileSource *source);
 uint64_t file_source_size_bytes(const FileSource *source);

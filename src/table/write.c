@@ -88,7 +88,7 @@ Status table_writer_create(const Runtime *runtime, Transaction *transaction,
     TRY(partition_set_init(runtime, transaction, options, &writer->set, err));
 
     const Metadata *metadata = transaction_metadata(transaction);
-    size_t count = metadata->schema->field_count;
+    size_t count = metadata->schema->field_count + options->extra_columns.count;
     TRY(MEMORY_ZEROED(runtime->budget, writer->data_columns, count, err));
     /* Partition columns are marked, and the marks are then overwritten from behind the scan. */
     FOR_EACH (position, metadata->partition_columns)

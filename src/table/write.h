@@ -7,7 +7,9 @@
 
 typedef struct WriteOptions {
     ParquetOptions parquet;
-    uint64_t file_bytes; /* a file is closed once it passes this; 0 for the default */
+    uint64_t file_bytes;  /* a file is closed once it passes this; 0 for the default */
+    Fields extra_columns; /* which follow the table's, in the batches and in the files */
+    bool is_change_data;  /* the files are those of the change data feed */
 } WriteOptions;
 
 typedef struct TableWriter TableWriter;
@@ -32,7 +34,8 @@ typedef struct NewFile {
     OutputFile *output;
 } NewFile;
 Status new_file_open(const Runtime *runtime, Transaction *transaction,
-                     const Value *partition_values, Codec codec, NewFile *out, Error *err);
+                     const Value *partition_values, const WriteOptions *options, NewFile *out,
+                     Error *err);
 /* Syncs it and adds it to the transaction. */
 Status new_file_add(NewFile *file, Transaction *transaction, const Value *partition_values,
                     const ParquetSummary *summary, Error *err);

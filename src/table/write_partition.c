@@ -2,6 +2,8 @@
  * compressed, or while a full file is synced. */
 #include "table/write_partition.h"
 
+#include "table/file_columns.h"
+
 enum {
     FILE_BYTES = 128 << 20,
     /* With more open files than this, each gives up its buffers between row groups. */
@@ -25,11 +27,16 @@ Status table_data_schema(Arena *arena, const Metadata *metadata, const Type **ou
 }
 
 Status new_file_open(const Runtime *runtime, Transaction *transaction,
-                     const Value *partition_values, Codec codec, NewFile *out, Error *err) {
+                     const Value *partition_values, const WriteOptions *options, NewFile *out,
+                     Error *err) {
+    Codec codec = options->parquet.codec;
     const char *suffix = codec == CODEC_SNAPPY ? ".snappy.parquet"
                          : codec == CODEC_ZSTD ? ".zstd.parquet"
                                                : ".parquet";
-    TRY(transaction_new_file(transaction, partition_values, suffix, &out->location, err));
+    TRY(options->is_change_data
+            ? transaction_new_change_file(transaction, partition_values, suffix, &out->location,
+                                          err)
+            : transaction_new_file(transaction, partition_values, suffix, &out->location, err));
     return output_open(runtime->budget, out->location, OUTPUT_NEW, &out->output, err);
 }
 
@@ -69,6 +76,8 @@ Status partition_set_init(const Runtime *runtime, Transaction *transaction,
         out->options.file_bytes = FILE_BYTES;
     const Metadata *metadata = transaction_metadata(transaction);
     TRY(table_data_schema(&out->arena, metadata, &out->data_schema, err));
+    TRY(struct_extend(&out->arena, out->data_schema, options->extra_columns, &out->data_schema,
+                      err));
     TRY(encoder_create(runtime, out->data_schema->fields, out->data_schema->field_count,
                        &options->parquet, &out->encoder, err));
     const Positions *columns = &metadata->partition_columns;
@@ -197,8 +206,8 @@ static Status close_file(PartitionSet *set, const Partition *partition, Partitio
 static Status open_file(PartitionSet *set, const Partition *partition, PartitionFile *out,
                         Error *err) {
     const StoredSchema *stored = encoder_schema(set->encoder);
-    TRY(new_file_open(set->runtime, set->transaction, partition->values, set->options.parquet.codec,
-                      &out->file, err));
+    TRY(new_file_open(set->runtime, set->transaction, partition->values, &set->options, &out->file,
+                      err));
     set->file_count++;
     return assembler_create(set->runtime->budget, out->file.output, set->data_schema,
                             stored->elements.items, stored->elements.count, &out->assembler, err);

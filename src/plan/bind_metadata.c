@@ -1,0 +1,57 @@
+/* `_metadata`, the hidden column of a Delta table. A table's node gets it when it is first named.
+ */
+#include "plan/binding.h"
+
+#include "table/file_columns.h"
+
+Status offer_file_metadata(Binder *binder, PlanNode *table) {
+    /* The id after those of the table's own columns. */
+    statement_new_column(binder->statement);
+    return LIST_PUSH(binder->arena, binder->tables, table, binder->err);
+}
+
+static PlanNode *find_table(const Binder *binder, ColumnId column) {
+    FOR_EACH (table, binder->tables)
+        if ((*table)->columns.count &&
+            column - (*table)->columns.items[0].id < (*table)->columns.count)
+            return *table;
+    return NULL;
+}
+
+static Status add_column(Binder *binder, PlanNode *table) {
+    const Metadata *metadata = snapshot_metadata(table->table.snapshot);
+    Field field;
+    TRY(file_metadata_field(binder->arena, metadata, &field, binder->err));
+    field.nullable = true; /* under an outer join */
+    TRY(struct_extend(binder->arena, metadata->schema, (Fields){&field, 1, 1},
+                      &table->schema_with_metadata, binder->err));
+    LayoutColumn column = {table->columns.items[0].id + (ColumnId)table->columns.count, field.type};
+    return LIST_PUSH(binder->arena, table->columns, column, binder->err);
+}
+
+Status bind_file_metadata(Binder *binder, const Scope *scope, Names parts, size_t *part,
+                          Expr **out) {
+    for (*part = 0; *part < parts.count; ++*part)
+        if (name_equals(parts.items[*part], FILE_METADATA_COLUMN))
+            break;
+    if (!scope || *part == parts.count)
+        return STATUS_OK;
+    PlanNode *found = NULL;
+    FOR_EACH (column, scope->columns) {
+        PlanNode *table = find_table(binder, column->id);
+        if (!table || !column_is_qualified_by(column, (Names){parts.items, *part, 0}))
+            continue;
+        if (found && found != table)
+            return error_set(binder->err, ERR_AMBIGUOUS_REFERENCE,
+                             "%s is ambiguous: more than one table has it",
+                             name_quoted(parts).text);
+        found = table;
+    }
+    if (!found)
+        return STATUS_OK;
+    if (!found->schema_with_metadata)
+        TRY(add_column(binder, found));
+    size_t last = found->columns.count - 1;
+    return expr_column(binder->expressions, found->columns.items[last].id,
+                       &found->schema_with_metadata->fields[last], out, binder->err);
+}
