@@ -121,14 +121,23 @@ VECTORISED Selection key_bitmap_select(const KeyBitmap *bitmap, const Vector *va
     return (Selection){room, kept};
 }
 
+/* How many values lie before that offset. */
+static ALWAYS_INLINE uint32_t rank_of(const KeyBitmap *bitmap, uint64_t offset) {
+    uint64_t before = bitmap->words[offset / 64] & ((UINT64_C(1) << offset % 64) - 1);
+    return bitmap->ranks[offset / 64] + (uint32_t)__builtin_popcountll(before);
+}
+
 VECTORISED void key_bitmap_number(const KeyBitmap *bitmap, const Vector *values, Selection rows,
                                   uint32_t *restrict ids) {
     uint64_t low = (uint64_t)bitmap->low;
-    const uint64_t *words = bitmap->words;
-    const uint32_t *ranks = bitmap->ranks;
-    FOR_EACH_INTEGER(values, rows, {
-        uint64_t offset = (uint64_t)value - low;
-        uint64_t before = words[offset / 64] & ((UINT64_C(1) << offset % 64) - 1);
-        ids[row_position] = ranks[offset / 64] + (uint32_t)__builtin_popcountll(before);
-    });
+    FOR_EACH_INTEGER(values, rows, ids[row_position] = rank_of(bitmap, (uint64_t)value - low));
+}
+
+static uint64_t nearest_offset(const KeyBitmap *bitmap, Int128 value) {
+    return (uint64_t)MIN(MAX(value - bitmap->low, 0), (Int128)bitmap->span);
+}
+
+bool key_bitmap_overlaps(const KeyBitmap *bitmap, int64_t low, int64_t high) {
+    return rank_of(bitmap, nearest_offset(bitmap, (Int128)high + 1)) >
+           rank_of(bitmap, nearest_offset(bitmap, low));
 }

@@ -19,3 +19,5 @@ Selection key_bitmap_select(const KeyBitmap *bitmap, const Vector *values, Selec
 /* Sets ids[i] for the i-th of such rows. */
 void key_bitmap_number(const KeyBitmap *bitmap, const Vector *values, Selection rows,
                        uint32_t *ids);
+/* Whether the set has a value from `low` to `high`. */
+bool key_bitmap_overlaps(const KeyBitmap *bitmap, int64_t low, int64_t high);

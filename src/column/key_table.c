@@ -4,14 +4,16 @@
  * Rows go through in runs: hash them all, find each one's first slot with the same half-hash, then
  * compare the keys column by column. The rare row whose key differs walks on by itself.
  *
- * Two shortcuts: rows over small dictionaries are numbered through their indices, with no hashing,
- * and a sealed table has a Bloom filter, small enough for the cache, that turns most misses away.
+ * Three shortcuts: one column of clustered integers stays in a directory, rows over small
+ * dictionaries are numbered through their indices, with no hashing, and a sealed table has a Bloom
+ * filter, small enough for the cache, that turns most misses away.
  */
 #include "column/key_table.h"
 
 #include "base/cpu.h"
 #include "column/builder.h"
 #include "column/compare.h"
+#include "column/key_directory.h"
 
 enum { RUN_ROWS = 1024, PREFETCH_DISTANCE = 16, FIRST_SLOT_BITS = 6, MOST_SLOT_BITS = 32 };
 enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 20 };
@@ -19,6 +21,7 @@ enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 20 };
 
 struct KeyTable {
     Budget *budget;
+    KeyDirectory directory; /* stands in for the slots while it has a budget */
     uint64_t *slots;
     unsigned slot_bits;
     uint32_t count;
@@ -75,6 +78,8 @@ Status key_table_create(Budget *budget, const Type *const *types, size_t column_
     table->budget = budget;
     table->column_count = column_count;
     table->slot_bits = FIRST_SLOT_BITS;
+    if (column_count == 1 && key_directory_suits(types[0]))
+        table->directory.budget = budget;
     TRY(MEMORY_ZEROED(budget, table->slots, slot_mask(table) + 1, err));
     for (size_t i = 0; i < column_count; i++) {
         TRY(builder_create(budget, types[i], &table->columns[i].builder, err));
@@ -91,10 +96,19 @@ void key_table_destroy(KeyTable **table) {
         builder_destroy(&(*table)->columns[i].builder);
         vector_release(&(*table)->columns[i].coded);
     }
+    key_directory_release(&(*table)->directory);
     memory_free(&(*table)->filter);
     memory_free(&(*table)->code_ids);
     memory_free(&(*table)->slots);
     memory_free(table);
+}
+
+/* For a key that is not in the table. */
+static ALWAYS_INLINE void place_slot(KeyTable *table, uint64_t slot) {
+    size_t place = home_of(table, slot);
+    while (table->slots[place])
+        place = (place + 1) & slot_mask(table);
+    table->slots[place] = slot;
 }
 
 static Status reserve_slots(KeyTable *table, size_t count, Error *err) {
@@ -112,18 +126,29 @@ static Status reserve_slots(KeyTable *table, size_t count, Error *err) {
     old = table->slots;
     table->slots = slots;
     table->slot_bits = bits;
-    for (size_t i = 0; i < old_count; i++) {
-        if (!old[i])
-            continue;
-        size_t place = home_of(table, old[i]);
-        while (slots[place])
-            place = (place + 1) & slot_mask(table);
-        slots[place] = old[i];
-    }
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i])
+            place_slot(table, old[i]);
+    return STATUS_OK;
+}
+
+/* Moves the keys of the directory, if there is one, into slots. */
+static Status start_hashing(KeyTable *table, Error *err) {
+    if (!table->directory.budget)
+        return STATUS_OK;
+    key_directory_release(&table->directory);
+    SCOPED(memory_free) uint64_t *hashes = NULL;
+    TRY(MEMORY_ARRAY(table->budget, hashes, table->count, err));
+    TRY(reserve_slots(table, table->count, err));
+    if (table->count)
+        vector_hash(table->columns[0].keys, selection_all(table->count), false, hashes);
+    for (uint32_t id = 0; id < table->count; id++)
+        place_slot(table, slot_of(hashes[id], id));
     return STATUS_OK;
 }
 
 Status key_table_reserve(KeyTable *table, size_t count, Error *err) {
+    TRY(start_hashing(table, err));
     TRY(reserve_slots(table, count, err));
     for (size_t i = 0; i < table->column_count; i++) {
         TRY(builder_reserve(table->columns[i].builder, (uint32_t)count, err));
@@ -209,7 +234,7 @@ Status key_table_seal(KeyTable *table, Error *err) {
     unsigned bits = FIRST_SLOT_BITS;
     while (((size_t)KEYS_PER_FILTER_WORD << bits) < table->count)
         bits++;
-    if (bits > MOST_FILTER_BITS)
+    if (bits > MOST_FILTER_BITS || table->directory.budget)
         return STATUS_OK;
     TRY(MEMORY_ZEROED(table->budget, table->filter, (size_t)1 << bits, err));
     table->filter_bits = bits;
@@ -252,6 +277,10 @@ static void find_run(const KeyTable *table, Run *run) {
 }
 
 void key_table_find(const KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids) {
+    if (table->directory.budget) {
+        key_directory_find(&table->directory, keys[0], rows, ids);
+        return;
+    }
     Run run;
     for (uint32_t start = 0; start < rows.count; start += run.count) {
         run_start(&run, table, keys, rows, start, ids);
@@ -291,10 +320,25 @@ static Status insert_run(KeyTable *table, Run *run, Error *err) {
     return STATUS_OK;
 }
 
-static Status insert_hashed(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
-                            Error *err) {
+/* Inserts the first `*done` rows. */
+static Status insert_direct(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
+                            uint32_t *done, Error *err) {
+    SCOPED(memory_free) uint32_t *new_rows = NULL;
+    TRY(MEMORY_ARRAY(table->budget, new_rows, rows.count, err));
+    TRY(key_directory_insert(&table->directory, keys[0], rows, ids, new_rows, done, err));
+    TRY(append_keys(table, keys, (Selection){new_rows, table->directory.count - table->count},
+                    err));
+    table->count = table->directory.count;
+    return *done < rows.count ? start_hashing(table, err) : STATUS_OK;
+}
+
+static Status insert_rows(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
+                          Error *err) {
+    uint32_t start = 0;
+    if (table->directory.budget)
+        TRY(insert_direct(table, keys, rows, ids, &start, err));
     Run run;
-    for (uint32_t start = 0; start < rows.count; start += run.count) {
+    for (; start < rows.count; start += run.count) {
         run_start(&run, table, keys, rows, start, ids);
         TRY(insert_run(table, &run, err));
     }
@@ -362,7 +406,7 @@ static Status insert_new_codes(KeyTable *table, Vector *const *keys, Selection r
         new_codes[count] = codes[i];
         new_rows[count++] = selection_row(rows, i);
     }
-    TRY(insert_hashed(table, keys, (Selection){new_rows, count}, new_ids, err));
+    TRY(insert_rows(table, keys, (Selection){new_rows, count}, new_ids, err));
     for (uint32_t i = 0; i < count; i++)
         table->code_ids[new_codes[i]] = new_ids[i];
     return STATUS_OK;
@@ -385,7 +429,7 @@ Status key_table_insert(KeyTable *table, Vector *const *keys, Selection rows, ui
     for (size_t i = 0; i < table->column_count && combinations <= MOST_CODES; i++)
         combinations *= code_count(keys[i]);
     if (combinations > MOST_CODES || rows.count == 0)
-        return insert_hashed(table, keys, rows, ids, err);
+        return insert_rows(table, keys, rows, ids, err);
     SCOPED(memory_free) uint32_t *codes = NULL;
     TRY(prepare_codes(table, keys, combinations, err));
     TRY(MEMORY_ZEROED(table->budget, codes, rows.count, err));

@@ -21,8 +21,9 @@ struct ValueSet {
 
     pthread_mutex_t lock; /* over building what follows */
     atomic_bool hashed, ranged;
-    KeyBitmap *bitmap;
-    KeyTable *table; /* if there is no bitmap */
+    bool has_tried_bitmap;
+    KeyBitmap *bitmap; /* if there is one, it stands in for the table and the ranges */
+    KeyTable *table;
     bool has_null;
     PartialRows *partial; /* if it holds rows */
     ValueRanges ranges;
@@ -98,11 +99,17 @@ size_t value_set_size(const ValueSet *set) {
     return size;
 }
 
+static Status try_bitmap(ValueSet *set, Error *err) {
+    if (!set->has_tried_bitmap)
+        TRY(key_bitmap_create(set->budget, set->chunks, set->chunk_count, &set->bitmap, err));
+    set->has_tried_bitmap = true;
+    return STATUS_OK;
+}
+
 static Status build_table(ValueSet *set, Error *err) {
     SCOPED(row_buffer_release) RowBuffer ids = {0};
     key_table_destroy(&set->table);
-    key_bitmap_destroy(&set->bitmap);
-    TRY(key_bitmap_create(set->budget, set->chunks, set->chunk_count, &set->bitmap, err));
+    TRY(try_bitmap(set, err));
     if (!set->bitmap)
         TRY(key_table_create(set->budget, &set->type, 1, &set->table, err));
     for (size_t i = 0; i < set->chunk_count; i++) {
@@ -118,7 +125,10 @@ static Status build_table(ValueSet *set, Error *err) {
 }
 
 static Status build_ranges(ValueSet *set, Error *err) {
-    return value_ranges_build(set->budget, set->chunks, set->chunk_count, &set->ranges, err);
+    TRY(try_bitmap(set, err));
+    return set->bitmap
+               ? STATUS_OK
+               : value_ranges_build(set->budget, set->chunks, set->chunk_count, &set->ranges, err);
 }
 
 static Status build_once(ValueSet *set, atomic_bool *built,
@@ -181,6 +191,13 @@ Status value_set_test(const ValueSet *set, const Vector *values, Selection rows,
     return STATUS_OK;
 }
 
+static bool overlaps(const ValueSet *set, Value min, Value max) {
+    if (!set->bitmap)
+        return value_ranges_overlap(&set->ranges, set->type, min, max);
+    return key_bitmap_overlaps(set->bitmap, min.is_null ? INT64_MIN : (int64_t)min.integer,
+                               max.is_null ? INT64_MAX : (int64_t)max.integer);
+}
+
 Status value_set_prune(const ValueSet *shared, const Vector *min, const Vector *max, uint32_t count,
                        uint8_t *keep, Error *err) {
     ValueSet *set = (ValueSet *)shared;
@@ -188,8 +205,7 @@ Status value_set_prune(const ValueSet *shared, const Vector *min, const Vector *
         return STATUS_OK;
     TRY(build_once(set, &set->ranged, build_ranges, err));
     for (uint32_t i = 0; i < count; i++)
-        keep[i] = keep[i] && value_ranges_overlap(&set->ranges, set->type,
-                                                  min ? vector_get(min, i) : VALUE_NULL,
-                                                  max ? vector_get(max, i) : VALUE_NULL);
+        keep[i] = keep[i] && overlaps(set, min ? vector_get(min, i) : VALUE_NULL,
+                                      max ? vector_get(max, i) : VALUE_NULL);
     return STATUS_OK;
 }

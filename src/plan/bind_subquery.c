@@ -2,18 +2,14 @@
  * gives way to a constant or a set. For the others, see bind_correlated.c. */
 #include "plan/bind_correlated.h"
 
-#include "expr/evaluate.h"
 #include "expr/value_set.h"
 
-/* Each column doubles the sets that NOT IN needs. With more, it becomes a join. */
-enum { MOST_NOT_IN_COLUMNS = 6 };
+/* What a value in a set costs, with its share of a hash table; and the share of memory for a set.
+ */
+enum { SET_VALUE_BYTES = 64, SET_BUDGET_SHARE = 4 };
 
 static Status make_boolean(Binder *binder, Value value, Expr **out) {
     return expr_literal(binder->expressions, type_simple(TYPE_BOOLEAN), value, out, binder->err);
-}
-
-static Status start_query(Binder *binder, const Plan *plan, Exprs outputs, Operator **out) {
-    return lower(binder->statement, plan->root, outputs, PURPOSE_RUN_EARLY, out, binder->err);
 }
 
 /* No rows when the statement is only described. */
@@ -23,7 +19,7 @@ static Status first_rows(Binder *binder, Plan *plan, Exprs outputs, uint64_t cou
     TRY(node_wrap(binder->arena, NODE_LIMIT, &plan->root, binder->err));
     plan->root->limit = count;
     Operator *query;
-    TRY(start_query(binder, plan, outputs, &query));
+    TRY(lower(binder->statement, plan->root, outputs, PURPOSE_RUN_EARLY, &query, binder->err));
     return operator_collect(query, out, binder->err);
 }
 
@@ -47,18 +43,57 @@ static Status bind_exists(Binder *binder, Plan *plan, Expr **out) {
     return expr_rename(binder, "exists()", out);
 }
 
-/* ---- IN, with one column ---- */
+/* ---- IN ---- */
 
-static Status in_column(Binder *binder, Operator *query, Expr *value, Expr **out) {
+/* Several columns are compared as one struct, in which a NULL field is unknown. */
+static Status pack_row(Binder *binder, Exprs parts, Expr **out) {
+    *out = parts.items[0];
+    if (parts.count == 1)
+        return STATUS_OK;
+    Fields fields = {0};
+    const Type *type;
+    FOR_EACH (part, parts)
+        TRY(LIST_PUSH(binder->arena, fields,
+                      ((Field){.name = "column", .type = (*part)->type, .nullable = true}),
+                      binder->err));
+    TRY(type_struct(binder->arena, fields.items, fields.count, &type, binder->err));
+    return expr_struct(binder->expressions, type, parts, NULL, out, binder->err);
+}
+
+/* Makes the subquery read its own stored rows, and `outputs` their columns. */
+static Status store_rows(Binder *binder, Subquery *subquery, Exprs *outputs) {
+    PlanNode *stored = NULL;
+    TRY(node_wrap(binder->arena, NODE_SHARED, &stored, binder->err));
+    TRY(ARENA_NEW(binder->arena, stored->shared, binder->err));
+    *stored->shared =
+        (SharedQuery){.name = "a subquery", .root = subquery->root, .outputs = *outputs};
+    subquery->root = stored;
+    *outputs = (Exprs){0};
+    FOR_EACH (output, stored->shared->outputs) {
+        Expr *column;
+        TRY(column_for(binder->statement, *output, &column, binder->err));
+        TRY(LIST_PUSH(binder->arena, stored->columns,
+                      ((LayoutColumn){column->column, column->type}), binder->err));
+        TRY(LIST_PUSH(binder->arena, *outputs, column, binder->err));
+    }
+    return shared_query_run(binder->statement, stored->shared, binder->err);
+}
+
+static Status in_set(Binder *binder, PlanNode *rows, Exprs values, Exprs outputs, Expr **out) {
+    Expr *value, *row;
+    Operator *query;
     ValueSet *set;
     SCOPED(puller_destroy) Puller *puller = NULL;
+    TRY(pack_row(binder, values, &value));
+    TRY(pack_row(binder, outputs, &row));
+    Exprs wanted = {0};
+    TRY(LIST_PUSH(binder->arena, wanted, row, binder->err));
+    TRY(lower(binder->statement, rows, wanted, PURPOSE_RUN_EARLY, &query, binder->err));
     TRY(value_set_create(binder->arena, value->type, &set, binder->err));
     TRY(puller_create(query, &puller, binder->err));
-    for (bool empty = true;; empty = false) {
+    while (true) {
         SCOPED(batch_release) Batch batch = {0};
         TRY(puller_next(puller, &batch, binder->err));
-        if (!batch.row_count && empty)
-            return make_boolean(binder, value_integer(false), out);
         if (!batch.row_count)
             break;
         TRY(value_set_add(set, batch.columns[0], batch.selection, binder->err));
@@ -67,119 +102,20 @@ static Status in_column(Binder *binder, Operator *query, Expr *value, Expr **out
     return expr_in_set(binder->expressions, value, set, out, binder->err);
 }
 
-/* ---- IN, with several columns ----
- *
- * IN holds if some row equals the values in every column. NOT IN holds if no row equals them in
- * every column where neither side is NULL. Columns are the bits of a mask. */
-
-typedef struct RowMatch {
-    Binder *binder;
-    Exprs values;
-    Layout layout;
-    Batch rows;
-} RowMatch;
-
-static bool in_mask(uint64_t mask, size_t column) {
-    return column < MOST_NOT_IN_COLUMNS && (mask >> column & 1);
-}
-
-/* The values outside `skipped` as a struct, and the same columns of the subquery as another. */
-static Status pack_columns(RowMatch *match, uint64_t skipped, Expr **value, Expr **row) {
-    Binder *binder = match->binder;
-    Fields fields = {0};
-    Exprs values = {0}, columns = {0};
-    for (size_t i = 0; i < match->values.count; i++) {
-        if (in_mask(skipped, i))
-            continue;
-        Field field = {"column", match->values.items[i]->type, true, NULL};
-        TRY(expr_column(binder->expressions, match->layout.items[i].id, &field, row, binder->err));
-        TRY(LIST_PUSH(binder->arena, fields, field, binder->err));
-        TRY(LIST_PUSH(binder->arena, values, match->values.items[i], binder->err));
-        TRY(LIST_PUSH(binder->arena, columns, *row, binder->err));
-    }
-    const Type *type;
-    TRY(type_struct(binder->arena, fields.items, fields.count, &type, binder->err));
-    TRY(expr_struct(binder->expressions, type, values, NULL, value, binder->err));
-    return expr_struct(binder->expressions, type, columns, NULL, row, binder->err);
-}
-
-/* Whether the values equal one of `rows`, apart from the `skipped` columns. */
-static Status match_rows(RowMatch *match, Selection rows, uint64_t skipped, Expr **out) {
-    Binder *binder = match->binder;
-    Expr *value, *row;
-    TRY(pack_columns(match, skipped, &value, &row));
-    if (!value->type->field_count || !rows.count)
-        return make_boolean(binder, value_integer(rows.count > 0), out);
-    SCOPED(evaluator_destroy) Evaluator *evaluator = NULL;
-    SCOPED(vector_release) Vector *packed = NULL;
-    ValueSet *set;
-    TRY(evaluator_create(binder->arena->budget, row, &match->layout, &evaluator, binder->err));
-    TRY(evaluator_run(evaluator, &match->rows, rows, &packed, binder->err));
-    TRY(value_set_create(binder->arena, value->type, &set, binder->err));
-    TRY(value_set_add(set, packed, rows, binder->err));
-    TRY(value_set_finish(set, binder->err));
-    return expr_in_set(binder->expressions, value, set, out, binder->err);
-}
-
-/* The rows that are NULL in just the columns of `mask`. */
-static Selection rows_with_nulls(const RowMatch *match, uint64_t mask, uint32_t *storage) {
-    Selection rows = {storage, 0};
-    for (uint32_t row = 0; row < match->rows.row_count; row++) {
-        bool fits = true;
-        for (size_t i = 0; fits && i < match->values.count; i++)
-            fits = vector_is_null(match->rows.columns[i], row) == in_mask(mask, i);
-        if (fits)
-            storage[rows.count++] = row;
-    }
-    return rows;
-}
-
-/* Appends a term for each way in which NULLs may hide a match with `rows`. */
-static Status add_unknown_terms(RowMatch *match, Selection rows, uint64_t row_nulls, Exprs *out) {
-    Binder *binder = match->binder;
-    for (uint64_t nulls = !row_nulls; !(nulls >> match->values.count); nulls++) {
-        Exprs terms = {0};
-        Expr *term;
-        bool possible = !(nulls & row_nulls);
-        for (size_t i = 0; possible && i < match->values.count; i++) {
-            if (!in_mask(nulls, i))
-                continue;
-            possible = match->values.items[i]->nullable;
-            TRY(expr_call(binder->expressions, "isnull", EXPRS(match->values.items[i]), &term,
-                          binder->err));
-            TRY(LIST_PUSH(binder->arena, terms, term, binder->err));
-        }
-        if (!possible)
-            continue;
-        TRY(match_rows(match, rows, nulls | row_nulls, &term));
-        TRY(LIST_PUSH(binder->arena, terms, term, binder->err));
-        TRY(expr_and(binder->expressions, terms, &term, binder->err));
-        TRY(LIST_PUSH(binder->arena, *out, term, binder->err));
-    }
-    return STATUS_OK;
-}
-
-static void release_match(RowMatch *match) {
-    batch_release(&match->rows);
-}
-
-static Status in_rows(const Clause *clause, Operator *query, Exprs values, Expr **out) {
+/* With one column, what is unknown can be told apart from the join, which then has a key. */
+static Status not_in_join(const Clause *clause, Subquery *subquery, Exprs values, Exprs outputs,
+                          Expr **out) {
     Binder *binder = clause->binder;
-    SCOPED(release_match) RowMatch match = {binder, values, query->layout, {0}};
-    SCOPED(memory_free) uint32_t *storage = NULL;
-    TRY(operator_collect(query, &match.rows, binder->err));
-    TRY(MEMORY_ARRAY(binder->arena->budget, storage, match.rows.row_count, binder->err));
-    TRY(match_rows(&match, rows_with_nulls(&match, 0, storage), 0, out));
-    if (!clause->negated)
-        return STATUS_OK;
-    Exprs terms = {0};
-    TRY(LIST_PUSH(binder->arena, terms, *out, binder->err));
-    for (uint64_t nulls = 0; !(nulls >> values.count); nulls++) {
-        Selection rows = rows_with_nulls(&match, nulls, storage);
-        if (rows.count)
-            TRY(add_unknown_terms(&match, rows, nulls, &terms));
-    }
-    return expr_or(binder->expressions, terms, out, binder->err);
+    Plan nulls = {.root = subquery->root};
+    Expr *is_null, *has_null;
+    TRY(expr_call(binder->expressions, "isnull", outputs, &is_null, binder->err));
+    TRY(apply_filter(binder, is_null, &nulls.root));
+    TRY(bind_exists(binder, &nulls, &has_null));
+    Clause positive = *clause;
+    positive.negated = false;
+    TRY(correlate_in(&positive, subquery, values, outputs, out));
+    TRY(expr_call(binder->expressions, "isnull", values, &is_null, binder->err));
+    return expr_or(binder->expressions, EXPRS(has_null, is_null, *out), out, binder->err);
 }
 
 /* Spark gives FALSE for an IN, or a NOT IN, that is unknown. A condition cannot tell. */
@@ -190,6 +126,27 @@ static Status settle_unknown(const Clause *clause, Expr **in) {
         return STATUS_OK;
     TRY(make_boolean(binder, value_integer(clause->negated), &fallback));
     return expr_call(binder->expressions, "coalesce", EXPRS(*in, fallback), in, binder->err);
+}
+
+/* Rows that are too many for a set are joined, which can spill. */
+static Status run_in(const Clause *clause, Subquery *subquery, Exprs values, Exprs outputs,
+                     Expr **out) {
+    Binder *binder = clause->binder;
+    if (binder->statement->describe_only) {
+        TRY(make_boolean(binder, VALUE_NULL, out));
+        return settle_unknown(clause, out);
+    }
+    TRY(store_rows(binder, subquery, &outputs));
+    uint64_t count = stored_rows_count(subquery->root->shared->rows);
+    if (!count)
+        return make_boolean(binder, value_integer(false), out);
+    size_t most = budget_limit_bytes(binder->arena->budget) / SET_BUDGET_SHARE / SET_VALUE_BYTES;
+    if (count * values.count > most && !clause->negated)
+        return correlate_in(clause, subquery, values, outputs, out);
+    if (count > most && values.count == 1)
+        return not_in_join(clause, subquery, values, outputs, out);
+    TRY(in_set(binder, subquery->root, values, outputs, out));
+    return settle_unknown(clause, out);
 }
 
 static Status match_types(Binder *binder, Exprs values, Exprs outputs) {
@@ -211,8 +168,8 @@ static Status match_types(Binder *binder, Exprs values, Exprs outputs) {
     return STATUS_OK;
 }
 
-static Status bind_in(const Clause *clause, const AstExpr *ast, Subquery *subquery,
-                      const Plan *plan, Exprs outputs, Expr **out) {
+static Status bind_in(const Clause *clause, const AstExpr *ast, Subquery *subquery, Exprs outputs,
+                      Expr **out) {
     Binder *binder = clause->binder;
     Clause operand = *clause;
     operand.in_condition = operand.negated = false;
@@ -223,19 +180,10 @@ static Status bind_in(const Clause *clause, const AstExpr *ast, Subquery *subque
                      values.count == 1 ? expr_text(binder->arena->budget, values.items[0]).text
                                        : "struct()"));
     TRY(match_types(binder, values, outputs));
-    if (subquery->parameters.count || (clause->negated && values.count > MOST_NOT_IN_COLUMNS)) {
+    if (subquery->parameters.count)
         TRY(correlate_in(clause, subquery, values, outputs, out));
-        return expr_rename(binder, name, out);
-    }
-    if (binder->statement->describe_only) {
-        TRY(make_boolean(binder, VALUE_NULL, out));
-    } else {
-        Operator *query;
-        TRY(start_query(binder, plan, outputs, &query));
-        TRY(values.count == 1 ? in_column(binder, query, values.items[0], out)
-                              : in_rows(clause, query, values, out));
-    }
-    TRY(settle_unknown(clause, out));
+    else
+        TRY(run_in(clause, subquery, values, outputs, out));
     return expr_rename(binder, name, out);
 }
 
@@ -249,7 +197,7 @@ Status bind_subquery(const Clause *clause, const AstExpr *ast, Expr **out) {
     TRY(bind_inner_query(clause, ast->query, &subquery, &plan));
     TRY(plan_outputs(binder->statement, &plan, &outputs, binder->err));
     if (ast->kind == AST_IN_SUBQUERY)
-        return bind_in(clause, ast, subquery, &plan, outputs, out);
+        return bind_in(clause, ast, subquery, outputs, out);
     if (ast->kind == AST_EXISTS)
         return subquery->parameters.count ? correlate_exists(clause, subquery, out)
                                           : bind_exists(binder, &plan, out);

@@ -54,13 +54,13 @@ Status lower_scan(Statement *statement, const PlanNode *node, Operator **out, Er
     TRY(output_positions(statement, node, &wanted, err));
     TRY(condition_of(statement, node, &filter, err));
     if (node->kind == NODE_FILES)
-        return file_source_scan(&statement->exec, node->source, node->columns, wanted, filter, out,
-                                err);
+        return file_source_scan(&statement->exec, node->source, node->read_schema, node->columns,
+                                wanted, filter, out, err);
     const Metadata *metadata = snapshot_metadata(node->table.snapshot);
     ScanSpec *spec;
     TRY(ARENA_NEW(&statement->arena, spec, err));
     *spec = (ScanSpec){.runtime = statement->exec.runtime,
-                       .schema = node_schema(node),
+                       .schema = node->read_schema,
                        .table = metadata,
                        .layout = node->columns,
                        .partition_columns = metadata->partition_columns,

@@ -93,10 +93,11 @@ struct PlanNode {
 
     /* ---- Set by the optimiser. ---- */
     bool is_decorrelated;
-    size_t first, last; /* this node's number, and the highest below it */
-    Layout output;      /* what the node above reads, by ascending id */
-    double rows;        /* an estimate */
-    double source_rows; /* of a node without inputs, before its terms */
+    size_t first, last;      /* this node's number, and the highest below it */
+    Layout output;           /* what the node above reads, by ascending id */
+    double rows;             /* an estimate */
+    double source_rows;      /* of a node without inputs, before its terms */
+    const Type *read_schema; /* of a scan: its schema, with the fields that it skips marked */
     LIST(RuntimeFilter) runtime_filters;
     JoinTable *join_table; /* once it is lowered */
 };

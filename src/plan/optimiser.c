@@ -157,5 +157,6 @@ Status optimise(Statement *statement, PlanNode *root, Exprs outputs, Purpose pur
     FOR_EACH (output, outputs)
         TRY(expr_columns(&statement->arena, *output, &wanted, err));
     TRY(prune_columns(&optimiser, *out, wanted));
+    TRY(prune_fields(&optimiser, *out, outputs));
     return finish_nodes(&optimiser, *out);
 }

@@ -9,6 +9,12 @@ typedef struct ColumnSpread {
     double low, width; /* of their range; the width is 0 if that is unknown */
 } ColumnSpread;
 
+/* Whether a value is read whole, and else which of its fields are. */
+typedef struct FieldUse {
+    bool is_whole;
+    struct FieldUse *fields; /* NULL if none is read by itself */
+} FieldUse;
+
 /* What is known of one column. */
 typedef struct ColumnFacts {
     const Type *type;
@@ -17,6 +23,7 @@ typedef struct ColumnFacts {
     size_t mark;            /* for telling repeats within one list */
     const PlanNode *source; /* its owner, if that has no input */
     ColumnSpread spread;    /* zeroed until it is needed */
+    FieldUse use;
 } ColumnFacts;
 
 typedef struct Optimiser {
@@ -54,6 +61,7 @@ Status order_joins(Optimiser *optimiser, PlanNode **place);
 /* Sets each node's output, and drops what nothing reads. `wanted` may hold repeats, and columns
  * from elsewhere. */
 Status prune_columns(Optimiser *optimiser, PlanNode *node, ColumnIds wanted);
+Status prune_fields(Optimiser *optimiser, PlanNode *root, Exprs outputs);
 Status plan_runtime_filters(Optimiser *optimiser, PlanNode *join);
 
 /* ---- implied_terms.c. Each appends to `out`. ---- */

@@ -195,14 +195,14 @@ static Status choose_files(Arena *arena, const FileSource *source, const ScanSpe
     return STATUS_OK;
 }
 
-Status file_source_scan(const ExecContext *context, const FileSource *source, Layout layout,
-                        Positions wanted, Expr *filter, Operator **out, Error *err) {
+Status file_source_scan(const ExecContext *context, const FileSource *source, const Type *schema,
+                        Layout layout, Positions wanted, Expr *filter, Operator **out, Error *err) {
     if (source->csv)
         return csv_table_scan(context, source->csv, layout, wanted, filter, out, err);
     ScanSpec *spec;
     TRY(ARENA_NEW(context->expressions->arena, spec, err));
     *spec = (ScanSpec){.runtime = context->runtime,
-                       .schema = source->schema,
+                       .schema = schema,
                        .layout = layout,
                        .partition_columns = source->partition_columns,
                        .filter = filter,

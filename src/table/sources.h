@@ -26,7 +26,8 @@ const Type *file_source_schema(const FileSource *source);
 size_t file_source_file_count(const FileSource *source);
 uint64_t file_source_size_bytes(const FileSource *source);
 
-/* `layout` has a column for each field of the schema. Gives the `wanted` ones of the rows that
- * pass `filter`, which may be NULL. A source may be scanned many times. */
-Status file_source_scan(const ExecContext *context, const FileSource *source, Layout layout,
-                        Positions wanted, Expr *filter, Operator **out, Error *err);
+/* `schema` is the source's, perhaps with unread fields, and `layout` has a column for each of its
+ * own. Gives the `wanted` ones of the rows that pass `filter`, which may be NULL. A source may be
+ * scanned many times. */
+Status file_source_scan(const ExecContext *context, const FileSource *source, const Type *schema,
+                        Layout layout, Positions wanted, Expr *filter, Operator **out, Error *err);

@@ -71,6 +71,8 @@ OTHERS = [
     "SELECT a.id, t.n FROM a, LATERAL (SELECT count(*) + a.x AS n FROM b WHERE b.k = a.k) t",
     "SELECT a.id, t.v FROM a LEFT JOIN LATERAL"
     " (SELECT id AS v FROM b WHERE b.k = a.k ORDER BY id LIMIT 2) t ON true",
+    "SELECT a.id, t.* FROM a, LATERAL"
+    " (SELECT b.x, count(*) AS n FROM b WHERE b.k = a.k GROUP BY ROLLUP (b.x)) t WHERE x > 0",
     "SELECT a.id, u.w FROM a, LATERAL (SELECT a.x + 1 AS v) t, LATERAL (SELECT v * 2 AS w) u",
     "SELECT a.id, t.v FROM a, LATERAL (VALUES (a.k), (a.x + 1)) t(v)",
     "SELECT a.id, b.id AS v, c.id AS w FROM a, b, c WHERE a.k = c.k AND b.x = c.x AND b.k = 3",

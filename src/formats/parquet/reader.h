@@ -19,6 +19,9 @@ Status parquet_batch_rows(const ParquetFile *file, size_t row_group, uint32_t *o
 
 typedef struct ParquetColumn ParquetColumn;
 
+/* A struct's field with this as its stored name is in no file, and so reads as NULL. */
+extern const StoredName UNREAD_FIELD;
+
 /* Reads the top-level column that `field` names, as `field`'s type: struct fields are matched by
  * name, those not asked for are not read, a missing column or field is NULL, and narrower stored
  * types are widened. Nothing is fetched until rows are read. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/limits.h"
+#include "formats/parquet/reader.h"
 
 _Static_assert(2 * LIMIT_TYPE_DEPTH + 2 <= UINT8_MAX, "levels fit in a byte");
 
@@ -189,7 +190,11 @@ Status schema_build(ParquetFile *file, Error *err) {
     return STATUS_OK;
 }
 
+const StoredName UNREAD_FIELD = {.name = ""};
+
 const SchemaNode *schema_find_child(const SchemaNode *node, const Field *field) {
+    if (field->stored == &UNREAD_FIELD)
+        return NULL;
     size_t first;
     if (!name_index_find(&node->child_names, field->name, &first))
         return NULL;
@@ -207,11 +212,16 @@ static const Type *integer_type(StoredType stored, const LogicalType *logical) {
     if (stored != (logical->bit_width == 64 ? STORED_INT64 : STORED_INT32))
         return NULL;
     switch (logical->bit_width) {
-    case 8: return type_simple(logical->is_signed ? TYPE_BYTE : TYPE_SHORT);
-    case 16: return type_simple(logical->is_signed ? TYPE_SHORT : TYPE_INT);
-    case 32: return type_simple(logical->is_signed ? TYPE_INT : TYPE_LONG);
-    case 64: return logical->is_signed ? type_simple(TYPE_LONG) : type_decimal(20, 0);
-    default: return NULL;
+    case 8:
+        return type_simple(logical->is_signed ? TYPE_BYTE : TYPE_SHORT);
+    case 16:
+        return type_simple(logical->is_signed ? TYPE_SHORT : TYPE_INT);
+    case 32:
+        return type_simple(logical->is_signed ? TYPE_INT : TYPE_LONG);
+    case 64:
+        return logical->is_signed ? type_simple(TYPE_LONG) : type_decimal(20, 0);
+    default:
+        return NULL;
     }
 }
 
@@ -234,20 +244,27 @@ const Type *leaf_type(const SchemaNode *leaf) {
     const LogicalType *logical = &leaf->logical;
     switch (logical->kind) {
     case LOGICAL_NONE:
-    case LOGICAL_NULL: return type_simple(PLAIN_KINDS[stored]);
+    case LOGICAL_NULL:
+        return type_simple(PLAIN_KINDS[stored]);
     case LOGICAL_STRING:
     case LOGICAL_ENUM:
-    case LOGICAL_JSON: return stored == STORED_BYTE_ARRAY ? type_simple(TYPE_STRING) : NULL;
-    case LOGICAL_BSON: return stored == STORED_BYTE_ARRAY ? type_simple(TYPE_BINARY) : NULL;
-    case LOGICAL_DATE: return stored == STORED_INT32 ? type_simple(TYPE_DATE) : NULL;
-    case LOGICAL_INTEGER: return integer_type(stored, logical);
-    case LOGICAL_DECIMAL: return decimal_type(stored, logical);
+    case LOGICAL_JSON:
+        return stored == STORED_BYTE_ARRAY ? type_simple(TYPE_STRING) : NULL;
+    case LOGICAL_BSON:
+        return stored == STORED_BYTE_ARRAY ? type_simple(TYPE_BINARY) : NULL;
+    case LOGICAL_DATE:
+        return stored == STORED_INT32 ? type_simple(TYPE_DATE) : NULL;
+    case LOGICAL_INTEGER:
+        return integer_type(stored, logical);
+    case LOGICAL_DECIMAL:
+        return decimal_type(stored, logical);
     case LOGICAL_TIMESTAMP:
         if (stored != STORED_INT64 ||
             (logical->unit != TIME_MILLIS && logical->unit != TIME_MICROS))
             return NULL;
         return type_simple(logical->is_utc ? TYPE_TIMESTAMP : TYPE_TIMESTAMP_NTZ);
-    default: return NULL;
+    default:
+        return NULL;
     }
 }
 
@@ -256,9 +273,9 @@ TypeName node_type_name(const SchemaNode *node) {
     static const char *const STORED[] = {"BOOLEAN", "INT32",  "INT64",      "INT96",
                                          "FLOAT",   "DOUBLE", "BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY"};
     static const char *const LOGICAL[] = {
-        NULL,   "STRING", "MAP",       "LIST",     "ENUM",      "DECIMAL", "DATE",
-        "TIME", "TIMESTAMP", "INTERVAL", "INTEGER", "UNKNOWN",  "JSON",    "BSON",
-        "UUID", "FLOAT16", "VARIANT",  "GEOMETRY", "GEOGRAPHY",
+        NULL,   "STRING",    "MAP",      "LIST",     "ENUM",      "DECIMAL", "DATE",
+        "TIME", "TIMESTAMP", "INTERVAL", "INTEGER",  "UNKNOWN",   "JSON",    "BSON",
+        "UUID", "FLOAT16",   "VARIANT",  "GEOMETRY", "GEOGRAPHY",
     };
     static const char *const UNITS[] = {"", " in milliseconds", " in microseconds",
                                         " in nanoseconds"};

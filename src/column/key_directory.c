@@ -1,0 +1,117 @@
+/* Pages are made as keys fall into them, for as long as they stay about as small as a hash table.
+ */
+#include "column/key_directory.h"
+
+enum {
+    PAGE_BITS = 10,
+    PAGE_ENTRIES = 1 << PAGE_BITS,
+    FREE_PAGES = 512,    /* allowed whatever the count, */
+    KEYS_PER_PAGE = 128, /* and one more for so many keys */
+    SPAN_PER_PAGE = 64,
+    BUDGET_SHARE = 256,
+};
+
+void key_directory_release(KeyDirectory *directory) {
+    for (size_t i = 0; i < directory->page_span; i++)
+        memory_free(&directory->pages[i]);
+    memory_free(&directory->pages);
+    *directory = (KeyDirectory){0};
+}
+
+static ALWAYS_INLINE int64_t key_at(const Vector *keys, uint32_t row) {
+    return keys->type->physical == PHYSICAL_I64 ? VECTOR_AT(keys, int64_t, row)
+                                                : VECTOR_AT(keys, int32_t, row);
+}
+
+/* NULL if the key has no page. */
+static ALWAYS_INLINE uint32_t *find_entry(const KeyDirectory *directory, int64_t key) {
+    size_t position = (size_t)((key >> PAGE_BITS) - directory->first_page);
+    uint32_t *page = position < directory->page_span ? directory->pages[position] : NULL;
+    return page ? page + (key & (PAGE_ENTRIES - 1)) : NULL;
+}
+
+/* Leaves as much room again on the side where it grows. */
+static Status widen_span(KeyDirectory *directory, int64_t page, size_t needed, Error *err) {
+    size_t span = 2 * needed;
+    uint32_t **pages = NULL;
+    TRY(MEMORY_ZEROED(directory->budget, pages, span, err));
+    size_t shift = page < directory->first_page ? span - directory->page_span : 0;
+    if (directory->page_span)
+        memcpy(pages + shift, directory->pages, directory->page_span * sizeof *pages);
+    memory_free(&directory->pages);
+    directory->pages = pages;
+    directory->first_page -= (int64_t)shift;
+    directory->page_span = span;
+    return STATUS_OK;
+}
+
+/* Does nothing if the key is too far from the others. */
+static Status add_page(KeyDirectory *directory, int64_t key, Error *err) {
+    size_t affordable =
+        budget_limit_bytes(directory->budget) / BUDGET_SHARE / (PAGE_ENTRIES * sizeof(uint32_t));
+    size_t most_pages = MIN((size_t)FREE_PAGES, affordable) + directory->count / KEYS_PER_PAGE;
+    int64_t page = key >> PAGE_BITS;
+    if (!directory->page_span)
+        directory->first_page = page;
+    int64_t end = directory->first_page + (int64_t)directory->page_span;
+    size_t needed = (size_t)(MAX(end, page + 1) - MIN(directory->first_page, page));
+    if (directory->page_count >= most_pages)
+        return STATUS_OK;
+    if (needed > directory->page_span) {
+        if (needed > most_pages * SPAN_PER_PAGE)
+            return STATUS_OK;
+        TRY(widen_span(directory, page, needed, err));
+    }
+    directory->page_count++;
+    return MEMORY_ZEROED(directory->budget, directory->pages[page - directory->first_page],
+                         PAGE_ENTRIES, err);
+}
+
+/* Goes on from `position` until a key has no page, and returns where it stopped. */
+static uint32_t insert_paged(KeyDirectory *shared, const Vector *shared_keys, Selection rows,
+                             uint32_t position, uint32_t *restrict ids,
+                             uint32_t *restrict new_rows) {
+    /* Copies, which the stores below cannot change. */
+    const KeyDirectory directory = *shared;
+    const Vector keys = *shared_keys;
+    uint32_t count = directory.count;
+    for (; position < rows.count; position++) {
+        uint32_t row = selection_row(rows, position);
+        uint32_t *entry = vector_is_null(&keys, row) ? &shared->null_entry
+                                                     : find_entry(&directory, key_at(&keys, row));
+        if (!entry)
+            break;
+        uint32_t held = *entry, is_new = !held;
+        new_rows[count - directory.count] = row;
+        count += is_new;
+        *entry = held |= count & -is_new;
+        ids[position] = held - 1;
+    }
+    shared->count = count;
+    return position;
+}
+
+Status key_directory_insert(KeyDirectory *directory, const Vector *keys, Selection rows,
+                            uint32_t *ids, uint32_t *new_rows, uint32_t *done, Error *err) {
+    uint32_t first = directory->count;
+    for (*done = 0;;) {
+        *done =
+            insert_paged(directory, keys, rows, *done, ids, new_rows + (directory->count - first));
+        if (*done == rows.count)
+            return STATUS_OK;
+        int64_t key = key_at(keys, selection_row(rows, *done));
+        TRY(add_page(directory, key, err));
+        if (!find_entry(directory, key))
+            return STATUS_OK;
+    }
+}
+
+void key_directory_find(const KeyDirectory *directory, const Vector *keys, Selection rows,
+                        uint32_t *ids) {
+    FOR_EACH_ROW (row, rows) {
+        const uint32_t *entry = vector_is_null(keys, row)
+                                    ? &directory->null_entry
+                                    : find_entry(directory, key_at(keys, row));
+        ids[row_position] = entry ? *entry - 1 : ROW_NONE;
+    }
+}
