@@ -27,3 +27,5 @@ silt_status api_return(StatusCode status, const Error *err, silt_error *error);
 static inline Status api_require(const void *argument, const char *name, Error *err) {
     return argument ? STATUS_OK : error_set(err, ERR_INVALID_ARGUMENT, "the %s is NULL", name);
 }
+/* Only its test for cancellation. */
+Status result_check(const silt_result *result, Error *err);

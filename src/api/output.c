@@ -2,9 +2,9 @@
  * pulled, formatted on all threads, and written in order. */
 #include "api/grid.h"
 #include "api/handles.h"
-#include "base/name.h"
 #include "formats/csv/csv_print.h"
 #include "formats/json/json_print.h"
+#include "table/export.h"
 
 enum {
     BATCHES_PER_THREAD = 8,
@@ -122,46 +122,21 @@ static Status write_grid(Output *output, Error *err) {
     return STATUS_OK;
 }
 
-/* No reader could tell such columns apart. */
-static Status check_distinct_names(Arena *arena, const Type *schema, Error *err) {
-    NameIndex seen = {0};
-    for (size_t i = 0; i < schema->field_count; i++) {
-        TRY(name_index_add(arena, &seen, schema->fields[i].name, i, err));
-        if (seen.count == i)
-            return error_set(
-                err, ERR_COLUMN_ALREADY_EXISTS,
-                "a Parquet file cannot have two columns named `%s`: rename one with AS",
-                schema->fields[i].name);
-    }
-    return STATUS_OK;
-}
-
-static Status write_parquet(Output *output, Error *err) {
-    Statement *statement = &output->result->statement;
-    const Type *schema = output->result->schema;
-    TRY(check_distinct_names(&statement->arena, schema, err));
-    SCOPED(parquet_writer_destroy) ParquetWriter *writer = NULL;
-    TRY(parquet_writer_create(&statement->session->runtime, output->file, schema,
-                              &statement->session->settings.write.parquet, &writer, err));
-    for (;;) {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(result_next(output->result, output->puller, &batch, err));
-        if (!batch.row_count)
-            break;
-        TRY(parquet_writer_append(writer, batch.columns, batch.selection, err));
-    }
-    ParquetSummary summary;
-    return parquet_writer_finish(writer, &statement->arena, &summary, err);
+static Status write_parquet(const Output *output, Error *err) {
+    const silt_result *result = output->result;
+    TRY(result_check(result, err));
+    return export_parquet(result->rows, result->schema,
+                          &result->statement.session->settings.write.parquet, output->file, err);
 }
 
 static Status write_result(Output *output, Error *err) {
+    if (output->format == SILT_FORMAT_PARQUET && output->file)
+        return write_parquet(output, err);
     TRY(puller_create(output->result->rows, &output->puller, err));
     if (output->format == SILT_FORMAT_CSV || output->format == SILT_FORMAT_JSONL)
         return write_lines(output, err);
     if (output->format == SILT_FORMAT_TABLE)
         return write_grid(output, err);
-    if (output->format == SILT_FORMAT_PARQUET && output->file)
-        return write_parquet(output, err);
     return error_set(err, ERR_INVALID_ARGUMENT, "format %d is not one that can be %s",
                      (int)output->format, output->file ? "saved" : "printed");
 }

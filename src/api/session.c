@@ -87,11 +87,15 @@ void result_release(silt_result **result) {
     drop_reference(owner);
 }
 
-Status result_next(silt_result *result, Puller *puller, Batch *out, Error *err) {
+Status result_check(const silt_result *result, Error *err) {
     Runtime *runtime = &result->owner->session->runtime;
     if (!result->is_query)
         atomic_store(&runtime->cancelled, false);
-    TRY(runtime_check(runtime, err));
+    return runtime_check(runtime, err);
+}
+
+Status result_next(silt_result *result, Puller *puller, Batch *out, Error *err) {
+    TRY(result_check(result, err));
     return puller_next(puller, out, err);
 }
 

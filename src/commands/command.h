@@ -34,6 +34,13 @@ Status command_merge(Command *command, Error *err);
 /* ---- These are never called with it. ---- */
 
 Status command_alter_table(Command *command, Error *err);
+Status command_insert_directory(Command *command, Error *err);
+Status command_vacuum(Command *command, Error *err);
+Status command_restore(Command *command, Error *err);
+Status command_convert(Command *command, Error *err);
+Status command_repair(Command *command, Error *err);
+Status command_generate(Command *command, Error *err);
+Status command_drop_feature(Command *command, Error *err);
 Status command_truncate(Command *command, Error *err);
 Status command_show_functions(Command *command, Error *err);
 Status command_describe_function(Command *command, Error *err);

@@ -1,5 +1,6 @@
 /* CREATE, REPLACE and CREATE OR REPLACE TABLE. The table is committed first and gets its name
  * last, so a name never leads to half a table, and of two racing creators exactly one wins. */
+#include "commands/clone.h"
 #include "commands/load.h"
 #include "delta/definition.h"
 
@@ -13,6 +14,7 @@ typedef struct Creation {
     bool occupied; /* its folder holds files, and that matters */
     Target target;
     Metadata metadata; /* without a schema if the statement gives none */
+    CloneSource source;
     Plan plan;
     Exprs outputs;
     /* A new managed table's folder, which goes unless the table gets its name. */
@@ -125,6 +127,11 @@ static Status gather_properties(Creation *creation, Error *err) {
 
 static Status define_table(Creation *creation, Error *err) {
     Metadata *metadata = &creation->metadata;
+    if (creation->ast->cloned) {
+        TRY(clone_open(creation->command, &creation->source, err));
+        metadata->schema = creation->source.metadata->schema;
+        return STATUS_OK;
+    }
     metadata->description = creation->ast->comment;
     TRY(creation->command->ast->query ? query_schema(creation, err)
                                       : declared_schema(creation, err));
@@ -276,6 +283,8 @@ static Status write_table(Creation *creation, Error *err) {
     bool as_select = creation->command->ast->query != NULL;
     if (!replaces)
         TRY(begin_new_table(creation, err));
+    if (creation->ast->cloned)
+        return clone_write(creation->command, &creation->source, target, err);
     if (as_select)
         TRY(target_claim_app_version(target, err));
     if (target->already_applied)
@@ -314,7 +323,7 @@ static Status add_name(Creation *creation, Error *err) {
 static Status create_at_location(Creation *creation, Error *err) {
     const Table *table = &creation->table;
     bool only_names = table->snapshot && table->catalog_name && !creation->named &&
-                      !creation->command->ast->query;
+                      !creation->command->ast->query && !creation->ast->cloned;
     if (table->snapshot && !only_names)
         TRY(target_begin(creation->command, table, &creation->target, err));
     TRY(define_table(creation, err));

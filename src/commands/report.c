@@ -58,6 +58,12 @@ Status report_text(Report *report, const char *text_or_null, Error *err) {
     return append_text(next_cell(report), text_or_null, err);
 }
 
+Status report_location(Report *report, const char *location, Error *err) {
+    SCOPED(bytes_release) Bytes url = {.budget = report->command->statement->arena.budget};
+    TRY(bytes_printf(&url, err, "%s%s", path_scheme(location), location));
+    return report_text(report, bytes_text(&url), err);
+}
+
 Status report_names(Report *report, Names names, Error *err) {
     VectorBuilder *array = next_cell(report);
     FOR_EACH (name, names)

@@ -16,6 +16,8 @@ Status report_create_text(Command *command, const char *const *names, size_t cou
 /* Each of these fills the next cell, and copies what it is given. */
 Status report_value(Report *report, Value value, Error *err);
 Status report_text(Report *report, const char *text_or_null, Error *err);
+/* As a URL. */
+Status report_location(Report *report, const char *location, Error *err);
 Status report_names(Report *report, Names names, Error *err);
 Status report_properties(Report *report, const Properties *properties, Error *err);
 

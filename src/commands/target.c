@@ -45,6 +45,30 @@ Status target_open(Command *command, Target *out, Error *err) {
     return bind_with(command->statement, command->ast->with, err);
 }
 
+Status target_open_for_upkeep(Command *command, Target *out, Error *err) {
+    Table table;
+    TRY(statement_open_table(command->statement, &command->ast->name, &table, err));
+    return target_begin(command, &table, out, err);
+}
+
+Status target_restart(Target *target, Error *err) {
+    Statement *statement = target->statement;
+    Table table = target->table;
+    transaction_destroy(&statement->transaction);
+    TRY(snapshot_latest(table.log, &table.snapshot, err));
+    if (!table.snapshot)
+        return error_set(err, ERR_DELTA_CONCURRENT_WRITE, "%s was deleted while the statement ran",
+                         table.location);
+    TRY(statement_take_snapshot(statement, table.snapshot, err));
+    return target_begin(&(Command){.statement = statement}, &table, target, err);
+}
+
+Status target_commit_marker(Target *target, const char *operation_name, Error *err) {
+    transaction_keep_rows(target->transaction);
+    target->must_commit = true;
+    return target_commit(target, operation_name, err);
+}
+
 Status target_parameter(Target *target, const char *name, const char *value, Error *err) {
     Arena *arena = &target->statement->arena;
     if (!value)
@@ -70,6 +94,7 @@ Status target_commit(Target *target, const char *operation_name, Error *err) {
         !target->must_commit)
         return STATUS_OK;
     target->operation.name = operation_name;
+    target->operation.checksum = session->settings.checksum;
     if (session->settings.user_metadata)
         TRY(arena_text(&target->statement->arena, slice_of(session->settings.user_metadata),
                        &target->operation.user_metadata, err));

@@ -22,6 +22,13 @@ Status target_open(Command *command, Target *out, Error *err);
 Status target_begin(Command *command, const Table *table, Target *out, Error *err);
 Status target_claim_app_version(Target *target, Error *err);
 
+/* For a statement that writes no rows, and to which txnAppId does not apply. */
+Status target_open_for_upkeep(Command *command, Target *out, Error *err);
+/* Begins anew at the table's latest version, for a statement that makes several commits. */
+Status target_restart(Target *target, Error *err);
+/* A commit that is only an entry in the history. */
+Status target_commit_marker(Target *target, const char *operation_name, Error *err);
+
 /* What DESCRIBE HISTORY will show. Both copy the value; a parameter's may be NULL. */
 Status target_parameter(Target *target, const char *name, const char *value, Error *err);
 Status target_metric(Target *target, const char *name, int64_t value, Error *err);

@@ -13,11 +13,14 @@ bool checksum_read(Budget *budget, const char *table, int64_t version, TableSize
     return out->bytes >= 0;
 }
 
-static Status count_file(void *context, const FileAction *file, Error *err) {
-    (void)err;
-    TableSize *size = context;
+void table_size_add(TableSize *size, const FileAction *file) {
     size->files++;
     size->bytes += MIN(MAX(file->size_bytes, 0), INT64_MAX - size->bytes);
+}
+
+static Status count_file(void *size, const FileAction *file, Error *err) {
+    (void)err;
+    table_size_add(size, file);
     return STATUS_OK;
 }
 

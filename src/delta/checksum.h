@@ -7,6 +7,8 @@ typedef struct TableSize {
     int64_t files, bytes;
 } TableSize;
 
+void table_size_add(TableSize *size, const FileAction *file);
+
 /* False if the version has no checksum that can be read. */
 bool checksum_read(Budget *budget, const char *table, int64_t version, TableSize *out);
 /* Counts the live files by replaying the log. */

@@ -6,7 +6,7 @@
 
 #include "delta/partition.h"
 #include "delta/properties.h"
-#include "delta/state.h"
+#include "delta/replay.h"
 
 typedef struct Listed {
     const char *folder, *location;
@@ -83,7 +83,7 @@ static Status delete_stale(Manifests *manifests, const char *folder, Error *err)
         if (is_link || !strchr(*name, '='))
             continue;
         TRY(delete_stale(manifests, path, err));
-        TRY(store_delete_empty_folder(path, err));
+        store_remove_if_empty(path);
     }
     return STATUS_OK;
 }
@@ -109,4 +109,21 @@ Status manifests_write(Snapshot *snapshot, Error *err) {
     if (!manifests.files.count && !metadata->partition_columns.count)
         TRY(put_manifest(&manifests, manifests.root, SLICE(""), err));
     return delete_stale(&manifests, manifests.root, err);
+}
+
+static Status refuse_vector(void *context, const FileAction *file, Error *err) {
+    (void)context;
+    if (!file->vector)
+        return STATUS_OK;
+    return error_set(
+        err,
+        ERR_DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED__EXISTING_DELETION_VECTORS_WITH_INCREMENTAL_MANIFEST_GENERATION,
+        "a table with deletion vectors cannot have manifests; first run REORG TABLE ... APPLY "
+        "(PURGE)");
+}
+
+Status manifests_check_start(const Snapshot *snapshot, const Metadata *metadata, Error *err) {
+    bool starts = property_number(metadata, PROPERTY_MANIFESTS) &&
+                  !property_number(snapshot_metadata(snapshot), PROPERTY_MANIFESTS);
+    return starts ? replay_files(snapshot, false, refuse_vector, NULL, err) : STATUS_OK;
 }

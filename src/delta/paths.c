@@ -68,7 +68,15 @@ Status path_location(Arena *arena, const char *table, Key key, const char **out,
 
 /* Leaves as they are the marks that a URI's path may hold, as Spark does. deltalake writes a
  * removed path that way, and would not see that it is an added one that was escaped further. */
+Slice path_in_table(const char *table, const char *location) {
+    size_t size = strlen(table);
+    bool is_below = strncmp(location, table, size) == 0 && location[size] == '/';
+    return slice_of(is_below ? location + size + 1 : location);
+}
+
 Status path_encode(Slice path, Bytes *out, Error *err) {
+    if (slice_starts_with(path, SLICE("/")))
+        TRY(bytes_append_text(out, "file://", err));
     for (size_t i = 0; i < path.size; i++) {
         uint8_t byte = (uint8_t)path.data[i];
         if (byte && strchr(LETTERS_AND_DIGITS "-._~/=!$&'()*+,;@", byte))
@@ -125,8 +133,8 @@ Status key_set_add_text(KeySet *set, Arena *arena, Slice text, bool *is_new, Err
     return key_set_add(set, kept, is_new, err);
 }
 
-bool key_set_contains(const KeySet *set, const Key *key) {
-    return set->count && *find_slot(set, key);
+const Key *key_set_find(const KeySet *set, const Key *key) {
+    return set->count ? *find_slot(set, key) : NULL;
 }
 
 void key_set_release(KeySet *set) {

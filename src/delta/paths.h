@@ -23,6 +23,8 @@ static inline const char *path_scheme(const char *location) {
 }
 /* Undoes the escapes of a URI or of a partition's folder. */
 Status path_decode(Arena *arena, Slice *path, Error *err);
+/* The location without the table's folder, if it lies below that. */
+Slice path_in_table(const char *table, const char *location);
 /* Appends a path as a URI. */
 Status path_encode(Slice path, Bytes *out, Error *err);
 
@@ -39,5 +41,9 @@ Status key_set_reserve(KeySet *set, size_t count, Error *err);
 Status key_set_add(KeySet *set, const Key *key, bool *is_new, Error *err);
 /* Adds a copy of `text`, kept in `arena`, if it is new. */
 Status key_set_add_text(KeySet *set, Arena *arena, Slice text, bool *is_new, Error *err);
-bool key_set_contains(const KeySet *set, const Key *key);
+/* The key as it was added, or NULL. */
+const Key *key_set_find(const KeySet *set, const Key *key);
+static inline bool key_set_contains(const KeySet *set, const Key *key) {
+    return key_set_find(set, key) != NULL;
+}
 void key_set_release(KeySet *set);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "delta/commit_time.h"
+#include "delta/manifests.h"
 #include "delta/properties.h"
 #include "delta/transaction_state.h"
 
@@ -139,6 +140,8 @@ Status transaction_commit(Transaction *transaction, const Operation *operation, 
     SCOPED(bytes_release) Bytes text = {.budget = log->runtime->budget};
     SCOPED(snapshot_release) Snapshot *base = snapshot_retain(transaction->snapshot);
     assert(transaction->definition && !transaction->keeps_files);
+    if (base && !transaction->footprint.removed_files.count)
+        TRY(manifests_check_start(base, transaction_metadata(transaction), err));
     if (!base) {
         LogPath folder = log_folder_path(log->path);
         TRY(store_make_folder(folder.text, err));

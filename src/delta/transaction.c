@@ -345,6 +345,22 @@ static Status print_add(const Transaction *transaction, Slice path, const Writte
     return file_action_print_labels(&transaction->labels, out, err);
 }
 
+Status transaction_describe_file(const Transaction *transaction, const WrittenFile *file,
+                                 Arena *arena, FileAction **out, Error *err) {
+    SCOPED(bytes_release) Bytes line = {.budget = arena->budget};
+    SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
+    Slice path = path_in_table(transaction->log->path, file->location);
+    const Json *root;
+    TRY(file->columns ? print_add(transaction, path, file, &line, err)
+                      : print_new_file(transaction, "add", path, file, &line, err));
+    TRY(bytes_append_text(&line, "}}", err));
+    TRY(json_parse(&parser, bytes_slice(&line), &root, err));
+    TRY(ARENA_NEW(arena, *out, err));
+    TRY(file_action_parse(arena, root + 1, true, *out, err));
+    (*out)->time_millis = system_time_micros() / 1000;
+    return STATUS_OK;
+}
+
 /* Leaves the add that was just printed open for its row ids. Under the lock. */
 static Status end_add(Transaction *transaction, int64_t row_count, int64_t base_row_id,
                       int64_t row_commit_version, Error *err) {

@@ -70,6 +70,10 @@ typedef struct WrittenFile {
     const Value *partition_values; /* an empty string is stored as NULL */
     const ColumnSummary *columns;  /* one for each column that is not a partition column */
 } WrittenFile;
+/* The add action for a file that may lie anywhere, in `arena`. Without `columns` it has no
+ * statistics. */
+Status transaction_describe_file(const Transaction *transaction, const WrittenFile *file,
+                                 Arena *arena, FileAction **out, Error *err);
 /* A file of the change data feed gets a cdc action. */
 Status transaction_add_file(Transaction *transaction, const WrittenFile *file, Error *err);
 /* Replaces the deletion vector of a file, which has its action and `row_count` rows. */

@@ -86,7 +86,7 @@ static Status bind_travel(Binder *binder, const AstRelation *ast, Travel *out) {
     return travel_to_time(binder, time, out);
 }
 
-static Status read_delta_table(Binder *binder, AstName name, Travel travel, Plan *out) {
+static Status open_version(Binder *binder, AstName name, Travel travel, Table *out) {
     Table table;
     TRY(take_suffix(binder, &name, &travel));
     TRY(statement_open_stored_table(binder->statement, &name, &table, binder->err));
@@ -96,6 +96,20 @@ static Status read_delta_table(Binder *binder, AstName name, Travel travel, Plan
                 : snapshot_at_time(table.log, travel.target, &table.snapshot, binder->err));
         TRY(statement_take_snapshot(binder->statement, table.snapshot, binder->err));
     }
+    *out = table;
+    return STATUS_OK;
+}
+
+Status bind_table_version(Statement *statement, const AstRelation *ast, Table *out, Error *err) {
+    Binder binder = binder_of(statement, err);
+    Travel travel;
+    TRY(bind_travel(&binder, ast, &travel));
+    return open_version(&binder, ast->table.name, travel, out);
+}
+
+static Status read_delta_table(Binder *binder, AstName name, Travel travel, Plan *out) {
+    Table table;
+    TRY(open_version(binder, name, travel, &table));
     const Type *schema = snapshot_metadata(table.snapshot)->schema;
     TRY(plan_start(binder, NODE_TABLE, schema->fields, schema->field_count, table.name, out));
     out->root->table = table;

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "plan/subquery.h"
 
-static Binder binder_of(Statement *statement, Error *err) {
+Binder binder_of(Statement *statement, Error *err) {
     return (Binder){.statement = statement,
                     .arena = &statement->arena,
                     .expressions = &statement->expressions,

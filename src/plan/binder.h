@@ -14,6 +14,8 @@ Status bind_query(Statement *statement, const AstRelation *query, Plan *out, Err
  * assigned to its field among `targets` (by position). */
 Status bind_inserted_query(Statement *statement, const AstRelation *query, Fields targets,
                            Plan *out, Error *err);
+/* Opens a stored Delta table at the version that an AST_TABLE asks for. */
+Status bind_table_version(Statement *statement, const AstRelation *ast, Table *out, Error *err);
 /* Checks a new view's query and column names, that it does not read itself, and notes its
  * columns and the views that it uses. */
 Status bind_view(Statement *statement, View *view, AstFields columns, Error *err);

@@ -219,3 +219,6 @@ Status offer_file_metadata(Binder *binder, PlanNode *table);
 /* If `parts`, up to and with `*part`, name that of a table in the scope; else `*out` stays. */
 Status bind_file_metadata(Binder *binder, const Scope *scope, Names parts, size_t *part,
                           Expr **out);
+
+/* One that starts outside any query. */
+Binder binder_of(Statement *statement, Error *err);

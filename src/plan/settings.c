@@ -120,6 +120,27 @@ static StatusCode apply_overwrite_mode(Settings *settings, Property setting, Err
                      setting.value, setting.key);
 }
 
+static Status parse_negated_flag(Property setting, bool *out, Error *err) {
+    TRY(parse_flag(setting, out, err));
+    *out = !*out;
+    return STATUS_OK;
+}
+
+static StatusCode apply_retention_check(Settings *settings, Property setting, Error *err) {
+    return parse_negated_flag(setting, &settings->vacuums_early, err);
+}
+
+static StatusCode apply_vacuum_logging(Settings *settings, Property setting, Error *err) {
+    return parse_negated_flag(setting, &settings->vacuums_unrecorded, err);
+}
+
+static StatusCode apply_checksum(Settings *settings, Property setting, Error *err) {
+    bool writes;
+    TRY(parse_flag(setting, &writes, err));
+    settings->checksum = writes ? CHECKSUM_ALWAYS : CHECKSUM_NEVER;
+    return STATUS_OK;
+}
+
 static StatusCode apply_batch_rows(Settings *settings, Property setting, Error *err) {
     return parse_rows(setting, 1 << 16, &settings->batch_rows, err);
 }
@@ -151,6 +172,9 @@ static const Setting SETTINGS[] = {
     {"silt.targetFileBytes", NULL, apply_file_bytes},
     {DELTA_PREFIX "commitInfo.userMetadata", NULL, apply_user_metadata},
     {DELTA_PREFIX "schema.autoMerge.enabled", "false", apply_auto_merge},
+    {DELTA_PREFIX "retentionDurationCheck.enabled", "true", apply_retention_check},
+    {DELTA_PREFIX "vacuum.logging.enabled", "true", apply_vacuum_logging},
+    {DELTA_PREFIX "writeChecksumFile.enabled", NULL, apply_checksum},
     {DELTA_PREFIX "write.txnAppId", NULL, apply_app_id},
     {SETTING_APP_VERSION, NULL, apply_app_version},
     {SETTING_APP_VERSION ".autoReset.enabled", "false", apply_app_version_reset},

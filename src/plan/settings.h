@@ -19,6 +19,9 @@ typedef struct Settings {
     bool evolves_schemas;        /* spark.databricks.delta.schema.autoMerge.enabled */
     bool overwrites_dynamically; /* spark.sql.sources.partitionOverwriteMode */
     const char *user_metadata;   /* spark.databricks.delta.commitInfo.userMetadata, or NULL */
+    ChecksumPolicy checksum;     /* spark.databricks.delta.writeChecksumFile.enabled */
+    bool vacuums_early;      /* spark.databricks.delta.retentionDurationCheck.enabled is false */
+    bool vacuums_unrecorded; /* spark.databricks.delta.vacuum.logging.enabled is false */
 
     Arena arena;
     Properties assigned; /* as they were written */

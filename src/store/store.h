@@ -75,8 +75,6 @@ Status store_remove(const char *path, bool *existed, Error *err);
 Status store_is_link(const char *path, bool *is_link, Error *err);
 /* The path with every link followed; NULL if it leads to nothing. */
 Status store_real_path(Arena *arena, const char *path, const char **out, Error *err);
-/* A folder that holds anything stays, and that is no error. */
-Status store_delete_empty_folder(const char *path, Error *err);
 /* These two also delete .NAME.crc, in which Hadoop keeps the checksum of a local file. */
 Status store_delete_with_checksum(const char *path, Error *err);
 /* Writes a small file, as OUTPUT_REPLACE does. */

@@ -27,12 +27,6 @@ Status store_real_path(Arena *arena, const char *path, const char **out, Error *
                                                : error_set_system(err, errno, "look at", path);
 }
 
-Status store_delete_empty_folder(const char *path, Error *err) {
-    if (rmdir(path) != 0 && errno != ENOENT && errno != ENOTEMPTY && errno != EEXIST)
-        return error_set_system(err, errno, "delete the folder", path);
-    return STATUS_OK;
-}
-
 static Status delete_checksum(const char *path, Error *err) {
     const char *name = strrchr(path, '/') + 1;
     char checksum[PATH_MAX + sizeof "..crc"];

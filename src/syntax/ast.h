@@ -264,6 +264,13 @@ typedef enum AstStatementKind {
     AST_DELETE,
     AST_MERGE,
     AST_TRUNCATE,
+    AST_INSERT_DIRECTORY, /* its format, location and options are in `create_table` */
+    AST_VACUUM,
+    AST_RESTORE, /* `query` is the table at the version to bring back */
+    AST_CONVERT,
+    AST_REPAIR,
+    AST_GENERATE_MANIFESTS,
+    AST_DROP_FEATURE,
     AST_ALTER_TABLE, /* and COMMENT ON */
     AST_SHOW_TABLES,
     AST_SHOW_FUNCTIONS,
@@ -284,7 +291,17 @@ typedef struct AstCreateTable {
     AstFields partitioning;                  /* names alone, or new columns with their types */
     const char *format, *location, *comment; /* each NULL unless given */
     Properties properties, options;          /* TBLPROPERTIES and OPTIONS */
+    AstRelation *cloned;                     /* an AST_TABLE, or NULL */
+    bool is_shallow;
 } AstCreateTable;
+
+/* VACUUM, CONVERT, FSCK, GENERATE and DROP FEATURE. */
+typedef struct AstUpkeep {
+    bool dry_run, lite, no_statistics, truncates_history;
+    const char *retained_hours; /* a number, or NULL */
+    const char *subject;        /* the mode or the feature */
+    AstFields partitioning;
+} AstUpkeep;
 
 /* `column = value`. In INSERT's PARTITION (...), a dynamic column has no value. */
 typedef struct AstAssignment {
@@ -370,6 +387,7 @@ struct AstStatement {
     bool evolves_schema; /* WITH SCHEMA EVOLUTION */
     union {
         AstCreateTable create_table;
+        AstUpkeep upkeep;
         AstAlterTable alter;
         AstCatalog catalog;
         AstInsert insert;

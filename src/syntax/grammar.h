@@ -107,6 +107,8 @@ Status parse_relation_query(Parser *p, AstRelation **out);
 Status parse_definitions(Parser *p, AstRelations *out);
 /* A table, a table function, VALUES or something in parentheses, with its alias. */
 Status parse_table_factor(Parser *p, AstRelation **out);
+/* VERSION AS OF or TIMESTAMP AS OF, if one comes next. */
+Status parse_time_travel(Parser *p, AstRelation *table);
 /* Leaves `*out` as it is if no alias comes next. */
 Status parse_table_alias(Parser *p, const char **out);
 
@@ -140,3 +142,17 @@ const StatementRule *accept_catalog_statement(Parser *p);
 /* After DESCRIBE, and after RENAME TO. */
 Status parse_described_table(Parser *p, AstStatement *statement);
 Status parse_renaming(Parser *p, AstStatement *statement);
+/* A path in quotes gives delta.`path`. */
+Status parse_name_or_path(Parser *p, AstStatement *statement);
+
+/* ---- parse_upkeep.c ---- */
+
+/* Each starts after the words that name its statement, and parse_clone after the new table. */
+Status parse_vacuum(Parser *p, AstStatement *statement);
+Status parse_restore(Parser *p, AstStatement *statement);
+Status parse_clone(Parser *p, AstCreateTable *table);
+Status parse_convert(Parser *p, AstStatement *statement);
+Status parse_repair(Parser *p, AstStatement *statement);
+Status parse_generate(Parser *p, AstStatement *statement);
+Status parse_drop_feature(Parser *p, AstStatement *statement);
+Status parse_insert_directory(Parser *p, AstStatement *statement);

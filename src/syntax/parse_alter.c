@@ -130,6 +130,7 @@ static const StatementRule ALTERATIONS[] = {
     {"SET TBLPROPERTIES", AST_ALTER_TABLE, parse_set_properties},
     {"UNSET TBLPROPERTIES", AST_ALTER_TABLE, parse_unset_properties},
     {"ADD CONSTRAINT", AST_ALTER_TABLE, parse_add_constraint},
+    {"DROP FEATURE", AST_DROP_FEATURE, parse_drop_feature},
     {"DROP CONSTRAINT", AST_ALTER_TABLE, parse_drop_constraint},
     {"ADD COLUMN|ADD COLUMNS", AST_ALTER_TABLE, parse_add_columns},
     {"ALTER COLUMN|CHANGE COLUMN|ALTER|CHANGE", AST_ALTER_TABLE, parse_change_columns},

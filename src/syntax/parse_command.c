@@ -54,7 +54,7 @@ static Status parse_field_list(Parser *p, bool needs_types, AstFields *out) {
 static Status parse_table_clauses(Parser *p, AstCreateTable *table) {
     for (;;) {
         TRY(parser_refuse(p, "CLUSTER BY|CLUSTERED BY|SKEWED BY|STORED AS|STORED BY|ROW FORMAT|"
-                             "DEFAULT COLLATION|LIKE|CLONE|SHALLOW CLONE|DEEP CLONE"));
+                             "DEFAULT COLLATION|LIKE"));
         if (!table->partitioning.count && parser_accept(p, "PARTITIONED BY"))
             TRY(parse_field_list(p, false, &table->partitioning));
         else if (!table->location && parser_accept(p, "LOCATION"))
@@ -77,6 +77,8 @@ static Status parse_create_table(Parser *p, AstStatement *statement) {
     AstCreateTable *table = &statement->create_table;
     table->if_not_exists = !table->replace && parser_accept(p, "IF NOT EXISTS");
     TRY(parse_name(p, &statement->name));
+    if (parser_sees(p, "CLONE|SHALLOW CLONE|DEEP CLONE"))
+        return parse_clone(p, table);
     if (parser_sees(p, "(") && !token_starts_query(p->token + 1))
         TRY(parse_field_list(p, true, &table->columns));
     if (parser_accept(p, "USING"))
@@ -94,7 +96,7 @@ static Status parse_truncate(Parser *p, AstStatement *statement) {
 
 /* ---- DESCRIBE, EXPLAIN ---- */
 
-static Status parse_name_or_path(Parser *p, AstStatement *statement) {
+Status parse_name_or_path(Parser *p, AstStatement *statement) {
     if (p->token->kind != TOKEN_STRING)
         return parse_name(p, &statement->name);
     statement->name.position = p->token->position;
@@ -199,6 +201,8 @@ static Status parse_new_or_replaced_table(Parser *p, AstStatement *statement) {
 }
 
 static const StatementRule STATEMENTS[] = {
+    {"INSERT OVERWRITE DIRECTORY|INSERT OVERWRITE LOCAL DIRECTORY", AST_INSERT_DIRECTORY,
+     parse_insert_directory},
     {"INSERT", AST_INSERT, parse_insert},
     {"UPDATE", AST_UPDATE, parse_update},
     {"DELETE", AST_DELETE, parse_delete},
@@ -209,6 +213,11 @@ static const StatementRule STATEMENTS[] = {
     {"ALTER TABLE", AST_ALTER_TABLE, parse_alter_table},
     {"COMMENT ON TABLE", AST_ALTER_TABLE, parse_table_comment},
     {"COMMENT ON COLUMN", AST_ALTER_TABLE, parse_column_comment},
+    {"VACUUM", AST_VACUUM, parse_vacuum},
+    {"RESTORE TABLE|RESTORE", AST_RESTORE, parse_restore},
+    {"CONVERT TO DELTA", AST_CONVERT, parse_convert},
+    {"FSCK REPAIR TABLE", AST_REPAIR, parse_repair},
+    {"GENERATE", AST_GENERATE_MANIFESTS, parse_generate},
     {"TRUNCATE TABLE", AST_TRUNCATE, parse_truncate},
     {"SHOW FUNCTIONS|SHOW ALL FUNCTIONS|SHOW SYSTEM FUNCTIONS|SHOW USER FUNCTIONS",
      AST_SHOW_FUNCTIONS, parse_show_functions},
@@ -220,8 +229,8 @@ static const StatementRule STATEMENTS[] = {
 };
 
 static const char UNSUPPORTED_STATEMENTS[] =
-    "VACUUM|OPTIMIZE|RESTORE|REORG|FSCK|"
-    "GENERATE|CONVERT TO DELTA|COPY INTO|ANALYZE|CACHE|"
+    "OPTIMIZE|REORG|"
+    "COPY INTO|ANALYZE|CACHE|"
     "UNCACHE|CLEAR CACHE|REFRESH|MSCK|REPAIR TABLE|"
     "COMMENT ON|LOAD DATA|DECLARE|EXECUTE IMMEDIATE|CALL|"
     "BEGIN|GRANT|REVOKE|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|"

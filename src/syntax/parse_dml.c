@@ -16,7 +16,7 @@ static Status parse_assignments(Parser *p, bool needs_values, AstAssignments *ou
 
 Status parse_insert(Parser *p, AstStatement *statement) {
     AstInsert *insert = &statement->insert;
-    TRY(parser_refuse(p, "WITH SCHEMA EVOLUTION|OVERWRITE DIRECTORY|OVERWRITE LOCAL DIRECTORY"));
+    TRY(parser_refuse(p, "WITH SCHEMA EVOLUTION"));
     insert->overwrite = parser_accept(p, "OVERWRITE");
     if (!insert->overwrite)
         TRY(parser_expect(p, "INTO"));

@@ -75,7 +75,7 @@ static Status parse_values(Parser *p, AstRelation **out) {
     return parse_aliased(p, false, out);
 }
 
-static Status parse_time_travel(Parser *p, AstRelation *table) {
+Status parse_time_travel(Parser *p, AstRelation *table) {
     if (parser_accept(p, "@")) {
         Names parts = table->table.name.parts;
         const char **last = &parts.items[parts.count - 1];

@@ -3,63 +3,48 @@
 
 #include "expr/prune.h"
 #include "store/store.h"
+#include "table/folders.h"
 #include "table/scan.h"
 #include "table/sources_csv.h"
 
 struct FileSource {
-    LIST(DataFile) files;
+    DataFiles files;
     uint64_t size_bytes;
     const Type *schema;
     Positions partition_columns;
     CsvTable *csv; /* NULL for Parquet */
 };
 
-static Status add_file(Arena *arena, FileSource *source, const char *path, EntryInfo info,
-                       Error *err) {
-    DataFile file = {
-        .location = path, .path = path, .size_bytes = (int64_t)info.size_bytes, .row_count = -1};
-    source->size_bytes += info.size_bytes;
-    return LIST_PUSH(arena, source->files, file, err);
-}
-
-static Status add_folder(Arena *arena, FileSource *source, const char *folder, Error *err) {
-    Names names = {0};
-    TRY(store_list(arena, folder, "", &names, err));
-    FOR_EACH (name, names) {
-        /* Its files include deleted and replaced rows. */
-        if (strcmp(*name, "_delta_log") == 0)
-            return error_set(err, ERR_DELTA_INVALID_FORMAT,
-                             "%s is a Delta table; read it as delta.`%s`", folder, folder);
-    }
-    FOR_EACH (name, names) {
-        if (**name == '.' || (**name == '_' && !strchr(*name, '=')))
-            continue;
-        const char *path;
-        EntryInfo info;
-        TRY(arena_printf(arena, &path, err, "%s/%s", folder, *name));
-        TRY(store_stat(path, &info, err));
-        if (info.kind == ENTRY_FOLDER)
-            return error_set(err, ERR_UNSUPPORTED_FEATURE,
-                             "%s holds the folder %s; reading partition folders and other "
-                             "subfolders is not supported, so name a folder of files",
-                             folder, *name);
-        if (info.size_bytes)
-            TRY(add_file(arena, source, path, info, err));
-    }
+static Status list_files(Arena *arena, const char *location, FolderTree *tree, FileSource *source,
+                         Error *err) {
+    TRY(store_resolve(arena, location, &location, err));
+    TRY(folder_tree_list(arena, location, tree, err));
+    source->files = tree->files;
+    FOR_EACH (file, source->files)
+        source->size_bytes += (uint64_t)file->size_bytes;
     return STATUS_OK;
 }
 
-static Status list_files(Arena *arena, const char *location, FileSource *source, Error *err) {
-    const char *path;
-    EntryInfo info;
-    TRY(store_resolve(arena, location, &path, err));
-    TRY(store_stat(path, &info, err));
-    if (info.kind == ENTRY_MISSING)
-        return error_set(err, ERR_PATH_NOT_FOUND, "the path %s does not exist%s", path,
-                         strpbrk(path, "*?[{") ? "; patterns are not supported, so name a folder"
-                                               : "");
-    return info.kind == ENTRY_FOLDER ? add_folder(arena, source, path, err)
-                                     : add_file(arena, source, path, info, err);
+/* A schema that the user gave has the last word on the types. */
+static Status add_partition_columns(const ExecContext *context, const FileSourceRequest *request,
+                                    FolderTree *tree, FileSource *source, Error *err) {
+    Arena *arena = context->expressions->arena;
+    Fields columns;
+    TRY(folder_tree_infer(arena, tree, &columns, err));
+    if (!columns.count)
+        return STATUS_OK;
+    if (source->csv)
+        return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                         "%s has partition folders, which only Parquet files may have so far",
+                         request->location);
+    FOR_EACH (column, columns) {
+        size_t position;
+        if (request->schema && type_find_field(source->schema, column->name, &position))
+            *column = source->schema->fields[position];
+    }
+    TRY(folder_tree_parse(arena, tree, columns, context->expressions->zone, err));
+    return folder_tree_schema(arena, source->schema, columns, &source->schema,
+                              &source->partition_columns, err);
 }
 
 static const char *format_of(const char *path) {
@@ -117,7 +102,8 @@ Status file_source_open(const ExecContext *context, const FileSourceRequest *req
     Arena *arena = context->expressions->arena;
     FileSource *source;
     TRY(ARENA_NEW(arena, source, err));
-    TRY(list_files(arena, request->location, source, err));
+    FolderTree tree;
+    TRY(list_files(arena, request->location, &tree, source, err));
     if (request->schema)
         TRY(type_as_nullable(arena, request->schema, &source->schema, err));
     else if (source->files.count == 0)
@@ -135,6 +121,7 @@ Status file_source_open(const ExecContext *context, const FileSourceRequest *req
         return error_set(err, ERR_UNSUPPORTED_FEATURE,
                          "reading %s as '%s' is not supported; format may be 'csv' or 'parquet'",
                          request->location, format);
+    TRY(add_partition_columns(context, request, &tree, source, err));
     *out = source;
     return STATUS_OK;
 }
