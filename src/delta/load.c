@@ -1,8 +1,7 @@
 /* Finds the checkpoint and the commits that make up a version, and reads its definition. */
 #include <inttypes.h>
 
-#include "delta/checkpoint_read.h"
-#include "delta/state.h"
+#include "delta/replay.h"
 
 /* The first commit that the version needs and the listing lacks, or -1. */
 static int64_t first_missing(const Listing *listing, int64_t version) {
@@ -110,19 +109,16 @@ static Status find_known_commits(const DeltaLog *log, int64_t version, Checkpoin
     return STATUS_OK;
 }
 
-/* Chains a file that stands for all the commits up to `version` onto `*commits`. */
-static Status read_summary(Budget *budget, const LogPath *path, int64_t version, Commit **commits,
+/* Reads a file that stands for many commits, up to `version`. */
+static Status read_summary(Budget *budget, const LogPath *path, int64_t version, Commit **out,
                            Error *err) {
     SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
     SCOPED(buffer_release) Buffer *file = NULL;
-    Commit *summary;
     TRY(store_read_all(budget, path->text, &file, err));
     if (!file->size)
         return error_set(err, ERR_DELTA_MALFORMED_LOG, "%s is empty", path->text);
-    if (commit_parse(&parser, version, buffer_slice(file), &summary, err) != STATUS_OK)
+    if (commit_parse(&parser, version, buffer_slice(file), out, err) != STATUS_OK)
         return error_prefix(err, "%s", path->text);
-    summary->previous = *commits;
-    *commits = summary;
     return STATUS_OK;
 }
 
@@ -156,6 +152,35 @@ static Status extend(const DeltaLog *log, VersionRange versions, Commit **commit
     return STATUS_OK;
 }
 
+/* Some writers only join the commits, newest first. Their files would replay wrongly. */
+static Status check_reconciled(const Commit *summary, Error *err) {
+    SCOPED(key_set_release) KeySet files = {.budget = summary->arena.budget};
+    SCOPED(arena_release) Arena arena = {.budget = summary->arena.budget};
+    bool is_sound =
+        summary->texts[ACTION_PROTOCOL].count <= 1 && summary->texts[ACTION_METADATA].count <= 1;
+    for (size_t i = 0; is_sound && i < summary->file_count; i++)
+        TRY(key_set_add(&files, file_identity(&summary->files[i]), &is_sound, err));
+    const ActionKind keyed[] = {ACTION_TXN, ACTION_DOMAIN};
+    for (size_t i = 0; is_sound && i < COUNT_OF(keyed); i++) {
+        ActionTexts newest;
+        TRY(replay_newest_entries(summary, keyed[i], &arena, &newest, err));
+        is_sound = newest.count == summary->texts[keyed[i]].count;
+    }
+    return is_sound ? STATUS_OK
+                    : error_set(err, ERR_DELTA_MALFORMED_LOG, "its actions are not reconciled");
+}
+
+static Status read_compaction(const DeltaLog *log, VersionRange versions, Commit **commits,
+                              Error *err) {
+    SCOPED(commit_release) Commit *summary = NULL;
+    LogPath path = log_compaction_path(log->path, versions);
+    TRY(read_summary(log->runtime->budget, &path, versions.last, &summary, err));
+    TRY(check_reconciled(summary, err));
+    summary->previous = *commits;
+    *commits = TAKE(summary);
+    return STATUS_OK;
+}
+
 /* The longest compaction file that fits stands in for its commits, unless it cannot be read. */
 static Status read_commits(const DeltaLog *log, const Listing *listing, VersionRange wanted,
                            Commit **commits, Error *err) {
@@ -164,10 +189,9 @@ static Status read_commits(const DeltaLog *log, const Listing *listing, VersionR
         if (range->first < wanted.first || range->last > wanted.last ||
             (range + 1 < end && range[1].first == range->first && range[1].last <= wanted.last))
             continue;
-        LogPath path = log_compaction_path(log->path, *range);
         TRY(extend(log, (VersionRange){wanted.first, range->first - 1}, commits, err));
         wanted.first = range->first;
-        if (read_summary(log->runtime->budget, &path, range->last, commits, err) == STATUS_OK)
+        if (read_compaction(log, *range, commits, err) == STATUS_OK)
             wanted.first = range->last + 1;
         else if (!is_damage(err))
             return STATUS_FAILED;

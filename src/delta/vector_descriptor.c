@@ -138,7 +138,6 @@ Status deletion_vector_absolute(Arena *arena, const char *table, Key path,
     SCOPED(bytes_release) Bytes uri = {.budget = arena->budget};
     const char *location;
     TRY(deletion_vector_location(arena, table, vector, &location, err));
-    TRY(bytes_append_text(&uri, "file:", err));
     TRY(path_encode(slice_of(location), &uri, err));
     DeletionVector absolute = *vector;
     absolute.storage = VECTOR_ABSOLUTE;

@@ -240,6 +240,41 @@ static void a_lack_of_memory_leaves_the_old_version_or_the_new(void **state) {
     }
 }
 
+static Transaction *setting(Fixture *f, const char *domain, const char *configuration) {
+    Transaction *transaction = begin(f);
+    OK(transaction_set_domain(transaction, domain, configuration, &f->err));
+    return transaction;
+}
+
+static void writers_of_one_domain_conflict(void **state) {
+    Fixture *f = *state;
+    create(f, false);
+    OK(commit(f, setting(f, "old", "1")));
+    Transaction *same = setting(f, "old", "2");
+    Transaction *other = setting(f, "new", "3");
+    OK(commit(f, setting(f, "old", NULL)));
+    assert_int_equal(commit(f, same), STATUS_FAILED);
+    assert_int_equal(f->err.error_class, ERR_DELTA_CONCURRENT_TRANSACTION);
+    OK(commit(f, other));
+    Properties domains;
+    OK(snapshot_domains(latest(f, open_log(f)), &f->arena, &domains, &f->err));
+    assert_int_equal(domains.count, 1);
+    assert_string_equal(properties_get(&domains, "new"), "3");
+}
+
+static void moving_rows_passes_an_append_but_dropping_a_feature_does_not(void **state) {
+    Fixture *f = *state;
+    create(f, false);
+    Transaction *moving = reading(f, 1);
+    Transaction *dropping = begin(f);
+    transaction_keep_rows(moving);
+    transaction_exclude_others(dropping);
+    OK(commit(f, appending(f, 1)));
+    OK(commit(f, moving));
+    assert_int_equal(commit(f, dropping), STATUS_FAILED);
+    assert_int_equal(f->err.error_class, ERR_DELTA_FEATURE_DROP_CONFLICT_REVALIDATION_FAIL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(blind_appends_all_land),
@@ -249,6 +284,8 @@ int main(void) {
         TEST(new_metadata_conflicts_with_a_blind_append),
         TEST(a_new_protocol_is_passed_only_if_it_is_a_supported_upgrade),
         TEST(writers_of_one_application_conflict),
+        TEST(writers_of_one_domain_conflict),
+        TEST(moving_rows_passes_an_append_but_dropping_a_feature_does_not),
         TEST(the_second_creator_loses_and_takes_its_files_away),
         TEST(a_session_sees_other_writers_and_a_table_made_anew),
         TEST(a_lack_of_memory_leaves_the_old_version_or_the_new),
