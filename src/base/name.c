@@ -1,6 +1,7 @@
 /* Case-blind comparison and lookup of UTF-8 names. */
 #include "base/name.h"
 
+#include <ctype.h>
 #include <utf8proc.h>
 
 typedef struct NameSlot {
@@ -125,4 +126,23 @@ bool name_is_like(const char *name, const char *patterns) {
             return true;
     }
     return false;
+}
+
+bool names_overlap(Names a, Names b) {
+    for (size_t i = 0; i < a.count && i < b.count; i++)
+        if (!name_equals(a.items[i], b.items[i]))
+            return false;
+    return true;
+}
+
+Status name_print(const char *name, Bytes *out, Error *err) {
+    bool is_plain = *name && !isdigit((unsigned char)*name);
+    for (const char *c = name; *c; c++)
+        is_plain &= *c == '_' || (isascii(*c) && isalnum((unsigned char)*c));
+    if (is_plain)
+        return bytes_append_text(out, name, err);
+    TRY(bytes_append_byte(out, '`', err));
+    for (const char *c = name; *c; c++)
+        TRY(*c == '`' ? bytes_append_text(out, "``", err) : bytes_append(out, c, 1, err));
+    return bytes_append_byte(out, '`', err);
 }

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 bool name_equals(const char *a, const char *b);
 Status name_lower(Arena *arena, const char *name, const char **out, Error *err);
+/* As SQL: in back quotes, unless it is a plain word. */
+Status name_print(const char *name, Bytes *out, Error *err);
+/* Whether one path of names is the start of the other. */
+bool names_overlap(Names a, Names b);
 /* Levenshtein's distance between the starts of two names, for suggesting one that was meant. */
 size_t name_distance(const char *a, const char *b);
 

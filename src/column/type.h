@@ -66,14 +66,15 @@ typedef struct Field {
     const Type *type;
     bool nullable;
     const char *metadata; /* a JSON object, as in a Delta schema; NULL for none */
-    /* Under column mapping, how files and the log know the field; else NULL. */
+    /* How a table's files and log know the field, if not by its name; else NULL. */
     const struct StoredName *stored;
 } Field;
 typedef LIST(Field) Fields;
 
 typedef struct StoredName {
     const char *name;
-    int32_t id;    /* Parquet's field id */
+    int32_t id; /* Parquet's field id */
+    bool has_id;
     bool is_by_id; /* a file's column is found by the id, whatever its name */
 } StoredName;
 

@@ -83,6 +83,14 @@ static inline uint32_t selection_row(Selection selection, uint32_t position) {
     return selection.rows ? selection.rows[position] : position;
 }
 
+/* The first of `all` that `part`, which is smaller, lacks. */
+static inline uint32_t selection_first_missing(Selection all, Selection part) {
+    uint32_t i = 0;
+    while (i < part.count && selection_row(part, i) == selection_row(all, i))
+        i++;
+    return selection_row(all, i);
+}
+
 #define FOR_EACH_ROW(row, selection)                                                               \
     for (uint32_t row##_position = 0, row; row##_position < (selection).count &&                   \
                                            (row = selection_row(selection, row##_position), true); \

@@ -2,13 +2,18 @@
 #include "commands/alter.h"
 
 #include "commands/backfill.h"
+#include "commands/load.h"
+#include "delta/column_mapping.h"
 #include "delta/definition.h"
 #include "delta/properties.h"
 
 static Status check_settable(const char *key, Error *err) {
-    if (strncasecmp(key, CONSTRAINT_PREFIX, strlen(CONSTRAINT_PREFIX)) == 0)
+    if (constraint_name(key))
         return error_set(err, ERR_DELTA_ADD_CONSTRAINTS,
                          "use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint");
+    if (strcasecmp(key, property_key(PROPERTY_HIGHEST_ID)) == 0)
+        return error_set(err, ERR_DELTA_CANNOT_MODIFY_TABLE_PROPERTY,
+                         "the table property %s cannot be set by users", key);
     if (strcmp(key, "location") == 0 || strcmp(key, "provider") == 0 || strcmp(key, "owner") == 0)
         return error_set(err, ERR_UNSUPPORTED_FEATURE__SET_TABLE_PROPERTY,
                          "%s is a reserved table property", key);
@@ -42,12 +47,36 @@ static Status unset_properties(Alteration *alteration, Error *err) {
     return target_parameter(&alteration->target, "ifExists", "true", err);
 }
 
+/* Files written by id cannot be read by name, nor files without ids by id. */
+static Status change_mapping(Alteration *alteration, bool *rewrites, Error *err) {
+    MappingMode from = mapping_mode(snapshot_metadata(alteration->target.table.snapshot));
+    MappingMode to = mapping_mode(&alteration->metadata);
+    *rewrites = from != to && to == MAPPING_NONE;
+    if (from == to)
+        return STATUS_OK;
+    if (to == MAPPING_NONE)
+        return mapping_end(alteration->arena, &alteration->metadata, err);
+    if (from == MAPPING_NONE && to == MAPPING_NAME)
+        return mapping_start(alteration->arena, &alteration->metadata, err);
+    return error_set(err, ERR_DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE,
+                     "changing the column mapping mode to '%s' is not supported: an existing table "
+                     "can only go from 'none' to 'name', or to 'none'",
+                     property_text(&alteration->metadata, PROPERTY_MAPPING_MODE));
+}
+
 static const struct {
     const char *operation;
     StatusCode (*apply)(Alteration *alteration, Error *err);
 } ACTIONS[] = {
     [ALTER_SET_PROPERTIES] = {"SET TBLPROPERTIES", set_properties},
     [ALTER_UNSET_PROPERTIES] = {"UNSET TBLPROPERTIES", unset_properties},
+    [ALTER_ADD_CONSTRAINT] = {"ADD CONSTRAINT", alter_add_constraint},
+    [ALTER_DROP_CONSTRAINT] = {"DROP CONSTRAINT", alter_drop_constraint},
+    [ALTER_ADD_COLUMNS] = {"ADD COLUMNS", alter_columns},
+    [ALTER_CHANGE_COLUMNS] = {"CHANGE COLUMN", alter_columns},
+    [ALTER_REPLACE_COLUMNS] = {"REPLACE COLUMNS", alter_columns},
+    [ALTER_RENAME_COLUMN] = {"RENAME COLUMN", alter_columns},
+    [ALTER_DROP_COLUMNS] = {"DROP COLUMNS", alter_columns},
 };
 
 static Status alter(Command *command, Table table, Error *err) {
@@ -55,14 +84,16 @@ static Status alter(Command *command, Table table, Error *err) {
                              .statement = command->statement,
                              .arena = &command->statement->arena,
                              .ast = &command->ast->alter};
-    if (alteration.ast->action >= COUNT_OF(ACTIONS))
-        return error_set(err, ERR_UNSUPPORTED_FEATURE, "this ALTER TABLE is not supported");
     Target *target = &alteration.target;
     TRY(target_begin(command, &table, target, err));
     TRY(metadata_copy(alteration.arena, snapshot_metadata(table.snapshot), &alteration.metadata,
                       err));
     TRY(ACTIONS[alteration.ast->action].apply(&alteration, err));
+    bool rewrites;
+    TRY(change_mapping(&alteration, &rewrites, err));
     TRY(transaction_set_metadata(target->transaction, &alteration.metadata, err));
+    if (rewrites)
+        TRY(load_rewrite(command, target, err));
     TRY(backfill_row_ids(target, &table.snapshot, err));
     if (table.snapshot != target->table.snapshot) {
         transaction_destroy(&command->statement->transaction);

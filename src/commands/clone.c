@@ -64,7 +64,7 @@ static Status define_clone(const Command *command, const CloneSource *source, Ta
     if (own)
         TRY(features_check_writer(own, source->metadata, err));
     else
-        TRY(schema_check_names(arena->budget, source->metadata->schema, err));
+        TRY(schema_check_names(arena->budget, source->metadata->schema, false, err));
     TRY(metadata_copy(arena, source->metadata, &metadata, err));
     metadata.name = NULL;
     metadata.created_millis = system_time_micros() / 1000;

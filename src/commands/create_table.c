@@ -1,8 +1,11 @@
 /* CREATE, REPLACE and CREATE OR REPLACE TABLE. The table is committed first and gets its name
  * last, so a name never leads to half a table, and of two racing creators exactly one wins. */
 #include "commands/clone.h"
+#include "commands/columns.h"
 #include "commands/load.h"
+#include "commands/row_rules.h"
 #include "delta/definition.h"
+#include "delta/schema.h"
 
 typedef struct Creation {
     Command *command;
@@ -73,7 +76,7 @@ static Status declared_schema(Creation *creation, Error *err) {
             if (!column->type)
                 continue;
             Field field;
-            TRY(bind_field(arena, column, &field, err));
+            TRY(column_define(creation->statement, column, &field, err));
             TRY(LIST_PUSH(arena, fields, field, err));
         }
     }
@@ -86,18 +89,9 @@ static Status query_schema(Creation *creation, Error *err) {
     Statement *statement = creation->statement;
     TRY(bind_query(statement, creation->command->ast->query, &creation->plan, err));
     TRY(plan_outputs(statement, &creation->plan, &creation->outputs, err));
-    Fields fields = {0};
-    FOR_EACH (column, creation->plan.columns) {
-        Field field = column->field;
-        /* Another table's generated, identity and default columns arrive as plain ones. */
-        if (field.metadata &&
-            (strstr(field.metadata, "\"delta.") || strstr(field.metadata, "_DEFAULT\"")))
-            field.metadata = NULL;
-        TRY(LIST_PUSH(&statement->arena, fields, field, err));
-    }
     const Type *schema;
-    TRY(type_struct(&statement->arena, fields.items, fields.count, &schema, err));
-    return type_as_nullable(&statement->arena, schema, &creation->metadata.schema, err);
+    TRY(plan_schema(statement, &creation->plan, &schema, err));
+    return schema_of_data(&statement->arena, schema, &creation->metadata.schema, err);
 }
 
 static Status find_partitioning(const Creation *creation, const Type *schema, Positions *out,
@@ -276,11 +270,25 @@ static Status begin_new_table(Creation *creation, Error *err) {
     return target_begin(creation->command, table, &creation->target, err);
 }
 
+/* A query's rows must keep the constraints that the properties give. */
+static Status apply_rules(Creation *creation, Error *err) {
+    const Snapshot *replaced = creation->table.snapshot;
+    RowRules rules;
+    TRY(columns_check_defaults(replaced ? snapshot_protocol(replaced) : NULL, &creation->metadata,
+                               err));
+    TRY(columns_check_rules(creation->statement, &creation->metadata, &rules, err));
+    return creation->outputs.count ? row_rules_insert(&rules, creation->outputs.items, err)
+                                   : STATUS_OK;
+}
+
 static Status write_table(Creation *creation, Error *err) {
     Statement *statement = creation->statement;
     Target *target = &creation->target;
     bool replaces = creation->table.snapshot != NULL;
     bool as_select = creation->command->ast->query != NULL;
+    TRY(settings_add_table_defaults(&statement->session->settings, &statement->arena,
+                                    &creation->metadata.configuration, err));
+    TRY(apply_rules(creation, err));
     if (!replaces)
         TRY(begin_new_table(creation, err));
     if (creation->ast->cloned)
@@ -296,8 +304,6 @@ static Status write_table(Creation *creation, Error *err) {
         TRY(plan_lower(statement, &creation->plan, creation->outputs, &rows, err));
     if (replaces)
         TRY(load_remove_all(target, err));
-    TRY(settings_add_table_defaults(&statement->session->settings, &statement->arena,
-                                    &creation->metadata.configuration, err));
     TRY(transaction_set_metadata(target->transaction, &creation->metadata, err));
     if (as_select) {
         int64_t row_count;

@@ -1,22 +1,7 @@
 /* SQL text for names and types. */
 #include "commands/ddl.h"
 
-#include <ctype.h>
-
 #include "column/text.h"
-#include "formats/json/json_tree.h"
-
-Status ddl_name(const char *name, Bytes *out, Error *err) {
-    bool is_plain = *name && !isdigit((unsigned char)*name);
-    for (const char *c = name; *c; c++)
-        is_plain &= *c == '_' || (isascii(*c) && isalnum((unsigned char)*c));
-    if (is_plain)
-        return bytes_append_text(out, name, err);
-    TRY(bytes_append_byte(out, '`', err));
-    for (const char *c = name; *c; c++)
-        TRY(*c == '`' ? bytes_append_text(out, "``", err) : bytes_append(out, c, 1, err));
-    return bytes_append_byte(out, '`', err);
-}
 
 Status ddl_text(const char *before, const char *text, Bytes *out, Error *err) {
     if (!text)
@@ -40,24 +25,13 @@ Status ddl_type(Arena *arena, const Type *type, Bytes *out, Error *err) {
         const char *comment;
         TRY(bytes_append_text(out, i ? ", " : "", err));
         if (is_struct) {
-            TRY(ddl_name(field->name, out, err));
+            TRY(name_print(field->name, out, err));
             TRY(bytes_append_text(out, ": ", err));
         }
         TRY(ddl_type(arena, field->type, out, err));
         TRY(bytes_append_text(out, is_struct && !field->nullable ? " NOT NULL" : "", err));
-        TRY(field_metadata_text(arena, field, "comment", &comment, err));
+        TRY(field_get(arena, field, "comment", &comment, err));
         TRY(ddl_text(" COMMENT ", is_struct ? comment : NULL, out, err));
     }
     return bytes_append_text(out, type->field_count ? ">" : " >", err);
-}
-
-Status field_metadata_text(Arena *arena, const Field *field, const char *key, const char **out,
-                           Error *err) {
-    *out = NULL;
-    if (!field->metadata)
-        return STATUS_OK;
-    SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
-    const Json *metadata;
-    TRY(json_parse(&parser, slice_of(field->metadata), &metadata, err));
-    return json_text(arena, json_member(metadata, key), out, err);
 }

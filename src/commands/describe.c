@@ -19,7 +19,7 @@ static Status report_line(Report *report, const char *name, const char *type, co
 
 static Status report_column(Report *report, Arena *arena, const Field *field, Error *err) {
     const char *comment;
-    TRY(field_metadata_text(arena, field, "comment", &comment, err));
+    TRY(field_get(arena, field, "comment", &comment, err));
     SCOPED(bytes_release) Bytes type = {.budget = arena->budget};
     TRY(type_print(field->type, &type, err));
     return report_line(report, field->name, bytes_text(&type), comment, err);
@@ -127,8 +127,8 @@ static Status describe_column(Command *command, const Relation *relation, Error 
     const char *comment;
     SCOPED(bytes_release) Bytes type = {.budget = statement->arena.budget};
     TRY(type_print(field->type, &type, err));
-    TRY(field_metadata_text(&statement->arena, field, CHAR_TYPE_KEY, &declared_type, err));
-    TRY(field_metadata_text(&statement->arena, field, "comment", &comment, err));
+    TRY(field_get(&statement->arena, field, CHAR_TYPE_KEY, &declared_type, err));
+    TRY(field_get(&statement->arena, field, "comment", &comment, err));
     const Property lines[] = {{"col_name", field->name},
                               {"data_type", declared_type ? declared_type : bytes_text(&type)},
                               {"comment", comment ? comment : "NULL"}};

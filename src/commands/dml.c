@@ -2,6 +2,7 @@
 #include "commands/dml.h"
 
 #include "base/system.h"
+#include "plan/scope.h"
 
 Status dml_begin(Command *command, Dml *out, Error *err) {
     Target target;
@@ -17,8 +18,31 @@ Status dml_begin(Command *command, Dml *out, Error *err) {
                           .copy = settings->edit_copy},
                  .started_micros = system_clock_micros()};
     TRY(statement_new_layout(statement, out->schema, &out->edit.layout, err));
-    return scope_of_table(statement, &out->target.table, command->ast->alias, out->edit.layout,
-                          &out->scope, err);
+    TRY(scope_of_table(statement, &out->target.table, command->ast->alias, out->edit.layout,
+                       &out->scope, err));
+    out->assignable = out->scope;
+    return STATUS_OK;
+}
+
+Status dml_renew(Dml *dml, Error *err) {
+    Statement *statement = dml->command->statement;
+    Layout *layout = &dml->edit.layout;
+    dml->schema = transaction_metadata(dml->target.transaction)->schema;
+    TRY(statement_new_layout(statement, dml->schema, layout, err));
+    TRY(scope_evolve(statement, dml->scope, dml->schema, *layout, &dml->scope, err));
+    return scope_of_fields(statement, dml->schema->fields, *layout,
+                           dml->scope->columns.items[0].qualifier, &dml->assignable, err);
+}
+
+Status dml_bind_rules(Dml *dml, Error *err) {
+    return row_rules_bind(dml->command->statement, transaction_metadata(dml->target.transaction),
+                          dml->edit.layout, &dml->rules, err);
+}
+
+Status dml_classify(StatusCode status, Error *err) {
+    if (status != STATUS_OK && err->error_class == ERR_CAST_OVERFLOW_IN_TABLE_INSERT)
+        err->error_class = ERR_DELTA_CAST_OVERFLOW_IN_TABLE_WRITE;
+    return status;
 }
 
 void dml_release(Dml *dml) {
@@ -69,6 +93,7 @@ Status dml_commit(Dml *dml, const char *operation_name, Error *err) {
         {"rewriteTimeMs", (now - dml->scanned_micros) / 1000},
     };
     TRY(dml_metrics(dml, timings, COUNT_OF(timings), err));
+    TRY(row_rules_finish(&dml->rules, dml->target.transaction, err));
     return target_commit(&dml->target, operation_name, err);
 }
 

@@ -1,9 +1,11 @@
 /* INSERT INTO, INSERT OVERWRITE and REPLACE WHERE. Each of the table's columns takes its value from
  * the PARTITION clause, or else from the query (by position, by a column list or by name), or else
- * is NULL. An overwrite of static partitions is a REPLACE WHERE on their values. */
+ * from the table's own rules. An overwrite of static partitions is a REPLACE WHERE on their values.
+ */
 #include "base/name.h"
-#include "commands/dml.h"
+#include "commands/evolution.h"
 #include "commands/load.h"
+#include "delta/field_metadata.h"
 
 typedef struct Insertion {
     Command *command;
@@ -20,6 +22,9 @@ typedef struct Insertion {
     Expr **values;
 
     Plan plan;
+    bool *is_default; /* for its first columns: every row says DEFAULT */
+    size_t default_count;
+    bool evolves;
     Expr *replaced; /* the rows that go, or NULL for all or none */
 } Insertion;
 
@@ -33,6 +38,8 @@ static QuotedName table_name(const Insertion *insertion) {
 
 static Status index_columns(Insertion *insertion, Error *err) {
     Arena *arena = &insertion->statement->arena;
+    insertion->metadata = transaction_metadata(insertion->dml->target.transaction);
+    insertion->layout = insertion->dml->edit.layout;
     const Type *schema = insertion->metadata->schema;
     TRY(ARENA_ARRAY(arena, insertion->is_partition, schema->field_count, err));
     TRY(ARENA_ARRAY(arena, insertion->is_static, schema->field_count, err));
@@ -59,6 +66,7 @@ static Status bind_static_value(Insertion *insertion, const AstExpr *ast, size_t
 }
 
 static Status bind_partition_clause(Insertion *insertion, Error *err) {
+    TRY(index_columns(insertion, err));
     FOR_EACH (item, insertion->ast->partition) {
         const AstName *name = &item->column;
         size_t position;
@@ -121,17 +129,9 @@ static Status positions_of_names(Insertion *insertion, Names names, Positions *o
     return STATUS_OK;
 }
 
-static Status bind_by_name(Insertion *insertion, Positions *out, Error *err) {
-    TRY(bind_query(insertion->statement, insertion->command->ast->query, &insertion->plan, err));
-    Names names = {0};
-    FOR_EACH (column, insertion->plan.columns)
-        TRY(LIST_PUSH(&insertion->statement->arena, names, column->field.name, err));
-    return positions_of_names(insertion, names, out, err);
-}
-
 static Status check_arity(Insertion *insertion, size_t wanted, Error *err) {
     size_t given = insertion->plan.columns.count;
-    if (given == wanted)
+    if (given == wanted || (given > wanted && insertion->evolves && !insertion->ast->columns.count))
         return STATUS_OK;
     ErrorClass error_class =
         given > wanted ? ERR_DELTA_METADATA_MISMATCH : ERR_DELTA_INSERT_COLUMN_ARITY_MISMATCH;
@@ -145,33 +145,96 @@ static Status check_arity(Insertion *insertion, size_t wanted, Error *err) {
     return schema_mismatch(insertion, error_class, cause, err);
 }
 
-static Status bind_by_position(Insertion *insertion, Positions *out, Error *err) {
+/* Puts a default in place of each DEFAULT in one column of the cells. */
+static Status fill_column(Insertion *insertion, AstExprs cells, size_t width, size_t column,
+                          const Field *target, Error *err) {
+    AstExpr *value = NULL;
+    bool has_others = false;
+    for (size_t i = column; i < cells.count; i += width) {
+        bool is_default = ast_is_default(cells.items[i]);
+        has_others |= !is_default;
+        if (is_default && !value)
+            TRY(column_default(&insertion->statement->arena, target, &value, err));
+        if (is_default)
+            cells.items[i] = value;
+    }
+    insertion->is_default[column] = !has_others;
+    if (value && has_others && column_is_computed(target))
+        return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                         "the generated column `%s` must be DEFAULT in every row or in none",
+                         target->name);
+    return STATUS_OK;
+}
+
+/* DEFAULT may be a cell of VALUES, or an item of the outermost SELECT that no star comes before. */
+static Status bind_with_defaults(Insertion *insertion, Fields targets, Error *err) {
+    Statement *statement = insertion->statement;
+    const AstRelation *given = insertion->command->ast->query;
+    bool is_values = given->kind == AST_VALUES, has_default = false;
+    AstExprs written = is_values ? given->values.cells : (AstExprs){0};
+    if (given->kind == AST_PROJECT)
+        written = given->select.items;
+    FOR_EACH (cell, written)
+        has_default |= ast_is_default(*cell);
+    if (!has_default)
+        return bind_inserted_query(statement, given, targets, &insertion->plan, err);
+    /* A column may have that name. */
+    if (!is_values && bind_query(statement, given, &insertion->plan, err) == STATUS_OK)
+        return STATUS_OK;
+
+    AstRelation query = *given;
+    AstExprs cells = {0};
+    FOR_EACH (cell, written)
+        TRY(LIST_PUSH(&statement->arena, cells, *cell, err));
+    *(is_values ? &query.values.cells : &query.select.items) = cells;
+    size_t width = is_values ? query.values.width : cells.count;
+    TRY(ARENA_ARRAY(&statement->arena, insertion->is_default, targets.count, err));
+    for (size_t i = 0; i < MIN(width, targets.count) && cells.items[i]->kind != AST_STAR; i++)
+        TRY(fill_column(insertion, cells, width, i, &targets.items[i], err));
+    insertion->default_count = targets.count;
+    return bind_inserted_query(statement, &query, targets, &insertion->plan, err);
+}
+
+/* Binds the query, and gives the table's name for each of its columns. */
+static Status bind_data(Insertion *insertion, Names *out, Error *err) {
     Arena *arena = &insertion->statement->arena;
-    TRY(positions_of_names(insertion, insertion->ast->columns, out, err));
-    for (size_t i = 0; !insertion->ast->columns.count && i < insertion->layout.count; i++)
-        if (!insertion->is_static[i])
-            TRY(LIST_PUSH(arena, *out, i, err));
+    Positions positions = {0};
     Fields targets = {0};
-    FOR_EACH (position, *out)
-        TRY(LIST_PUSH(arena, targets, *column_at(insertion, *position), err));
-    TRY(bind_inserted_query(insertion->statement, insertion->command->ast->query, targets,
-                            &insertion->plan, err));
-    return check_arity(insertion, out->count, err);
+    if (insertion->ast->by_name) {
+        TRY(bind_query(insertion->statement, insertion->command->ast->query, &insertion->plan,
+                       err));
+    } else {
+        TRY(positions_of_names(insertion, insertion->ast->columns, &positions, err));
+        for (size_t i = 0; !insertion->ast->columns.count && i < insertion->layout.count; i++)
+            if (!insertion->is_static[i])
+                TRY(LIST_PUSH(arena, positions, i, err));
+        FOR_EACH (position, positions)
+            TRY(LIST_PUSH(arena, targets, *column_at(insertion, *position), err));
+        TRY(bind_with_defaults(insertion, targets, err));
+        TRY(check_arity(insertion, targets.count, err));
+    }
+    for (size_t i = 0; i < insertion->plan.columns.count; i++)
+        TRY(LIST_PUSH(
+            arena, *out,
+            (i < targets.count ? targets.items[i] : insertion->plan.columns.items[i].field).name,
+            err));
+    return STATUS_OK;
 }
 
 /* ---- Making the values fit ---- */
 
-/* Whether two types differ at most in the order of their structs' fields. */
-static bool same_but_for_order(const Type *a, const Type *b) {
-    if (type_equals(a, b))
+/* Whether the data has each of the column's fields, under its name and with its type. */
+static bool has_same_fields(const Type *given, const Type *column, bool allows_more) {
+    if (type_equals(given, column))
         return true;
-    if (!type_is_nested(a) || a->kind != b->kind || a->field_count != b->field_count)
+    if (!type_is_nested(column) || given->kind != column->kind ||
+        (!allows_more && given->field_count != column->field_count))
         return false;
-    for (size_t i = 0; i < a->field_count; i++) {
+    for (size_t i = 0; i < column->field_count; i++) {
         size_t other = i;
-        if (a->kind == TYPE_STRUCT && !type_find_field(b, a->fields[i].name, &other))
+        if (column->kind == TYPE_STRUCT && !type_find_field(given, column->fields[i].name, &other))
             return false;
-        if (!same_but_for_order(a->fields[i].type, b->fields[other].type))
+        if (!has_same_fields(given->fields[other].type, column->fields[i].type, allows_more))
             return false;
     }
     return true;
@@ -179,15 +242,38 @@ static bool same_but_for_order(const Type *a, const Type *b) {
 
 /* Delta Spark matches struct fields by position, unless the data has the table's very names and
  * types. */
-static bool fields_go_by_name(const Insertion *insertion, Positions positions) {
-    for (size_t i = 0; i < positions.count; i++) {
+static FieldMatch match_fields(const Insertion *insertion, Names names) {
+    if (insertion->evolves && insertion->ast->by_name)
+        return FIELDS_BY_NAME_OR_NULL;
+    for (size_t i = 0, position; i < names.count; i++) {
         const Field *given = &insertion->plan.columns.items[i].field;
-        const Field *column = column_at(insertion, positions.items[i]);
-        bool named = insertion->ast->columns.count || name_equals(given->name, column->name);
-        if (!named || !same_but_for_order(given->type, column->type))
-            return false;
+        if (!name_index_find(&insertion->columns, names.items[i], &position))
+            continue;
+        bool named = insertion->ast->columns.count || name_equals(given->name, names.items[i]);
+        if (!named ||
+            !has_same_fields(given->type, column_at(insertion, position)->type, insertion->evolves))
+            return FIELDS_BY_POSITION;
     }
-    return true;
+    return FIELDS_BY_NAME;
+}
+
+static bool says_default(const Insertion *insertion, size_t column) {
+    return column < insertion->default_count && insertion->is_default[column];
+}
+
+static Status evolve(Insertion *insertion, Names names, FieldMatch match, Error *err) {
+    Arena *arena = &insertion->statement->arena;
+    Fields fields = {0};
+    const Type *data;
+    for (size_t i = 0; i < names.count; i++) {
+        Field field = insertion->plan.columns.items[i].field;
+        field.name = names.items[i];
+        if (!says_default(insertion, i))
+            TRY(LIST_PUSH(arena, fields, field, err));
+    }
+    TRY(type_struct(arena, fields.items, fields.count, &data, err));
+    TRY(evolution_apply(insertion->dml, data, match, err));
+    return bind_partition_clause(insertion, err);
 }
 
 static Status empty_to_null(const ExprContext *context, Expr **value, Error *err) {
@@ -199,36 +285,42 @@ static Status empty_to_null(const ExprContext *context, Expr **value, Error *err
     return expr_call(context, "nullif", list, value, err);
 }
 
-static Status fit_value(Insertion *insertion, size_t position, bool by_name, Error *err) {
+static Status fit_value(Insertion *insertion, size_t position, FieldMatch match, Error *err) {
     const Field *column = column_at(insertion, position);
     Expr **value = &insertion->values[position];
-    if (!*value && !column->nullable)
+    if (!*value && !column->nullable && !column_is_computed(column) &&
+        !field_has(column, FIELD_DEFAULT))
         return error_set(err, ERR_DELTA_INSERT_COLUMN_MISMATCH,
                          "the column `%s` is NOT NULL, and is not specified in INSERT",
                          column->name);
     if (!*value)
-        TRY(expr_literal(insertion->context, column->type, VALUE_NULL, value, err));
+        return STATUS_OK;
     /* An empty partition value is stored as NULL, so that is what the checks must see. */
-    bool is_checked =
-        !column->nullable || insertion->is_static[position] || insertion->command->ast->condition;
+    bool is_checked = !column->nullable || insertion->is_static[position] ||
+                      insertion->command->ast->condition || insertion->dml->rules.checks.count;
     if (is_checked && insertion->is_partition[position] && column->type->kind == TYPE_STRING &&
         (*value)->type->kind == TYPE_STRING)
         TRY(empty_to_null(insertion->context, value, err));
-    return expr_assign(insertion->context, *value, column, by_name, value, err);
+    return expr_assign(insertion->context, *value, column, match, value, err);
 }
 
 static Status bind_values(Insertion *insertion, Error *err) {
+    Names names = {0};
     Positions positions = {0};
     Exprs outputs = {0};
     TRY(bind_partition_clause(insertion, err));
-    TRY(insertion->ast->by_name ? bind_by_name(insertion, &positions, err)
-                                : bind_by_position(insertion, &positions, err));
+    TRY(bind_data(insertion, &names, err));
+    FieldMatch match = match_fields(insertion, names);
+    if (insertion->evolves)
+        TRY(evolve(insertion, names, match, err));
+    TRY(dml_bind_rules(insertion->dml, err));
+    TRY(positions_of_names(insertion, names, &positions, err));
     TRY(plan_outputs(insertion->statement, &insertion->plan, &outputs, err));
     for (size_t i = 0; i < positions.count; i++)
-        insertion->values[positions.items[i]] = outputs.items[i];
-    bool by_name = fields_go_by_name(insertion, positions);
+        if (!says_default(insertion, i))
+            insertion->values[positions.items[i]] = outputs.items[i];
     for (size_t i = 0; i < insertion->layout.count; i++)
-        TRY(fit_value(insertion, i, by_name, err));
+        TRY(fit_value(insertion, i, match, err));
     return STATUS_OK;
 }
 
@@ -250,10 +342,23 @@ static Status match_static_partitions(Insertion *insertion, Error *err) {
     return terms.count ? expr_and(context, terms, &insertion->replaced, err) : STATUS_OK;
 }
 
+/* Whether an overwrite takes just the partitions that it writes to. */
+static bool is_dynamic(const Insertion *insertion) {
+    if (!insertion->ast->overwrite ||
+        !insertion->statement->session->settings.overwrites_dynamically)
+        return false;
+    FOR_EACH (position, insertion->metadata->partition_columns)
+        if (!insertion->is_static[*position])
+            return true;
+    return false;
+}
+
 static Status bind_replaced(Insertion *insertion, Error *err) {
     const AstExpr *condition = insertion->command->ast->condition;
     if (!condition)
-        return insertion->ast->overwrite ? match_static_partitions(insertion, err) : STATUS_OK;
+        return insertion->ast->overwrite && !is_dynamic(insertion)
+                   ? match_static_partitions(insertion, err)
+                   : STATUS_OK;
     TRY(bind_condition(insertion->statement, insertion->dml->scope, condition, &insertion->replaced,
                        err));
     if (!insertion->replaced->deterministic)
@@ -304,7 +409,7 @@ static Status run_insertion(Insertion *insertion, Exprs values, int64_t *row_cou
     TRY(plan_lower(insertion->statement, &insertion->plan, values, &rows, err));
     TRY(target_parameter(target, "mode", overwrites ? "Overwrite" : "Append", err));
     TRY(target_parameter(target, "partitionBy", "[]", err));
-    if (overwrites)
+    if (overwrites && !is_dynamic(insertion))
         TRY(insertion->replaced ? delete_replaced(insertion, err) : load_remove_all(target, err));
     const AstExpr *condition = insertion->command->ast->condition;
     RowCheck check = {insertion->replaced, insertion->layout,
@@ -312,6 +417,9 @@ static Status run_insertion(Insertion *insertion, Exprs values, int64_t *row_cou
     TRY(load_rows(target, rows, condition ? &check : NULL, row_count, err));
     if (insertion->replaced)
         TRY(finish_deletion(insertion->dml, err));
+    if (is_dynamic(insertion))
+        TRY(load_remove_partitions(target, err));
+    TRY(row_rules_finish(&insertion->dml->rules, target->transaction, err));
     return load_metrics(target, overwrites, err);
 }
 
@@ -323,11 +431,10 @@ Status command_insert(Command *command, Error *err) {
                            .context = &command->statement->expressions,
                            .ast = &command->ast->insert,
                            .dml = &dml,
-                           .metadata = transaction_metadata(dml.target.transaction),
-                           .layout = dml.edit.layout};
-    TRY(index_columns(&insertion, err));
+                           .evolves = evolution_is_wanted(command)};
     TRY(bind_values(&insertion, err));
     TRY(bind_replaced(&insertion, err));
+    TRY(row_rules_insert(&dml.rules, insertion.values, err));
     Exprs values = {insertion.values, insertion.layout.count, insertion.layout.count};
     if (command->explanation)
         return load_explain(command,

@@ -3,7 +3,9 @@
 
 #include "column/text.h"
 #include "delta/change_feed.h"
+#include "delta/partition.h"
 #include "expr/evaluate.h"
+#include "expr/make.h"
 
 typedef struct Load {
     const Statement *statement;
@@ -37,11 +39,7 @@ static Status check_batch(const Load *load, Evaluator *check, const Batch *batch
     TRY(evaluator_filter(check, batch, batch->selection, &passed, err));
     if (passed.count == batch->selection.count)
         return STATUS_OK;
-    uint32_t first = 0;
-    while (first < passed.count &&
-           selection_row(passed, first) == selection_row(batch->selection, first))
-        first++;
-    return refuse_row(load, batch, selection_row(batch->selection, first), err);
+    return refuse_row(load, batch, selection_first_missing(batch->selection, passed), err);
 }
 
 static StatusCode append_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
@@ -87,6 +85,96 @@ Status load_remove_all(Target *target, Error *err) {
     FOR_EACH (file, selection.files)
         TRY(transaction_remove_file(target->transaction, file, err));
     return STATUS_OK;
+}
+
+/* `column` IN (its written values), which holds in those partitions and perhaps in others. */
+static Status match_written(const Target *target, const Layout *layout, size_t column, Expr **out,
+                            Error *err) {
+    const ExprContext *context = &target->statement->expressions;
+    const Metadata *metadata = transaction_metadata(target->transaction);
+    PartitionValues written = transaction_written_partitions(target->transaction);
+    size_t position = metadata->partition_columns.items[column];
+    const Field *field = &metadata->schema->fields[position];
+    Exprs values = {0}, terms = {0};
+    Expr *read, *term;
+    bool has_null = false;
+    for (size_t i = column; i < written.count; i += metadata->partition_columns.count) {
+        Value value = written.items[i];
+        has_null |=
+            value.is_null || (field->type->physical == PHYSICAL_STRING && !value.bytes.size);
+        TRY(expr_literal(context, field->type, value, &term, err));
+        TRY(LIST_PUSH(context->arena, values, term, err));
+    }
+    TRY(expr_column(context, layout->items[position].id, field, &read, err));
+    TRY(expr_in(context, read, values, &term, err));
+    TRY(LIST_PUSH(context->arena, terms, term, err));
+    if (has_null) {
+        TRY(expr_call(context, "isnull", EXPRS(read), &term, err));
+        TRY(LIST_PUSH(context->arena, terms, term, err));
+    }
+    return expr_or(context, terms, out, err);
+}
+
+static Status read_near_written(Target *target, FileSelection *out, Error *err) {
+    Statement *statement = target->statement;
+    const Metadata *metadata = transaction_metadata(target->transaction);
+    Layout *layout;
+    Exprs terms = {0};
+    TRY(ARENA_NEW(&statement->arena, layout, err));
+    TRY(statement_new_layout(statement, metadata->schema, layout, err));
+    for (size_t i = 0; i < metadata->partition_columns.count; i++) {
+        Expr *term;
+        TRY(match_written(target, layout, i, &term, err));
+        TRY(LIST_PUSH(&statement->arena, terms, term, err));
+    }
+    FileQuery query = {.layout = layout, .zone = statement->expressions.zone, .evolved = metadata};
+    TRY(expr_and(&statement->expressions, terms, &query.predicate, err));
+    return transaction_read_files(target->transaction, &query, &statement->arena, out, err);
+}
+
+/* Partitions are the same if the log would spell them alike. */
+Status load_remove_partitions(Target *target, Error *err) {
+    Arena *arena = &target->statement->arena;
+    const Metadata *metadata = transaction_metadata(target->transaction);
+    PartitionValues written = transaction_written_partitions(target->transaction);
+    SCOPED(key_set_release) KeySet partitions = {.budget = arena->budget};
+    SCOPED(bytes_release) Bytes text = {.budget = arena->budget};
+    FileSelection selection = {0};
+    for (size_t i = 0; i < written.count; i += metadata->partition_columns.count) {
+        bool is_new;
+        text.size = 0;
+        TRY(partition_print(metadata, &written.items[i], &text, err));
+        TRY(key_set_add_text(&partitions, arena, bytes_slice(&text), &is_new, err));
+    }
+    if (written.count)
+        TRY(read_near_written(target, &selection, err));
+    FOR_EACH (file, selection.files) {
+        text.size = 0;
+        TRY(partition_print(metadata, file->partition_values, &text, err));
+        Key key = key_of(bytes_slice(&text));
+        if (key_set_contains(&partitions, &key))
+            TRY(transaction_remove_file(target->transaction, file, err));
+    }
+    return STATUS_OK;
+}
+
+Status load_bind_table(Command *command, Plan *out, Error *err) {
+    const AstRelation table = {
+        .kind = AST_TABLE, .position = command->ast->position, .table.name = command->ast->name};
+    return bind_query(command->statement, &table, out, err);
+}
+
+Status load_rewrite(Command *command, Target *target, Error *err) {
+    Plan plan;
+    Exprs outputs;
+    Operator *rows;
+    int64_t row_count;
+    transaction_keep_rows(target->transaction);
+    TRY(load_bind_table(command, &plan, err));
+    TRY(plan_outputs(command->statement, &plan, &outputs, err));
+    TRY(plan_lower(command->statement, &plan, outputs, &rows, err));
+    TRY(load_remove_all(target, err));
+    return load_rows(target, rows, NULL, &row_count, err);
 }
 
 Status load_metrics(Target *target, bool overwrites, Error *err) {

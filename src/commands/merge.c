@@ -240,7 +240,7 @@ Status command_merge(Command *command, Error *err) {
     TRY(merge_bind(&merge, err));
     StatusCode status = STATUS_OK;
     if (command->explanation || !merge.dml.target.already_applied)
-        status = run(&merge, err);
+        status = dml_classify(run(&merge, err), err);
     dml_release(&merge.dml);
     if (status != STATUS_OK || command->explanation)
         return status;

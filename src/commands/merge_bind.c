@@ -2,6 +2,11 @@
  * SOURCE only the target. */
 #include "commands/merge.h"
 
+#include "commands/evolution.h"
+#include "delta/field_metadata.h"
+#include "expr/make.h"
+#include "plan/scope.h"
+
 /* Delta has one class for any name that a MERGE cannot resolve. */
 static Status reclassify(Error *err) {
     if (err->error_class == ERR_UNRESOLVED_COLUMN__WITH_SUGGESTION ||
@@ -20,37 +25,147 @@ static Status bind_merge_condition(const Merge *merge, const Scope *scope, const
     return STATUS_OK;
 }
 
-/* `*`: each of the table's columns takes the source's column of that name. */
-static Status bind_star(const Merge *merge, const AstMergeClause *clause, Expr ***out, Error *err) {
+/* ---- Evolution: the table takes in the parts of the source that are assigned ---- */
+
+/* A tree over the source's schema. */
+typedef struct Wanted {
+    bool is_whole;
+    struct Wanted *fields;
+} Wanted;
+
+/* Marks the source's field that has the same path as the assigned one, if there is such a field. */
+static Status want_assigned(const Merge *merge, const Type *type, Names path, Wanted *wanted,
+                            Error *err) {
+    const PlanColumn *column = merge->dml.scope->columns.items;
+    size_t first = path.count - 1;
+    while (first && !column_is_qualified_by(column, (Names){path.items, first, 0}))
+        first--;
+    for (size_t i = first, index; i < path.count; i++) {
+        if (type->kind != TYPE_STRUCT || !type_find_field(type, path.items[i], &index))
+            return STATUS_OK;
+        if (!wanted->fields)
+            TRY(ARENA_ARRAY(&merge->dml.command->statement->arena, wanted->fields,
+                            type->field_count, err));
+        wanted = &wanted->fields[index];
+        type = type->fields[index].type;
+    }
+    wanted->is_whole = true;
+    return STATUS_OK;
+}
+
+/* Sets `*type` to NULL if nothing of it is wanted. */
+static Status keep_wanted(Arena *arena, const Wanted *wanted, const Type **type, Error *err) {
+    const Type *whole = *type;
+    Fields fields = {0};
+    if (wanted->is_whole)
+        return STATUS_OK;
+    for (size_t i = 0; wanted->fields && i < whole->field_count; i++) {
+        Field field = whole->fields[i];
+        TRY(keep_wanted(arena, &wanted->fields[i], &field.type, err));
+        if (field.type)
+            TRY(LIST_PUSH(arena, fields, field, err));
+    }
+    *type = NULL;
+    return fields.count ? type_with_fields(arena, whole, fields, type, err) : STATUS_OK;
+}
+
+static Status evolve(Merge *merge, Error *err) {
     Statement *statement = merge->dml.command->statement;
-    const Type *schema = merge->dml.schema;
-    TRY(ARENA_ARRAY(&statement->arena, *out, schema->field_count, err));
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const Field *field = &schema->fields[i];
+    Wanted wanted = {0};
+    const Type *source;
+    TRY(plan_schema(statement, &merge->source, &source, err));
+    FOR_EACH (clause, merge->dml.command->ast->clauses) {
+        wanted.is_whole |= clause->star;
+        FOR_EACH (assignment, clause->assignments)
+            if (clause->when != AST_WHEN_NOT_MATCHED_BY_SOURCE)
+                TRY(want_assigned(merge, source, assignment->column.parts, &wanted, err));
+    }
+    TRY(keep_wanted(&statement->arena, &wanted, &source, err));
+    return source ? evolution_apply(&merge->dml, source, FIELDS_BY_NAME, err) : STATUS_OK;
+}
+
+/* ---- Clauses ---- */
+
+/* Whether a struct lacks fields of the column's, in itself or in the structs that it holds. */
+static bool lacks_fields(const Type *given, const Type *column) {
+    if (given->kind != TYPE_STRUCT || column->kind != TYPE_STRUCT)
+        return false;
+    for (size_t i = 0, index; i < column->field_count; i++)
+        if (!type_find_field(given, column->fields[i].name, &index) ||
+            lacks_fields(given->fields[index].type, column->fields[i].type))
+            return true;
+    return false;
+}
+
+/* UPDATE SET * keeps the nested fields that the source lacks. */
+static Status keep_missing_fields(const ExprContext *context, Expr *old, Expr **value, Error *err) {
+    Expr *given = *value, *is_null[2];
+    if (!lacks_fields(given->type, old->type))
+        return STATUS_OK;
+    Exprs members = {0};
+    Fields fields = {0};
+    for (size_t i = 0, index; i < old->type->field_count; i++) {
+        const char *name = old->type->fields[i].name;
+        Expr *kept, *member;
+        TRY(expr_field(context, old, name, &kept, err));
+        member = kept;
+        if (type_find_field(given->type, name, &index)) {
+            TRY(expr_field(context, given, name, &member, err));
+            TRY(keep_missing_fields(context, kept, &member, err));
+        }
+        TRY(LIST_PUSH(context->arena, members, member, err));
+        Field field = {.name = name, .type = member->type, .nullable = true};
+        TRY(LIST_PUSH(context->arena, fields, field, err));
+    }
+    const Type *type;
+    TRY(type_struct(context->arena, fields.items, fields.count, &type, err));
+    TRY(expr_call(context, "isnull", EXPRS(given), &is_null[0], err));
+    TRY(expr_call(context, "isnull", EXPRS(old), &is_null[1], err));
+    TRY(expr_and(context, EXPRS(is_null[0], is_null[1]), is_null, err));
+    return expr_struct(context, type, members, is_null[0], value, err);
+}
+
+/* `*`: each of the table's columns takes the source's column of that name. Under evolution, one
+ * that the source lacks is not assigned. */
+static Status bind_star(const Merge *merge, const AstMergeClause *clause, Expr ***out, Error *err) {
+    const Dml *dml = &merge->dml;
+    Statement *statement = dml->command->statement;
+    const ExprContext *context = &statement->expressions;
+    bool evolves = evolution_is_wanted(dml->command);
+    TRY(ARENA_ARRAY(&statement->arena, *out, dml->schema->field_count, err));
+    for (size_t i = 0, position; i < dml->schema->field_count; i++) {
+        const Field *field = &dml->schema->fields[i];
         const char *name = field->name;
         const AstExpr column = {
             .kind = AST_COLUMN, .position = clause->position, .parts = {&name, 1, 1}};
-        Expr *value;
+        Expr *value, *old;
+        if (evolves && !name_index_find(&merge->source.scope->index, name, &position))
+            continue;
         if (bind_expression(statement, merge->source.scope, &column, &value, err) != STATUS_OK)
             return error_prefix(err, "%s * needs each of the table's columns in the source",
                                 clause->action == AST_INSERT ? "INSERT" : "UPDATE SET");
-        if (expr_assign(&statement->expressions, value, field, true, &(*out)[i], err) != STATUS_OK)
+        if (evolves && clause->action == AST_UPDATE) {
+            TRY(expr_column(context, dml->edit.layout.items[i].id, field, &old, err));
+            TRY(keep_missing_fields(context, old, &value, err));
+        }
+        if (expr_assign(context, value, field, dml_field_match(dml), &(*out)[i], err) != STATUS_OK)
             return error_locate(err, clause->position);
     }
     return STATUS_OK;
 }
 
-/* A column that is not listed is NULL. */
+/* DEFAULT is the same as leaving the column out. */
 static Status bind_insert(const Merge *merge, const AstMergeClause *clause, Expr ***out,
                           Error *err) {
     const Dml *dml = &merge->dml;
     Statement *statement = dml->command->statement;
+    AstAssignments given = {0};
     bool *listed;
     TRY(ARENA_ARRAY(&statement->arena, listed, dml->schema->field_count, err));
     FOR_EACH (assignment, clause->assignments) {
         const AstName *column = &assignment->column;
         FieldPath path;
-        TRY(bind_assignment_target(statement, dml->scope, column, &path, err));
+        TRY(bind_assignment_target(statement, dml->assignable, column, &path, err));
         if (path.depth > 1)
             return error_at(column->position, err, ERR_DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION,
                             "the nested field %s is not supported in the INSERT clause of MERGE",
@@ -60,17 +175,10 @@ static Status bind_insert(const Merge *merge, const AstMergeClause *clause, Expr
                             "duplicate column name %s in the INSERT clause",
                             name_quoted(column->parts).text);
         listed[path.steps[0]] = true;
+        if (!dml_is_default(merge->source.scope, assignment->value))
+            TRY(LIST_PUSH(&statement->arena, given, *assignment, err));
     }
-    TRY(dml_bind_assignments(dml, merge->source.scope, clause->assignments, out, err));
-    for (size_t i = 0; i < dml->schema->field_count; i++) {
-        const Field *field = &dml->schema->fields[i];
-        Expr *null;
-        if (listed[i])
-            continue;
-        TRY(expr_literal(&statement->expressions, field->type, VALUE_NULL, &null, err));
-        TRY(expr_assign(&statement->expressions, null, field, true, &(*out)[i], err));
-    }
-    return STATUS_OK;
+    return dml_bind_assignments(dml, merge->source.scope, given, out, err);
 }
 
 /* Where ON says t.id = s.id, SET id = s.id changes nothing, and the column is copied unread.
@@ -89,6 +197,7 @@ static Status drop_equal_assignments(const Merge *merge, Expr **values, Error *e
                 !type_is_nested(column->type) &&
                 layout_find(&merge->dml.edit.layout, column->column, &position) &&
                 values[position] &&
+                !field_has(&merge->dml.schema->fields[position], FIELD_IDENTITY) &&
                 expr_equals(values[position], (*term)->arguments.items[1 - side]))
                 values[position] = NULL;
         }
@@ -112,6 +221,9 @@ static Status bind_clause(Merge *merge, const Scope *both, const AstMergeClause 
         TRY(dml_bind_assignments(&merge->dml, scope, ast->assignments, &clause.values, err));
     if (clause.matched && clause.values)
         TRY(drop_equal_assignments(merge, clause.values, err));
+    if (clause.values)
+        TRY((ast->action == AST_INSERT ? row_rules_insert : row_rules_update)(&merge->dml.rules,
+                                                                              clause.values, err));
     EditClauses *list = ast->action == AST_INSERT ? &merge->inserts : &merge->dml.edit.clauses;
     return LIST_PUSH(arena, *list, clause, err);
 }
@@ -121,6 +233,9 @@ Status merge_bind(Merge *merge, Error *err) {
     const AstStatement *ast = merge->dml.command->ast;
     Scope *both;
     TRY(bind_query(statement, ast->query, &merge->source, err));
+    if (evolution_is_wanted(merge->dml.command))
+        TRY(evolve(merge, err));
+    TRY(dml_bind_rules(&merge->dml, err));
     TRY(scope_of_both(statement, merge->dml.scope, merge->source.scope, &both, err));
     if (bind_merge_condition(merge, both, ast->condition, &merge->condition, err) != STATUS_OK)
         return reclassify(err);

@@ -22,9 +22,9 @@ static Status print_identity(Arena *arena, const Field *field, Bytes *out, Error
     const char *start;
     const char *step;
     const char *explicit;
-    TRY(field_metadata_text(arena, field, "delta.identity.start", &start, err));
-    TRY(field_metadata_text(arena, field, "delta.identity.step", &step, err));
-    TRY(field_metadata_text(arena, field, "delta.identity.allowExplicitInsert", &explicit, err));
+    TRY(field_get(arena, field, "delta.identity.start", &start, err));
+    TRY(field_get(arena, field, "delta.identity.step", &step, err));
+    TRY(field_get(arena, field, "delta.identity.allowExplicitInsert", &explicit, err));
     if (!start || !step)
         return STATUS_OK;
     return bytes_printf(out, err, " GENERATED %s AS IDENTITY (START WITH %s INCREMENT BY %s)",
@@ -33,14 +33,14 @@ static Status print_identity(Arena *arena, const Field *field, Bytes *out, Error
 
 static Status print_definition(Arena *arena, const Field *field, Bytes *out, Error *err) {
     const char *text;
-    TRY(field_metadata_text(arena, field, CHAR_TYPE_KEY, &text, err));
+    TRY(field_get(arena, field, CHAR_TYPE_KEY, &text, err));
     TRY(bytes_append_byte(out, ' ', err));
     TRY(text ? bytes_append_text(out, text, err) : ddl_type(arena, field->type, out, err));
     TRY(bytes_append_text(out, field->nullable ? "" : " NOT NULL", err));
-    TRY(field_metadata_text(arena, field, "CURRENT_DEFAULT", &text, err));
+    TRY(field_get(arena, field, "CURRENT_DEFAULT", &text, err));
     if (text)
         TRY(bytes_printf(out, err, " DEFAULT %s", text));
-    TRY(field_metadata_text(arena, field, "delta.generationExpression", &text, err));
+    TRY(field_get(arena, field, "delta.generationExpression", &text, err));
     if (text)
         TRY(bytes_printf(out, err, " GENERATED ALWAYS AS (%s)", text));
     return print_identity(arena, field, out, err);
@@ -51,10 +51,10 @@ static Status print_columns(Arena *arena, const Relation *relation, Bytes *out, 
         const Field *field = &relation->schema->fields[i];
         const char *comment;
         TRY(bytes_append_text(out, i ? ",\n  " : " (\n  ", err));
-        TRY(ddl_name(field->name, out, err));
+        TRY(name_print(field->name, out, err));
         if (relation->table.snapshot)
             TRY(print_definition(arena, field, out, err));
-        TRY(field_metadata_text(arena, field, "comment", &comment, err));
+        TRY(field_get(arena, field, "comment", &comment, err));
         TRY(ddl_text(" COMMENT ", comment, out, err));
     }
     return bytes_append_text(out, ")\n", err);
@@ -73,7 +73,7 @@ static Status print_partitioning(const Metadata *metadata, Bytes *out, Error *er
     Positions columns = metadata->partition_columns;
     FOR_EACH (position, columns) {
         TRY(bytes_append_text(out, position == columns.items ? "PARTITIONED BY (" : ", ", err));
-        TRY(ddl_name(metadata->schema->fields[*position].name, out, err));
+        TRY(name_print(metadata->schema->fields[*position].name, out, err));
     }
     return bytes_append_text(out, columns.count ? ")\n" : "", err);
 }
@@ -85,7 +85,7 @@ static Status print_clustering(Arena *arena, const Snapshot *snapshot, Bytes *ou
         const char *before = path == columns.items ? "CLUSTER BY (" : ", ";
         FOR_EACH (name, *path) {
             TRY(bytes_append_text(out, name == path->items ? before : ".", err));
-            TRY(ddl_name(*name, out, err));
+            TRY(name_print(*name, out, err));
         }
     }
     return bytes_append_text(out, columns.count ? ")\n" : "", err);
@@ -98,7 +98,7 @@ static Status print_table(Arena *arena, const Relation *relation, Bytes *out, Er
         TRY(bytes_printf(out, err, "CREATE TABLE " CATALOG_NAME ".%s", table->catalog_name));
     } else {
         TRY(bytes_append_text(out, "CREATE TABLE delta.", err));
-        TRY(ddl_name(table->location, out, err));
+        TRY(name_print(table->location, out, err));
     }
     TRY(print_columns(arena, relation, out, err));
     TRY(bytes_append_text(out, "USING delta\n", err));

@@ -59,7 +59,9 @@ static Status check_added_files(Race *race, Error *err) {
             TRY(LIST_PUSH(&race->arena, added, &race->winner->files[i], err));
     TRY(ARENA_ARRAY(&race->arena, matches, added.count, err));
     FOR_EACH (query, race->footprint->queries) {
-        Skipping skipping = {race->arena.budget, snapshot_metadata(race->older), query, false};
+        Skipping skipping = {race->arena.budget,
+                             query->evolved ? query->evolved : snapshot_metadata(race->older),
+                             query, false};
         memset(matches, 1, added.count);
         TRY(skipping_apply(&skipping, added.items, (uint32_t)added.count, matches, err));
         for (size_t i = 0; i < added.count; i++)

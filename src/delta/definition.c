@@ -3,8 +3,10 @@
 
 #include <inttypes.h>
 
+#include "delta/column_mapping.h"
 #include "delta/features.h"
 #include "delta/schema.h"
+#include "delta/widening.h"
 #include "formats/json/json_print.h"
 #include "formats/json/json_tree.h"
 
@@ -105,6 +107,8 @@ Status definition_parse(Budget *budget, Slice protocol, Slice metadata, Definiti
     TRY(json_parse(&parser, definition->metadata_text, &node, err));
     TRY(read_metadata(definition, node, err));
     TRY(features_check_reader_metadata(&definition->metadata, err));
+    TRY(widening_check(arena, definition->metadata.schema, err));
+    TRY(mapping_attach(arena, &definition->protocol, &definition->metadata, err));
     *out = TAKE(definition);
     return STATUS_OK;
 }

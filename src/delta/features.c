@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "delta/field_metadata.h"
+#include "delta/properties.h"
 #include "delta/schema.h"
 
 typedef enum Support {
@@ -24,11 +26,6 @@ typedef struct Feature {
     FieldTest needed_by;   /* a use that Silt supports, whatever `support` says */
 } Feature;
 
-static bool is_not_null(const Type *parent, const Field *field, const void *context) {
-    (void)context;
-    return parent->kind == TYPE_STRUCT && !field->nullable;
-}
-
 static bool is_timestamp_ntz(const Type *parent, const Field *field, const void *context) {
     (void)parent, (void)context;
     return field->type->kind == TYPE_TIMESTAMP_NTZ;
@@ -42,38 +39,38 @@ static const Feature FEATURES[] = {
      .legacy_writer_version = 2,
      SWITCH("delta.appendOnly")},
     {.name = "invariants",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .legacy_writer_version = 2,
-     .field_key = "delta.invariants",
-     .needed_by = is_not_null},
+     .field_key = FIELD_INVARIANT,
+     .needed_by = field_is_not_null},
     {.name = "timestampNtz",
      .support = SUPPORT_FULL,
      .for_readers = true,
      .needed_by = is_timestamp_ntz},
 
     {.name = "checkConstraints",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .legacy_writer_version = 3,
-     .property = "delta.constraints."},
+     .property = CONSTRAINT_PREFIX},
     {.name = "changeDataFeed",
      .support = SUPPORT_FULL,
      .legacy_writer_version = 4,
      SWITCH("delta.enableChangeDataFeed")},
     {.name = "generatedColumns",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .legacy_writer_version = 4,
-     .field_key = "delta.generationExpression"},
+     .field_key = FIELD_GENERATION},
     {.name = "columnMapping",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .for_readers = true,
      .legacy_writer_version = 5,
      .property = "delta.columnMapping.mode",
      .off_value = "none"},
     {.name = "identityColumns",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .legacy_writer_version = 6,
-     .field_key = "delta.identity."},
-    {.name = "allowColumnDefaults", .support = SUPPORT_UNUSED, .field_key = "CURRENT_DEFAULT"},
+     .field_key = FIELD_IDENTITY},
+    {.name = "allowColumnDefaults", .support = SUPPORT_FULL, .field_key = FIELD_DEFAULT},
     {.name = "inCommitTimestamp",
      .support = SUPPORT_FULL,
      SWITCH("delta.enableInCommitTimestamps")},
@@ -89,7 +86,11 @@ static const Feature FEATURES[] = {
      .for_readers = true,
      SWITCH("delta.enableDeletionVectors")},
     {.name = "rowTracking", .support = SUPPORT_FULL, SWITCH("delta.enableRowTracking")},
-    {.name = "typeWidening", .for_readers = true, SWITCH("delta.enableTypeWidening")},
+    {.name = "typeWidening",
+     .support = SUPPORT_FULL,
+     .for_readers = true,
+     SWITCH("delta.enableTypeWidening")},
+    {.name = "typeWidening-preview", .support = SUPPORT_FULL, .for_readers = true},
     {.name = "v2Checkpoint",
      .support = SUPPORT_FULL,
      .for_readers = true,
@@ -154,16 +155,9 @@ static bool is_prefix(const char *key) {
     return slice_ends_with(slice_of(key), SLICE("."));
 }
 
-/* Field metadata is compact JSON, in which a quote after a brace or a comma opens a string. */
-static bool has_field_key(const Type *parent, const Field *field, const void *context) {
+static bool has_field_key(const Type *parent, const Field *field, const void *key) {
     (void)parent;
-    const char *key = context;
-    const char *text = field->metadata;
-    for (const char *at = text; at && (at = strstr(at, key)); at++)
-        if (at - text >= 2 && at[-1] == '"' && (at[-2] == '{' || at[-2] == ',') &&
-            (is_prefix(key) || at[strlen(key)] == '"'))
-            return true;
-    return false;
+    return field_has(field, key);
 }
 
 /* The property or the column that turns the feature on, or NULL. */
@@ -284,7 +278,9 @@ static Status list_features(Arena *arena, FeatureSet set, Protocol *out, Error *
             continue;
         TRY(LIST_PUSH(arena, out->writer_features, feature->name, err));
         if (feature->for_readers) {
-            out->reader_version = FEATURES_READER_VERSION;
+            int32_t version =
+                feature->legacy_writer_version ? LEGACY_READER_VERSION : FEATURES_READER_VERSION;
+            out->reader_version = MAX(out->reader_version, version);
             TRY(LIST_PUSH(arena, out->reader_features, feature->name, err));
         }
     }

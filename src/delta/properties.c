@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "column/text.h"
+#include "delta/column_mapping.h"
 
 typedef enum ValueKind { VALUE_BOOLEAN, VALUE_NUMBER, VALUE_DURATION, VALUE_TEXT } ValueKind;
 
@@ -58,13 +59,14 @@ static const PropertyRule RULES[] = {
         TEXT("delta.rowTracking.materializedRowCommitVersionColumnName", NULL),
     [PROPERTY_READER_VERSION] = NUMBER("delta.minReaderVersion", 0, 1, FEATURES_READER_VERSION),
     [PROPERTY_WRITER_VERSION] = NUMBER("delta.minWriterVersion", 0, 1, FEATURES_WRITER_VERSION),
+    [PROPERTY_MAPPING_MODE] = TEXT("delta.columnMapping.mode", ",none,name,id,"),
+    [PROPERTY_HIGHEST_ID] = NUMBER("delta.columnMapping.maxColumnId", 0, 0, INT32_MAX),
+    [PROPERTY_TYPE_WIDENING] = BOOLEAN("delta.enableTypeWidening", false),
     TEXT("delta.isolationLevel", ",Serializable,"),
 
     /* These may only be off. */
-    TEXT("delta.columnMapping.mode", ",none,name,id,"),
     BOOLEAN("delta.enableIcebergCompatV1", false),
     BOOLEAN("delta.enableIcebergCompatV2", false),
-    BOOLEAN("delta.enableTypeWidening", false),
     BOOLEAN("delta.enableVariantShredding", false),
 
     /* Upkeep that is optional for every writer: kept for the engines that do it. */
@@ -182,6 +184,10 @@ static bool has_prefix(const char *key, const char *prefix) {
     return strncasecmp(key, prefix, strlen(prefix)) == 0;
 }
 
+const char *constraint_name(const char *key) {
+    return has_prefix(key, CONSTRAINT_PREFIX) ? key + strlen(CONSTRAINT_PREFIX) : NULL;
+}
+
 static Status normalise(Arena *arena, Property property, Properties *out, ProtocolRequest *request,
                         Error *err) {
     const char *const feature = "delta.feature.";
@@ -191,7 +197,7 @@ static Status normalise(Arena *arena, Property property, Properties *out, Protoc
             return refuse_value(&rule, property.value, err);
         return LIST_PUSH(arena, request->features, property.key + strlen(feature), err);
     }
-    if (!has_prefix(property.key, "delta.") || has_prefix(property.key, CONSTRAINT_PREFIX))
+    if (!has_prefix(property.key, "delta.") || constraint_name(property.key))
         return LIST_PUSH(arena, *out, property, err);
     const PropertyRule *rule = RULES;
     while (strcasecmp(rule->key, property.key) != 0)
@@ -233,8 +239,7 @@ void properties_unset(Properties *properties, const char *key) {
 }
 
 Status properties_check_manifests(const Metadata *metadata, Error *err) {
-    const char *mode = properties_get(&metadata->configuration, "delta.columnMapping.mode");
-    if (mode && strcasecmp(mode, "none") != 0)
+    if (mapping_mode(metadata) != MAPPING_NONE)
         return error_set(err, ERR_DELTA_UNSUPPORTED_MANIFEST_GENERATION_WITH_COLUMN_MAPPING,
                          "a table with column mapping cannot have manifests, since their readers "
                          "find columns by name");

@@ -33,6 +33,9 @@ typedef enum TableProperty {
     PROPERTY_ROW_VERSION_COLUMN,
     PROPERTY_READER_VERSION,
     PROPERTY_WRITER_VERSION,
+    PROPERTY_MAPPING_MODE,
+    PROPERTY_HIGHEST_ID,
+    PROPERTY_TYPE_WIDENING,
 } TableProperty;
 
 /* A number, a boolean as 0 or 1, or a duration in milliseconds. A property that is missing, or
@@ -55,3 +58,5 @@ Status properties_check_manifests(const Metadata *metadata, Error *err);
 Status properties_check_writer(const Metadata *metadata, Error *err);
 /* Delta's own keys ignore case. */
 void properties_unset(Properties *properties, const char *key);
+/* The name of the CHECK constraint that a key defines, or NULL. */
+const char *constraint_name(const char *key);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/name.h"
+#include "delta/field_metadata.h"
 #include "formats/json/json_print.h"
 #include "formats/json/json_tree.h"
 
@@ -61,8 +62,6 @@ static Status read_named_type(Slice name, const Type **out, Error *err) {
     return STATUS_OK;
 }
 
-static Status read_type(Arena *arena, const Json *node, const Type **out, Error *err);
-
 static Status read_field(Arena *arena, const Json *node, Field *out, Error *err) {
     *out = (Field){.nullable = json_boolean(json_member(node, "nullable"), true)};
     TRY(json_text(arena, json_member(node, "name"), &out->name, err));
@@ -74,7 +73,7 @@ static Status read_field(Arena *arena, const Json *node, Field *out, Error *err)
         TRY(json_print_tree(metadata, &text, err));
         TRY(arena_text(arena, bytes_slice(&text), &out->metadata, err));
     }
-    return read_type(arena, json_member(node, "type"), &out->type, err);
+    return schema_read_type(arena, json_member(node, "type"), &out->type, err);
 }
 
 static Status read_struct(Arena *arena, const Json *list, const Type **out, Error *err) {
@@ -89,7 +88,7 @@ static Status read_struct(Arena *arena, const Json *list, const Type **out, Erro
     return type_struct(arena, fields.items, fields.count, out, err);
 }
 
-static Status read_type(Arena *arena, const Json *node, const Type **out, Error *err) {
+Status schema_read_type(Arena *arena, const Json *node, const Type **out, Error *err) {
     if (json_is(node, JSON_STRING))
         return read_named_type(node->text, out, err);
     const Json *kind = json_member(node, "type");
@@ -98,18 +97,18 @@ static Status read_type(Arena *arena, const Json *node, const Type **out, Error 
     if (slice_is_word(kind->text, "struct"))
         return read_struct(arena, json_member(node, "fields"), out, err);
     if (slice_is_word(kind->text, "udt"))
-        return read_type(arena, json_member(node, "sqlType"), out, err);
+        return schema_read_type(arena, json_member(node, "sqlType"), out, err);
     const Type *key;
     const Type *value;
     if (slice_is_word(kind->text, "array")) {
-        TRY(read_type(arena, json_member(node, "elementType"), &value, err));
+        TRY(schema_read_type(arena, json_member(node, "elementType"), &value, err));
         return type_array(arena, value, json_boolean(json_member(node, "containsNull"), true), out,
                           err);
     }
     if (!slice_is_word(kind->text, "map"))
         return read_named_type(kind->text, out, err);
-    TRY(read_type(arena, json_member(node, "keyType"), &key, err));
-    TRY(read_type(arena, json_member(node, "valueType"), &value, err));
+    TRY(schema_read_type(arena, json_member(node, "keyType"), &key, err));
+    TRY(schema_read_type(arena, json_member(node, "valueType"), &value, err));
     return type_map(arena, key, value, json_boolean(json_member(node, "valueContainsNull"), true),
                     out, err);
 }
@@ -126,8 +125,6 @@ static const char *boolean_text(bool value) {
     return value ? "true" : "false";
 }
 
-static Status print_type(const Type *type, const char *column, Bytes *out, Error *err);
-
 static Status print_struct(const Type *type, Bytes *out, Error *err) {
     TRY(bytes_append_text(out, "{\"type\":\"struct\",\"fields\":[", err));
     for (size_t i = 0; i < type->field_count; i++) {
@@ -135,34 +132,38 @@ static Status print_struct(const Type *type, Bytes *out, Error *err) {
         TRY(bytes_append_text(out, i ? ",{\"name\":" : "{\"name\":", err));
         TRY(json_print_string(slice_of(field->name), out, err));
         TRY(bytes_append_text(out, ",\"type\":", err));
-        TRY(print_type(field->type, field->name, out, err));
+        TRY(schema_print_type(field->type, field->name, out, err));
         TRY(bytes_printf(out, err, ",\"nullable\":%s,\"metadata\":%s}",
                          boolean_text(field->nullable), field->metadata ? field->metadata : "{}"));
     }
     return bytes_append_text(out, "]}", err);
 }
 
-static Status print_type(const Type *type, const char *column, Bytes *out, Error *err) {
+static bool is_void_in_collection(const Type *parent, const Field *field, const void *context) {
+    (void)context;
+    return parent->kind != TYPE_STRUCT && field->type->kind == TYPE_NULL;
+}
+
+Status schema_print_type(const Type *type, const char *column, Bytes *out, Error *err) {
     const Field *fields = type->fields;
     switch (type->kind) {
     case TYPE_DECIMAL:
         return bytes_printf(out, err, "\"decimal(%d,%d)\"", type->precision, type->scale);
     case TYPE_ARRAY:
         TRY(bytes_append_text(out, "{\"type\":\"array\",\"elementType\":", err));
-        TRY(print_type(fields[0].type, column, out, err));
+        TRY(schema_print_type(fields[0].type, column, out, err));
         return bytes_printf(out, err, ",\"containsNull\":%s}", boolean_text(fields[0].nullable));
     case TYPE_MAP:
         TRY(bytes_append_text(out, "{\"type\":\"map\",\"keyType\":", err));
-        TRY(print_type(fields[0].type, column, out, err));
+        TRY(schema_print_type(fields[0].type, column, out, err));
         TRY(bytes_append_text(out, ",\"valueType\":", err));
-        TRY(print_type(fields[1].type, column, out, err));
+        TRY(schema_print_type(fields[1].type, column, out, err));
         return bytes_printf(out, err, ",\"valueContainsNull\":%s}",
                             boolean_text(fields[1].nullable));
     case TYPE_STRUCT:
         if (type->field_count)
             return print_struct(type, out, err);
         break;
-    case TYPE_NULL:
     case TYPE_YEAR_MONTH:
     case TYPE_DAY_TIME:
         break;
@@ -175,10 +176,18 @@ static Status print_type(const Type *type, const char *column, Bytes *out, Error
 }
 
 Status schema_to_json(const Type *schema, Bytes *out, Error *err) {
+    for (const Field *column = schema->fields; column < schema->fields + schema->field_count;
+         column++)
+        if (schema_find(column->type, is_void_in_collection, NULL))
+            return error_set(
+                err, ERR_DELTA_COMPLEX_TYPE_COLUMN_CONTAINS_NULL_TYPE,
+                "the column `%s` is %s, and a table cannot store VOID in an array or a "
+                "map; cast it to another type",
+                column->name, type_name(column->type).text);
     return print_struct(schema, out, err);
 }
 
-Status schema_check_names(Budget *budget, const Type *schema, Error *err) {
+Status schema_check_names(Budget *budget, const Type *schema, bool is_mapped, Error *err) {
     SCOPED(arena_release) Arena arena = {.budget = budget};
     NameIndex seen = {0};
     for (size_t i = 0; i < schema->field_count; i++) {
@@ -187,13 +196,13 @@ Status schema_check_names(Budget *budget, const Type *schema, Error *err) {
         if (name_index_find(&seen, field->name, &earlier))
             return error_set(err, ERR_COLUMN_ALREADY_EXISTS, "the schema has the name `%s` twice",
                              field->name);
-        if (strpbrk(field->name, " ,;{}()\n\t="))
+        if (!is_mapped && strpbrk(field->name, " ,;{}()\n\t="))
             return error_set(err, ERR_DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES,
                              "the column name `%s` has one of the characters ' ,;{}()\\n\\t='; "
-                             "give it another name",
+                             "give it another name, or set delta.columnMapping.mode to 'name'",
                              field->name);
         TRY(name_index_add(&arena, &seen, field->name, i, err));
-        TRY(schema_check_names(budget, field->type, err));
+        TRY(schema_check_names(budget, field->type, is_mapped, err));
     }
     return STATUS_OK;
 }
@@ -207,4 +216,36 @@ const Field *schema_find(const Type *schema, FieldTest test, const void *context
             return found;
     }
     return NULL;
+}
+
+bool field_is_not_null(const Type *parent, const Field *field, const void *context) {
+    (void)context;
+    return parent->kind == TYPE_STRUCT && !field->nullable;
+}
+
+Status schema_change(Arena *arena, const Type **schema, FieldChange change, void *state,
+                     Error *err) {
+    const Type *type = *schema;
+    Fields fields = {0};
+    for (size_t i = 0; i < type->field_count; i++) {
+        Field field = type->fields[i];
+        if (type->kind == TYPE_STRUCT)
+            TRY(change(state, &field, err));
+        TRY(schema_change(arena, &field.type, change, state, err));
+        TRY(LIST_PUSH(arena, fields, field, err));
+    }
+    return fields.count ? type_with_fields(arena, type, fields, schema, err) : STATUS_OK;
+}
+
+static StatusCode forget_table(void *arena, Field *field, Error *err) {
+    static const char *const KEYS[] = {"delta.", "parquet.field.", FIELD_DEFAULT, "EXISTS_DEFAULT"};
+    field->stored = NULL;
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        TRY(field_remove(arena, field, KEYS[i], err));
+    return STATUS_OK;
+}
+
+Status schema_of_data(Arena *arena, const Type *data, const Type **out, Error *err) {
+    TRY(type_as_nullable(arena, data, out, err));
+    return schema_change(arena, out, forget_table, arena, err);
 }

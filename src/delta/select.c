@@ -197,7 +197,8 @@ Status snapshot_select_files(Snapshot *snapshot, const FileQuery *query, Arena *
     SCOPED(selector_release)
     Selector selector = {
         .snapshot = snapshot,
-        .skipping = {runtime->budget, snapshot_metadata(snapshot), query, true},
+        .skipping = {runtime->budget, query->evolved ? query->evolved : snapshot_metadata(snapshot),
+                     query, true},
         .arena.budget = runtime->budget,
     };
     TRY(plan_fields(&selector, err));

@@ -8,6 +8,7 @@
 #include "column/text.h"
 #include "delta/partition.h"
 #include "delta/properties.h"
+#include "delta/widening.h"
 #include "expr/prune.h"
 #include "formats/json/json_parse.h"
 #include "formats/json/json_print.h"
@@ -27,6 +28,7 @@ typedef struct Files {
 /* Reads one field's statistics from many files. */
 typedef struct FieldReader {
     const Type *type;
+    bool was_float;
     size_t cut_bytes; /* a string maximum of this size may be only a prefix */
     JsonPath paths[PARTS];
     JsonParser parser;
@@ -96,6 +98,14 @@ static Status widen_string(FieldReader *reader, Value *max, Error *err) {
     return STATUS_OK;
 }
 
+/* Most writers leave NaN, the largest, out of a maximum. The digits of a FLOAT, read as a DOUBLE,
+ * may be more than it was. */
+static void widen_float(const FieldReader *reader, bool is_max, Value *value) {
+    if (reader->was_float)
+        value->real = nextafterf((float)value->real, -INFINITY);
+    value->is_null = is_max || isnan(value->real);
+}
+
 /* A decimal may have been through a double, which keeps 15 digits. */
 static void widen_decimal(const Type *type, bool is_max, Value *value) {
     Int128 size = value->integer < 0 ? -value->integer : value->integer;
@@ -121,8 +131,8 @@ static Status read_bound(FieldReader *reader, Slice token, bool is_max, Value *o
     bool needs_quotes = type->kind >= TYPE_STRING;
     if ((needs_quotes && !is_quoted) || !text_parse(type, token, NULL, out))
         *out = VALUE_NULL;
-    else if (type_is_float(type)) /* most writers leave NaN, the largest, out of a maximum */
-        out->is_null = is_max || isnan(out->real);
+    else if (type_is_float(type))
+        widen_float(reader, is_max, out);
     else if (type->kind == TYPE_DECIMAL)
         widen_decimal(type, is_max, out);
     else if (type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ)
@@ -158,6 +168,7 @@ static Status make_paths(FieldReader *reader, const Type *schema, FieldPath path
     for (size_t level = 1; level < depth; level++) {
         const Field *field = &reader->type->fields[path.steps[level - 1]];
         reader->type = field->type;
+        reader->was_float = field_was_float(field);
         reader->text.size = 0;
         TRY(json_print_string(slice_of(field_stored_name(field)), &reader->text, err));
         TRY(arena_copy(&reader->arena, bytes_slice(&reader->text), &keys[level], err));

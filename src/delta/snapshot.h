@@ -89,6 +89,8 @@ typedef struct FileQuery {
     const Layout *layout; /* a column for each field of the schema */
     Expr *predicate;      /* or NULL for every file */
     const TimeZone *zone; /* for timestamp partition values that name none */
+    /* If set, the snapshot's metadata with an evolved schema, which `layout` follows. */
+    const Metadata *evolved;
     bool count_skipped_rows;
     bool with_actions;
     bool samples_actions; /* for their statistics: only some files get theirs */

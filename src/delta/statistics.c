@@ -5,6 +5,7 @@
 #include <math.h>
 #include <utf8proc.h>
 
+#include "base/name.h"
 #include "column/text.h"
 #include "delta/properties.h"
 #include "formats/json/json_print.h"
@@ -113,6 +114,47 @@ Status statistics_choose_fields(Arena *arena, const Definition *definition, bool
                    child_choice(&choice, column), &leaves_left, out, err));
     }
     return STATUS_OK;
+}
+
+/* Passes one dotted name and the comma after it. */
+static Status take_path(Arena *arena, const char **text, Names *out, Error *err) {
+    SCOPED(bytes_release) Bytes name = {.budget = arena->budget};
+    for (bool goes_on = true; goes_on; *text += **text != 0) {
+        const char *kept;
+        TRY(take_name(text, &name, err));
+        TRY(arena_text(arena, bytes_slice(&name), &kept, err));
+        TRY(LIST_PUSH(arena, *out, kept, err));
+        goes_on = **text == '.';
+    }
+    return STATUS_OK;
+}
+
+static Status print_path(Names path, Bytes *out, Error *err) {
+    FOR_EACH (name, path) {
+        TRY(bytes_append_text(out, name != path.items ? "." : out->size ? "," : "", err));
+        TRY(name_print(*name, out, err));
+    }
+    return STATUS_OK;
+}
+
+Status statistics_rename_column(Arena *arena, Metadata *metadata, Names path, const char *name,
+                                Error *err) {
+    SCOPED(bytes_release) Bytes list = {.budget = arena->budget};
+    const char *key = property_key(PROPERTY_STATISTICS_COLUMNS);
+    const char *text = property_text(metadata, PROPERTY_STATISTICS_COLUMNS);
+    if (!text)
+        return STATUS_OK;
+    while (*text) {
+        Names listed = {0};
+        TRY(take_path(arena, &text, &listed, err));
+        bool is_changed = listed.count >= path.count && names_overlap(listed, path);
+        if (is_changed)
+            listed.items[path.count - 1] = name;
+        if (name || !is_changed)
+            TRY(print_path(listed, &list, err));
+    }
+    properties_unset(&metadata->configuration, key);
+    return properties_set(arena, &metadata->configuration, key, bytes_text(&list), err);
 }
 
 /* ---- Printing. Each printer appends nothing when it has nothing to say. ---- */

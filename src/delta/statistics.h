@@ -24,3 +24,6 @@ Status statistics_print(const IndexedFields *fields, size_t prefix_length, int64
 Status statistics_loosen(Slice statistics, int64_t row_count, Bytes *out, Error *err);
 /* The type of a checkpoint's stats_parsed. */
 Status statistics_type(Arena *arena, const IndexedFields *fields, const Type **out, Error *err);
+/* Follows a field's new name in delta.dataSkippingStatsColumns; with NULL, takes the field out. */
+Status statistics_rename_column(Arena *arena, Metadata *metadata, Names path, const char *name,
+                                Error *err);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "delta/change_feed.h"
+#include "delta/column_mapping.h"
 #include "delta/file_actions.h"
 #include "delta/partition.h"
 #include "delta/properties.h"
@@ -62,7 +63,8 @@ void transaction_destroy(Transaction **transaction) {
 static Status check_columns(Budget *budget, const Metadata *metadata, Error *err) {
     if (!metadata->schema->field_count)
         return error_set(err, ERR_DELTA_EMPTY_DATA, "a Delta table needs at least one column");
-    return schema_check_names(budget, metadata->schema, err);
+    return schema_check_names(budget, metadata->schema, mapping_mode(metadata) != MAPPING_NONE,
+                              err);
 }
 
 /* Going through the log's own form copies the definition, and checks it as a reader will. */
@@ -122,6 +124,7 @@ Status transaction_set_metadata(Transaction *transaction, const Metadata *metada
                              snapshot ? &snapshot_metadata(snapshot)->configuration
                                       : &(Properties){0},
                              &checked.configuration, &request, err));
+    TRY(mapping_complete(arena, snapshot ? snapshot_metadata(snapshot) : NULL, &checked, err));
     TRY(features_choose_protocol(arena, current, &checked, &request, &protocol, err));
     const Metadata *before = snapshot ? snapshot_metadata(snapshot) : NULL;
     TRY(change_feed_check_columns(before, &checked, err));
@@ -377,6 +380,23 @@ static Status add_change_file(Transaction *transaction, Slice path, const Writte
     return bytes_append_text(&transaction->actions, ",\"dataChange\":false}}\n", err);
 }
 
+/* Under the lock. */
+static Status note_partition(Transaction *transaction, const Value *values, Error *err) {
+    const Metadata *metadata = transaction_metadata(transaction);
+    FOR_EACH (position, metadata->partition_columns) {
+        Value value = *values++;
+        if (!value.is_null)
+            TRY(value_keep(&transaction->arena, metadata->schema->fields[*position].type, &value,
+                           err));
+        TRY(LIST_PUSH(&transaction->arena, transaction->written_partitions, value, err));
+    }
+    return STATUS_OK;
+}
+
+PartitionValues transaction_written_partitions(const Transaction *transaction) {
+    return transaction->written_partitions;
+}
+
 Status transaction_add_file(Transaction *transaction, const WrittenFile *file, Error *err) {
     Slice path = slice_of(file->location + strlen(transaction->log->path) + 1);
     if (slice_starts_with(path, SLICE(CHANGE_FOLDER "/")))
@@ -385,6 +405,7 @@ Status transaction_add_file(Transaction *transaction, const WrittenFile *file, E
     TRY(print_add(transaction, path, file, &line, err));
     LOCK(transaction);
     TRY(bytes_append_slice(&transaction->actions, bytes_slice(&line), err));
+    TRY(note_partition(transaction, file->partition_values, err));
     transaction->totals.added_files++;
     transaction->totals.added_bytes += (int64_t)file->size_bytes;
     transaction->totals.added_rows += file->row_count;

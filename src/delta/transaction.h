@@ -84,6 +84,10 @@ Status transaction_remove_file(Transaction *transaction, const DataFile *file, E
 /* Adds a file that is already there, or removes one, as the action says but for dataChange. */
 Status transaction_put_action(Transaction *transaction, const FileAction *file, Error *err);
 
+/* The partition values of the files that were added, file after file. */
+typedef LIST(Value) PartitionValues;
+PartitionValues transaction_written_partitions(const Transaction *transaction);
+
 typedef struct ChangeTotals {
     int64_t added_files, added_bytes, added_rows;
     int64_t removed_files, removed_bytes; /* a file that only gets a new vector is in neither */

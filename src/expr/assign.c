@@ -39,7 +39,7 @@ static const Function CHECK_LENGTH = {"check_length", .row = check_length};
 
 typedef struct Assignment {
     const ExprContext *context;
-    bool by_name;
+    FieldMatch match;
     Error *err;
 } Assignment;
 
@@ -115,7 +115,7 @@ static Status apply_length(const Assignment *assignment, const char *declared, c
 static Status fail_fields(const Assignment *assignment, const Type *from, const Type *to,
                           const char *path) {
     ErrorClass error_class = ERR_DELTA_UPDATE_SCHEMA_MISMATCH_EXPRESSION;
-    if (!assignment->by_name)
+    if (assignment->match == FIELDS_BY_POSITION)
         error_class = from->field_count < to->field_count ? ERR_DELTA_INSERT_COLUMN_ARITY_MISMATCH
                                                           : ERR_DELTA_METADATA_MISMATCH;
     return error_set(assignment->err, error_class,
@@ -132,25 +132,30 @@ static Status assign_members(const Assignment *assignment, const Type *to, const
     const ExprContext *context = assignment->context;
     Error *err = assignment->err;
     const Type *from = (*value)->type;
-    if (from->field_count != to->field_count)
+    if (from->field_count != to->field_count && assignment->match != FIELDS_BY_NAME_OR_NULL)
         return fail_fields(assignment, from, to, path);
     Expr *cast;
     TRY(expr_new(context, EXPR_CAST, to, EXPRS(*value), &cast, err));
     cast->cast_mode = CAST_ASSIGN;
     TRY(ARENA_ARRAY(context->arena, cast->members, to->field_count, err));
     bool changes = false;
+    size_t matched = 0;
     for (size_t i = 0; i < to->field_count; i++) {
         const Field *field = &to->fields[i];
         size_t source = i;
-        if (assignment->by_name && !name_equals(from->fields[i].name, field->name) &&
-            !type_find_field(from, field->name, &source))
-            return fail_fields(assignment, from, to, path);
+        bool found = assignment->match == FIELDS_BY_POSITION ||
+                     (i < from->field_count && name_equals(from->fields[i].name, field->name)) ||
+                     type_find_field(from, field->name, &source);
+        matched += found;
         const char *inner;
         TRY(arena_printf(context->arena, &inner, err, "%s.%s", path, field->name));
-        TRY(expr_member(context, from, source, &cast->members[i], err));
+        TRY(found ? expr_member(context, from, source, &cast->members[i], err)
+                  : expr_literal(context, field->type, VALUE_NULL, &cast->members[i], err));
         TRY(assign(assignment, field, declared_child(declared, to, i), inner, &cast->members[i]));
         changes |= source != i || cast->members[i]->kind != EXPR_COLUMN;
     }
+    if (matched != from->field_count)
+        return fail_fields(assignment, from, to, path);
     if (!changes && from == to)
         return STATUS_OK;
     *value = cast;
@@ -162,6 +167,10 @@ static Status assign_scalar(const Assignment *assignment, const Type *to, const 
     if (!type_is_nested(to) && type_equals((*value)->type, to))
         return STATUS_OK;
     const Type *from = (*value)->type;
+    if (to->kind == TYPE_NULL)
+        return error_set(assignment->err, ERR_DELTA_METADATA_MISMATCH,
+                         "schema mismatch: cannot write %s to the column %s, which is VOID",
+                         type_name(from).text, path);
     AssignPolicy policy = assignment->context->assign_policy;
     if (policy == ASSIGN_STRICT && !cast_is_upward(from, to))
         return error_set(
@@ -208,9 +217,9 @@ static Status assign(const Assignment *assignment, const Field *target, const ch
     return STATUS_OK;
 }
 
-Status expr_assign(const ExprContext *context, Expr *value, const Field *target, bool by_name,
+Status expr_assign(const ExprContext *context, Expr *value, const Field *target, FieldMatch match,
                    Expr **out, Error *err) {
-    Assignment assignment = {context, by_name, err};
+    Assignment assignment = {context, match, err};
     TRY(assign(&assignment, target, NULL, target->name, &value));
     const char *required;
     TRY(find_required(&assignment, target, target->name, &required));

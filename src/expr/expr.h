@@ -54,6 +54,13 @@ typedef enum CastMode {
     CAST_LEGACY, /* with ANSI mode off: integers wrap, and what else fails is NULL */
 } CastMode;
 
+/* How the fields of a struct find those of a column. */
+typedef enum FieldMatch {
+    FIELDS_BY_POSITION,
+    FIELDS_BY_NAME,
+    FIELDS_BY_NAME_OR_NULL, /* a field that the struct lacks is NULL */
+} FieldMatch;
+
 struct Expr {
     ExprKind kind;
     const Type *type;
@@ -146,7 +153,7 @@ Status expr_struct(const ExprContext *context, const Type *type, Exprs values, E
 /* The value to store in `target`: Spark's ANSI store assignment, with struct fields matched by
  * name or by position. It raises on NULL for a NOT NULL column or field, and applies the CHAR and
  * VARCHAR lengths in the field's metadata. */
-Status expr_assign(const ExprContext *context, Expr *value, const Field *target, bool by_name,
+Status expr_assign(const ExprContext *context, Expr *value, const Field *target, FieldMatch match,
                    Expr **out, Error *err);
 /* The type that UNION, VALUES, CASE and IN widen to; `*out` is NULL if there is none. */
 Status expr_common_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,

@@ -46,7 +46,8 @@ static Status settle_column(Binder *binder, const AstRelation *ast, size_t colum
         field->type = target->type;
     for (size_t i = column; i < cells.count; i += width) {
         Expr **cell = &cells.items[i];
-        if ((assigned ? expr_assign(binder->expressions, *cell, target, false, cell, binder->err)
+        if ((assigned ? expr_assign(binder->expressions, *cell, target, FIELDS_BY_POSITION, cell,
+                                    binder->err)
                       : coerce(binder->expressions, cell, field->type, binder->err)) != STATUS_OK)
             return error_locate(binder->err, ast->values.cells.items[i]->position);
         field->nullable |= (*cell)->nullable;

@@ -90,6 +90,9 @@ static Status add_metadata(Bytes *json, const char *key, Slice value, Error *err
 /* `raw_type` is the type with its lengths, or empty if it has none. */
 static Status make_field(Arena *arena, const AstField *ast, Slice raw_type, Field *out,
                          Error *err) {
+    if (ast->default_value || ast->generation || ast->identity)
+        return error_at(ast->position, err, ERR_PARSE_SYNTAX_ERROR,
+                        "syntax error: only a table's column can have a DEFAULT or be GENERATED");
     SCOPED(bytes_release) Bytes json = {.budget = arena->budget};
     if (ast->comment)
         TRY(add_metadata(&json, "comment", slice_of(ast->comment), err));

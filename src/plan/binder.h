@@ -28,6 +28,12 @@ typedef struct Scope Scope;
 /* `layout` has a column for each field of the table's schema. `alias` may be NULL. */
 Status scope_of_table(Statement *statement, const Table *table, const char *alias, Layout layout,
                       Scope **out, Error *err);
+/* `layout` has a column for each of the fields. Subqueries cannot read them. */
+Status scope_of_fields(Statement *statement, const Field *fields, Layout layout, Names qualifier,
+                       Scope **out, Error *err);
+/* The columns of a table's scope as they are in its evolved schema, without those that are new. */
+Status scope_evolve(Statement *statement, const Scope *table, const Type *schema, Layout layout,
+                    Scope **out, Error *err);
 /* The columns of both, as ON sees them. A source's scope is Plan.scope. */
 Status scope_of_both(Statement *statement, const Scope *left, const Scope *right, Scope **out,
                      Error *err);

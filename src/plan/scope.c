@@ -28,21 +28,46 @@ Status scope_create(Arena *arena, PlanColumns columns, size_t visible_count, Sco
     return STATUS_OK;
 }
 
+Status scope_of_fields(Statement *statement, const Field *fields, Layout layout, Names qualifier,
+                       Scope **out, Error *err) {
+    PlanColumns columns = {0};
+    for (size_t i = 0; i < layout.count; i++)
+        TRY(LIST_PUSH(&statement->arena, columns,
+                      ((PlanColumn){layout.items[i].id, fields[i], qualifier}), err));
+    return scope_create(&statement->arena, columns, columns.count, out, err);
+}
+
 Status scope_of_table(Statement *statement, const Table *table, const char *alias, Layout layout,
                       Scope **out, Error *err) {
     Arena *arena = &statement->arena;
     Names qualifier = alias ? (Names){0} : table->name;
     if (alias)
         TRY(LIST_PUSH(arena, qualifier, alias, err));
-    const Field *fields = snapshot_metadata(table->snapshot)->schema->fields;
-    PlanColumns columns = {0};
-    for (size_t i = 0; i < layout.count; i++)
-        TRY(LIST_PUSH(arena, columns, ((PlanColumn){layout.items[i].id, fields[i], qualifier}),
-                      err));
-    TRY(scope_create(arena, columns, columns.count, out, err));
+    TRY(scope_of_fields(statement, snapshot_metadata(table->snapshot)->schema->fields, layout,
+                        qualifier, out, err));
     TRY(node_wrap(arena, NODE_TABLE, &(*out)->rows, err));
     (*out)->rows->table = *table;
     (*out)->rows->columns = layout;
+    return STATUS_OK;
+}
+
+Status scope_evolve(Statement *statement, const Scope *table, const Type *schema, Layout layout,
+                    Scope **out, Error *err) {
+    layout.count = table->columns.count;
+    TRY(scope_of_fields(statement, schema->fields, layout, table->columns.items[0].qualifier, out,
+                        err));
+    (*out)->rows = table->rows;
+    TRY(node_wrap(&statement->arena, NODE_PROJECT, &(*out)->rows, err));
+    for (size_t i = 0; i < layout.count; i++) {
+        const PlanColumn *column = &table->columns.items[i];
+        Field evolved = {.name = column->field.name, .nullable = true};
+        Expr *value;
+        TRY(type_as_nullable(&statement->arena, schema->fields[i].type, &evolved.type, err));
+        TRY(expr_column(&statement->expressions, column->id, &column->field, &value, err));
+        TRY(expr_assign(&statement->expressions, value, &evolved, FIELDS_BY_NAME_OR_NULL, &value,
+                        err));
+        TRY(node_define(&statement->arena, (*out)->rows, layout.items[i].id, value, err));
+    }
     return STATUS_OK;
 }
 

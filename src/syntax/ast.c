@@ -1,7 +1,9 @@
-/* How messages speak of names and of places in the text. */
+/* How messages speak of names and of places in the text, and what an expression holds. */
 #include "syntax/ast.h"
 
 #include <stdio.h>
+
+#include "base/name.h"
 
 void error_format_position(Error *err, SourcePosition position) {
     const char *last = strrchr(err->message, ';');
@@ -21,4 +23,18 @@ QuotedName name_quoted(Names parts) {
         size += (size_t)snprintf(name.text + size, sizeof name.text - size, "%s`%s`", i ? "." : "",
                                  parts.items[i]);
     return name;
+}
+
+bool ast_has_subquery(const AstExpr *ast) {
+    FOR_EACH (argument, ast->arguments)
+        if (ast_has_subquery(*argument))
+            return true;
+    return ast->kind == AST_SUBQUERY || ast->kind == AST_EXISTS || ast->kind == AST_IN_SUBQUERY;
+}
+
+bool ast_reads_field(const AstExpr *ast, Names path) {
+    FOR_EACH (argument, ast->arguments)
+        if (ast_reads_field(*argument, path))
+            return true;
+    return ast->kind == AST_COLUMN && names_overlap(ast->parts, path);
 }

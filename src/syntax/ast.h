@@ -145,6 +145,10 @@ struct AstExpr {
     };
 };
 
+bool ast_has_subquery(const AstExpr *ast);
+/* Whether it names the column or nested field, something inside it, or a struct around it. */
+bool ast_reads_field(const AstExpr *ast, Names path);
+
 /* ---- Relations ---- */
 
 /* `db.t`, or `format`.`path`. */

@@ -1,6 +1,7 @@
 /* Data types and column definitions. Which names are types is the binder's business. */
 #include "syntax/grammar.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #include "base/name.h"
@@ -25,13 +26,57 @@ Status parse_interval_units(Parser *p, AstType *type) {
     return parse_lower_word(p, &type->last_unit);
 }
 
+static Status parse_signed(Parser *p, int64_t *out) {
+    bool is_negative = parser_accept(p, "-");
+    Slice text = p->token->text;
+    uint64_t size = 0;
+    bool is_valid = p->token->kind == TOKEN_NUMBER;
+    for (size_t i = 0; is_valid && i < text.size - ((text.data[text.size - 1] | 0x20) == 'l');
+         i++) {
+        is_valid = isdigit((unsigned char)text.data[i]) && size <= INT64_MAX / 10;
+        size = size * 10 + (uint64_t)(text.data[i] - '0');
+    }
+    if (!is_valid || size > (uint64_t)INT64_MAX + is_negative)
+        return syntax_error(p, "a BIGINT");
+    p->token++;
+    *out = (int64_t)(is_negative ? -size : size);
+    return STATUS_OK;
+}
+
+/* After the word GENERATED. */
+static Status parse_generated(Parser *p, AstField *field) {
+    bool by_default = parser_accept(p, "BY DEFAULT");
+    if (!by_default && parser_accept(p, "ALWAYS AS (")) {
+        TRY(parse_expression(p, &field->generation));
+        return parser_expect(p, ")");
+    }
+    TRY(parser_expect(p, by_default ? "AS IDENTITY" : "ALWAYS AS IDENTITY"));
+    TRY(ARENA_NEW(p->arena, field->identity, p->err));
+    *field->identity = (AstIdentity){.start = 1, .step = 1, .by_default = by_default};
+    if (!parser_accept(p, "("))
+        return STATUS_OK;
+    bool has_start = false, has_step = false;
+    for (;;) {
+        if (!has_start && (has_start = parser_accept(p, "START WITH")))
+            TRY(parse_signed(p, &field->identity->start));
+        else if (!has_step && (has_step = parser_accept(p, "INCREMENT BY")))
+            TRY(parse_signed(p, &field->identity->step));
+        else
+            return parser_expect(p, ")");
+    }
+}
+
 Status parse_field_options(Parser *p, AstField *out) {
     for (;;) {
-        TRY(parser_refuse(p, "GENERATED|DEFAULT|CONSTRAINT|CHECK|PRIMARY KEY|UNIQUE|REFERENCES"));
+        TRY(parser_refuse(p, "CONSTRAINT|CHECK|PRIMARY KEY|UNIQUE|REFERENCES"));
         if (!out->not_null && parser_accept(p, "NOT NULL"))
             out->not_null = true;
         else if (!out->comment && parser_accept(p, "COMMENT"))
             TRY(parse_text(p, &out->comment));
+        else if (!out->default_value && parser_accept(p, "DEFAULT"))
+            TRY(parse_value(p, &out->default_value));
+        else if (!out->generation && !out->identity && parser_accept(p, "GENERATED"))
+            TRY(parse_generated(p, out));
         else
             return STATUS_OK;
     }

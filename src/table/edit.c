@@ -186,6 +186,7 @@ Status edit_select_files(const Edit *edit, bool count_skipped_rows, FileSelectio
     TRY(ARENA_NEW(context->arena, layout, err));
     *layout = edit->layout;
     query.layout = layout;
+    query.evolved = transaction_metadata(edit->transaction);
     TRY(edit_pruning_predicate(edit, &query.predicate, err));
     return transaction_read_files(edit->transaction, &query, context->arena, out, err);
 }

@@ -333,7 +333,8 @@ static Status summarise_unknown(const Type *type, Arena *arena, ColumnSummary *o
 /* Fields mostly come in the type's order, so `*index` is tried first. */
 static Status find_field(const Type *type, Slice name, Arena *arena, size_t *index, bool *found,
                          Error *err) {
-    *found = *index < type->field_count && slice_equals(name, slice_of(type->fields[*index].name));
+    *found = *index < type->field_count &&
+             slice_equals(name, slice_of(field_stored_name(&type->fields[*index])));
     if (*found)
         return STATUS_OK;
     const char *text;

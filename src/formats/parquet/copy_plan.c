@@ -88,8 +88,11 @@ static Status plan_column(Arena *arena, const ParquetFile *file, const SchemaNod
     column->source_leaves.count = can_copy || column->can_patch ? ours.leaves.count : 0;
     if (!column->can_recode) {
         leaves[0] = node->first_leaf;
-        ours.elements.items[0] = *node->element;
-        ours.elements.items[0].name = slice_of(field->name);
+        SchemaElement *element = &ours.elements.items[0], named = *element;
+        *element = *node->element;
+        element->name = named.name;
+        element->has_field_id = named.has_field_id;
+        element->field_id = named.field_id;
     }
     FOR_EACH (element, ours.elements)
         TRY(LIST_PUSH(arena, plan->elements, *element, err));

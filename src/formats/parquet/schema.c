@@ -192,18 +192,33 @@ Status schema_build(ParquetFile *file, Error *err) {
 
 const StoredName UNREAD_FIELD = {.name = ""};
 
-const SchemaNode *schema_find_child(const SchemaNode *node, const Field *field) {
-    if (field->stored == &UNREAD_FIELD)
-        return NULL;
+static const SchemaNode *find_by_name(const SchemaNode *node, const char *name) {
     size_t first;
-    if (!name_index_find(&node->child_names, field->name, &first))
+    if (!name_index_find(&node->child_names, name, &first))
         return NULL;
     /* Among names that differ only in case, the one that is spelled alike wins. */
     if (node->child_names.count < node->child_count)
         for (size_t i = first; i < node->child_count; i++)
-            if (strcmp(node->children[i].name, field->name) == 0)
+            if (strcmp(node->children[i].name, name) == 0)
                 return &node->children[i];
     return &node->children[first];
+}
+
+/* A column that has no id can only be known by its name. */
+const SchemaNode *schema_find_child(const SchemaNode *node, const Field *field) {
+    if (field->stored == &UNREAD_FIELD)
+        return NULL;
+    const SchemaNode *named = find_by_name(node, field_stored_name(field));
+    if (!field->stored || !field->stored->is_by_id)
+        return named;
+    int32_t id = field->stored->id;
+    if (named && (!named->element->has_field_id || named->element->field_id == id))
+        return named;
+    for (const SchemaNode *child = node->children; child < node->children + node->child_count;
+         child++)
+        if (child->element->has_field_id && child->element->field_id == id)
+            return child;
+    return NULL;
 }
 
 /* ---- Spark's types. ---- */

@@ -94,7 +94,7 @@ static Status add_field(Walk *walk, const Field *field, bool optional, StoredLea
                         Error *err) {
     const Type *type = place.type;
     SchemaElement element = {.name = slice_of(field_stored_name(field)),
-                             .has_field_id = field->stored != NULL,
+                             .has_field_id = field->stored && field->stored->has_id,
                              .field_id = field->stored ? field->stored->id : 0,
                              .has_repetition = true,
                              .repetition = optional ? REPETITION_OPTIONAL : REPETITION_REQUIRED};

@@ -1,0 +1,455 @@
+/* ALTER TABLE ADD, ALTER, REPLACE, RENAME and DROP COLUMNS. No file is touched: a reader gives NULL
+ * for a field that a file lacks, and widens a narrower type. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/name.h"
+#include "commands/alter.h"
+#include "commands/columns.h"
+#include "commands/draft.h"
+#include "commands/row_rules.h"
+#include "delta/clustering.h"
+#include "delta/column_mapping.h"
+#include "delta/field_metadata.h"
+#include "delta/properties.h"
+#include "delta/schema.h"
+#include "delta/statistics.h"
+#include "delta/widening.h"
+#include "expr/make.h"
+
+typedef struct Change {
+    Alteration *alteration;
+    Arena *arena;
+    Error *err;
+    Draft schema;
+    RowRules rules; /* as they were; bound when first needed */
+
+    /* The column in hand. */
+    const AstColumnChange *ast;
+    Draft *parent, *column; /* either is NULL if there is no such thing */
+    bool is_in_collection;  /* an array or a map lies above it */
+} Change;
+
+#define REFUSE(change, ...) error_at((change)->ast->path.position, (change)->err, __VA_ARGS__)
+
+static QuotedName path_name(const Change *change) {
+    return name_quoted(change->ast->path.parts);
+}
+
+static void locate(Change *change, const AstColumnChange *ast) {
+    change->ast = ast;
+    change->column = &change->schema;
+    change->is_in_collection = false;
+    FOR_EACH (part, ast->path.parts) {
+        Draft *parent = change->parent = change->column;
+        change->column = parent ? draft_child(parent, *part) : NULL;
+        change->is_in_collection |= parent && parent->field.type->kind != TYPE_STRUCT;
+    }
+}
+
+static Status require_column(const Change *change) {
+    if (change->column)
+        return STATUS_OK;
+    bool is_in_scalar = change->parent && !type_is_nested(change->parent->field.type);
+    return REFUSE(change,
+                  is_in_scalar ? ERR_INVALID_FIELD_NAME : ERR_UNRESOLVED_COLUMN__WITH_SUGGESTION,
+                  "the column %s cannot be resolved: the table has %s", path_name(change).text,
+                  type_name(change->alteration->metadata.schema).text);
+}
+
+static Status require_struct_parent(const Change *change, ErrorClass error_class) {
+    const Type *type = change->parent->field.type;
+    if (type->kind == TYPE_STRUCT)
+        return STATUS_OK;
+    return REFUSE(change, error_class, "%s is not a field of a struct, but lies in %s",
+                  path_name(change).text, type_name(type).text);
+}
+
+static Status check_independent(Change *change, Names path) {
+    Alteration *alteration = change->alteration;
+    if (!change->rules.statement) {
+        Layout layout;
+        TRY(statement_new_layout(alteration->statement, alteration->metadata.schema, &layout,
+                                 change->err));
+        TRY(row_rules_bind(alteration->statement, &alteration->metadata, layout, &change->rules,
+                           change->err));
+    }
+    bool is_generated;
+    const Rule *rule = row_rules_find_reader(&change->rules, path, &is_generated);
+    if (!rule)
+        return STATUS_OK;
+    return REFUSE(change,
+                  is_generated ? ERR_DELTA_GENERATED_COLUMNS_DEPENDENT_COLUMN_CHANGE
+                               : ERR_DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE,
+                  "cannot alter the column %s, because it is referenced by %s%s (%s)",
+                  name_quoted(path).text, is_generated ? "a " : "the check constraint ",
+                  rule->constraint.name, rule->constraint.text);
+}
+
+static void remove_child(Draft *parent, Draft *child) {
+    Drafts *siblings = &parent->children;
+    memmove(child, child + 1,
+            (size_t)(siblings->items + --siblings->count - child) * sizeof *child);
+}
+
+/* Puts a column that is not among its siblings where the statement says, or else last. */
+static Status place(Change *change, Draft column) {
+    Drafts *siblings = &change->parent->children;
+    size_t position = change->ast->first ? 0 : siblings->count;
+    if (change->ast->after) {
+        const Draft *before = draft_child(change->parent, change->ast->after);
+        if (!before)
+            return REFUSE(change, ERR_FIELD_NOT_FOUND,
+                          "there is no field `%s` for %s to come AFTER", change->ast->after,
+                          path_name(change).text);
+        position = (size_t)(before - siblings->items) + 1;
+    }
+    TRY(LIST_PUSH(change->arena, *siblings, column, change->err));
+    change->column = &siblings->items[position];
+    memmove(change->column + 1, change->column, (siblings->count - 1 - position) * sizeof column);
+    *change->column = column;
+    return STATUS_OK;
+}
+
+static Status refuse_existing(const Change *change, const char *action) {
+    return REFUSE(change, ERR_FIELD_ALREADY_EXISTS,
+                  "cannot %s the column, because `%s` already exists in %s", action,
+                  change->ast->field.name, type_name(change->alteration->metadata.schema).text);
+}
+
+/* ---- ADD ---- */
+
+static Status define(const Change *change, Draft *out) {
+    const AstField *ast = &change->ast->field;
+    Field field;
+    if (ast->generation || ast->identity)
+        return REFUSE(change, ERR_PARSE_SYNTAX_ERROR,
+                      "syntax error: only CREATE TABLE can define a GENERATED column");
+    if (ast->default_value)
+        return REFUSE(change,
+                      ERR_WRONG_COLUMN_DEFAULTS_FOR_DELTA_ALTER_TABLE_ADD_COLUMN_NOT_SUPPORTED,
+                      "a column cannot be added with a DEFAULT: add it, and then use ALTER COLUMN "
+                      "SET DEFAULT");
+    TRY(bind_field(change->arena, ast, &field, change->err));
+    return draft_of_field(change->arena, &field, out, change->err);
+}
+
+static bool needs_values(const Draft *column) {
+    return !column->field.nullable || schema_find(column->field.type, field_is_not_null, NULL);
+}
+
+static Status add_column(Change *change) {
+    Draft column;
+    if (!change->parent)
+        return require_column(change);
+    TRY(require_struct_parent(change, ERR_DELTA_ADD_COLUMN_PARENT_NOT_STRUCT));
+    if (change->column)
+        return refuse_existing(change, "add");
+    TRY(define(change, &column));
+    if (needs_values(&column))
+        return REFUSE(change, ERR_DELTA_OPERATION_NOT_ALLOWED,
+                      "NOT NULL in ALTER TABLE ADD COLUMNS is not supported: the rows so far have "
+                      "no value for %s",
+                      path_name(change).text);
+    return place(change, column);
+}
+
+/* ---- ALTER ---- */
+
+static long declared_length(const char *length) {
+    return strtol(strchr(length, '(') + 1, NULL, 10);
+}
+
+/* A CHAR keeps its length or becomes a VARCHAR, a VARCHAR grows, and both may become STRING. */
+static bool length_grows(const char *from, const char *to) {
+    if (!from || !to)
+        return !to;
+    return strcmp(from, to) == 0 || (to[0] == 'v' && declared_length(from) <= declared_length(to));
+}
+
+static TypeName declared_name(const Draft *draft) {
+    TypeName name = type_name(draft->field.type);
+    if (draft->length)
+        (void)snprintf(name.text, sizeof name.text, "%s", draft->length);
+    return name;
+}
+
+/* Between types of which one at least is not nested. `refusal` is Delta's class for it. */
+static Status change_type(Change *change, Draft *column, const Draft *wanted, ErrorClass refusal) {
+    const Type *from = column->field.type, *to = wanted->field.type;
+    bool may_widen = property_number(&change->alteration->metadata, PROPERTY_TYPE_WIDENING);
+    bool is_same = type_equals(from, to);
+    if (is_same && length_grows(column->length, wanted->length)) {
+        column->length = wanted->length;
+        return STATUS_OK;
+    }
+    if (from->kind == TYPE_NULL || (may_widen && type_widens(from, to))) {
+        TRY(check_independent(change, change->ast->path.parts));
+        if (!field_has(&column->field, FIELD_GENERATION)) {
+            TRY(draft_widen(change->arena, column, to, change->err));
+            column->length = wanted->length;
+            return STATUS_OK;
+        }
+    }
+    if (refusal == ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP &&
+        (is_same || !cast_is_upward(from, to)))
+        refusal = ERR_NOT_SUPPORTED_CHANGE_COLUMN;
+    return REFUSE(change, refusal, "changing the column %s from %s to %s is not supported%s",
+                  path_name(change).text, declared_name(column).text, declared_name(wanted).text,
+                  !may_widen && type_widens(from, to)
+                      ? " unless the table property delta.enableTypeWidening is true"
+                      : "");
+}
+
+static Status alter_type(Change *change) {
+    static const ErrorClass REFUSALS[] = {[TYPE_ARRAY] = ERR_CANNOT_UPDATE_FIELD__ARRAY_TYPE,
+                                          [TYPE_MAP] = ERR_CANNOT_UPDATE_FIELD__MAP_TYPE,
+                                          [TYPE_STRUCT] = ERR_CANNOT_UPDATE_FIELD__STRUCT_TYPE};
+    Draft wanted;
+    TRY(define(change, &wanted));
+    TypeKind kind = wanted.field.type->kind;
+    if (kind == TYPE_ARRAY || kind == TYPE_MAP || kind == TYPE_STRUCT)
+        return REFUSE(change, REFUSALS[kind],
+                      "cannot update the type of %s whole: name a field, or its element, key or "
+                      "value",
+                      path_name(change).text);
+    return change_type(change, change->column, &wanted,
+                       ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP);
+}
+
+static Status alter_default(Change *change) {
+    Field *field = &change->column->field;
+    if (change->ast->drops_default)
+        return field_remove(change->arena, field, FIELD_DEFAULT, change->err);
+    if (change->parent != &change->schema)
+        return REFUSE(change, ERR_UNSUPPORTED_FEATURE, "the nested field %s cannot have a DEFAULT",
+                      path_name(change).text);
+    return column_set_default(change->alteration->statement, field,
+                              change->ast->field.default_value, change->err);
+}
+
+static Status set_not_null(Change *change) {
+    if (change->is_in_collection)
+        return REFUSE(change, ERR_DELTA_NESTED_NOT_NULL_CONSTRAINT,
+                      "%s lies in an array or a map, and cannot be NOT NULL",
+                      path_name(change).text);
+    change->column->field.nullable = false;
+    return alter_check_not_null(change->alteration, &change->ast->path, change->err);
+}
+
+static Status alter_column(Change *change) {
+    const AstColumnChange *ast = change->ast;
+    TRY(require_column(change));
+    Field *field = &change->column->field;
+    if (ast->syncs_identity)
+        return alter_sync_identity(change->alteration, &ast->path, field, change->err);
+    if (!name_equals(ast->field.name, field->name))
+        return REFUSE(change, ERR_DELTA_OPERATION_NOT_ALLOWED,
+                      "CHANGE COLUMN cannot rename a column: use RENAME COLUMN");
+    if (ast->field.type && field_has(field, FIELD_IDENTITY))
+        return REFUSE(change, ERR_DELTA_IDENTITY_COLUMNS_ALTER_COLUMN_NOT_SUPPORTED,
+                      "the type of the IDENTITY column %s cannot change", path_name(change).text);
+    if (ast->field.type)
+        TRY(alter_type(change));
+    else
+        TRY(require_struct_parent(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP));
+    if (ast->field.comment)
+        TRY(field_put_text(change->arena, field, FIELD_COMMENT, ast->field.comment, change->err));
+    if (ast->drops_default || ast->field.default_value)
+        TRY(alter_default(change));
+    field->nullable |= ast->drops_not_null;
+    if (ast->field.not_null && field->nullable)
+        TRY(set_not_null(change));
+    if (!ast->first && !ast->after)
+        return STATUS_OK;
+    TRY(require_struct_parent(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP));
+    Draft moved = *change->column;
+    remove_child(change->parent, change->column);
+    return place(change, moved);
+}
+
+/* ---- RENAME, DROP ---- */
+
+static Status require_mapping(const Change *change, ErrorClass error_class, const char *action) {
+    if (mapping_mode(&change->alteration->metadata) != MAPPING_NONE)
+        return STATUS_OK;
+    return REFUSE(change, error_class,
+                  "%s a column is not supported without column mapping: first SET TBLPROPERTIES "
+                  "('delta.columnMapping.mode' = 'name')",
+                  action);
+}
+
+static Status rename_column(Change *change) {
+    const char *name = change->ast->field.name;
+    TRY(require_column(change));
+    if (draft_child(change->parent, name))
+        return refuse_existing(change, "rename");
+    TRY(require_mapping(change, ERR_DELTA_UNSUPPORTED_RENAME_COLUMN, "renaming"));
+    TRY(require_struct_parent(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP));
+    TRY(check_independent(change, change->ast->path.parts));
+    change->column->field.name = name;
+    return statistics_rename_column(change->arena, &change->alteration->metadata,
+                                    change->ast->path.parts, name, change->err);
+}
+
+static Status check_droppable(Change *change, const Draft *column, Names path) {
+    if (column->partition_rank)
+        return REFUSE(change, ERR_DELTA_UNSUPPORTED_DROP_PARTITION_COLUMN,
+                      "dropping the partition column %s is not allowed", name_quoted(path).text);
+    ColumnPaths clustering = {0};
+    TRY(clustering_read(change->alteration->target.table.snapshot, change->arena, &clustering,
+                        change->err));
+    FOR_EACH (key, clustering)
+        if (names_overlap(*key, path))
+            return REFUSE(change, ERR_DELTA_UNSUPPORTED_DROP_CLUSTERING_COLUMN,
+                          "dropping the clustering column %s is not allowed",
+                          name_quoted(*key).text);
+    TRY(check_independent(change, path));
+    return statistics_rename_column(change->arena, &change->alteration->metadata, path, NULL,
+                                    change->err);
+}
+
+static Status drop_column(Change *change) {
+    if (!change->column && change->alteration->ast->if_exists)
+        return STATUS_OK;
+    TRY(require_column(change));
+    TRY(require_mapping(change, ERR_DELTA_UNSUPPORTED_DROP_COLUMN, "dropping"));
+    TRY(require_struct_parent(change,
+                              ERR_DELTA_UNSUPPORTED_DROP_NESTED_COLUMN_FROM_NON_STRUCT_TYPE));
+    TRY(check_droppable(change, change->column, change->ast->path.parts));
+    if (change->parent->children.count == 1)
+        return REFUSE(change, ERR_DELTA_DROP_COLUMN_ON_SINGLE_FIELD_SCHEMA,
+                      "cannot drop %s, which is the only field left", path_name(change).text);
+    remove_child(change->parent, change->column);
+    return STATUS_OK;
+}
+
+/* ---- REPLACE: columns keep their data by name, and the rules are those of the other actions ----
+ */
+
+static Status refuse_replacement(const Change *change, const char *name, const char *cause) {
+    return REFUSE(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_REPLACE_COL_OP,
+                  "REPLACE COLUMNS is not supported here: `%s` %s", name, cause);
+}
+
+static Status replace_children(Change *change, Draft *parent, const Draft *wanted, Names path);
+
+static Status replace_field(Change *change, Draft *column, const Draft *wanted, Names path) {
+    const char *comment;
+    if (column->field.nullable && !wanted->field.nullable)
+        return refuse_replacement(change, column->field.name, "would become NOT NULL");
+    column->field.nullable = wanted->field.nullable;
+    TRY(field_get(change->arena, &wanted->field, FIELD_COMMENT, &comment, change->err));
+    TRY(field_put_text(change->arena, &column->field, FIELD_COMMENT, comment, change->err));
+    TRY(LIST_PUSH(change->arena, path, column->field.name, change->err));
+    if (column->children.count && column->field.type->kind == wanted->field.type->kind)
+        return replace_children(change, column, wanted, path);
+    AstColumnChange named = {.path = {path, change->ast->path.position}};
+    const AstColumnChange *outer = change->ast;
+    change->ast = &named;
+    StatusCode status =
+        change_type(change, column, wanted, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_REPLACE_COL_OP);
+    change->ast = outer;
+    return status;
+}
+
+static Status drop_unlisted(Change *change, const Draft *column, bool adds, Names path) {
+    if (mapping_mode(&change->alteration->metadata) == MAPPING_NONE)
+        return refuse_replacement(change, column->field.name,
+                                  "would be dropped, which needs column mapping");
+    if (adds)
+        return REFUSE(change, ERR_DELTA_AMBIGUOUS_DATA_TYPE_CHANGE,
+                      "REPLACE COLUMNS both drops `%s` and adds a column: if that is a rename, use "
+                      "RENAME COLUMN",
+                      column->field.name);
+    TRY(LIST_PUSH(change->arena, path, column->field.name, change->err));
+    return check_droppable(change, column, path);
+}
+
+static Status replace_children(Change *change, Draft *parent, const Draft *wanted, Names path) {
+    Drafts children = {0};
+    bool adds = false;
+    FOR_EACH (child, wanted->children) {
+        Draft *old = draft_child(parent, child->field.name);
+        if (old)
+            TRY(replace_field(change, old, child, path));
+        else if (needs_values(child))
+            return refuse_replacement(change, child->field.name, "is new, and NOT NULL");
+        adds |= !old;
+        TRY(LIST_PUSH(change->arena, children, old ? *old : *child, change->err));
+    }
+    FOR_EACH (child, parent->children)
+        if (!draft_child(wanted, child->field.name))
+            TRY(drop_unlisted(change, child, adds, path));
+    parent->children = children;
+    return STATUS_OK;
+}
+
+static Status replace_columns(Change *change) {
+    Draft wanted = {0};
+    FOR_EACH (ast, change->alteration->ast->columns) {
+        Draft column;
+        change->ast = ast;
+        if (ast->path.parts.count > 1 || ast->first || ast->after)
+            return REFUSE(change, ERR_PARSE_SYNTAX_ERROR,
+                          "syntax error: REPLACE COLUMNS takes whole columns, in their order");
+        TRY(define(change, &column));
+        TRY(LIST_PUSH(change->arena, wanted.children, column, change->err));
+    }
+    FOR_EACH (column, change->schema.children)
+        if (field_has(&column->field, FIELD_IDENTITY))
+            return REFUSE(change, ERR_DELTA_IDENTITY_COLUMNS_REPLACE_COLUMN_NOT_SUPPORTED,
+                          "REPLACE COLUMNS is not supported for a table with IDENTITY columns");
+    return replace_children(change, &change->schema, &wanted, (Names){0});
+}
+
+/* ---- All of them ---- */
+
+static Status print_path(Names path, const char *last, Bytes *out, Error *err) {
+    for (size_t i = 0; i < path.count; i++) {
+        TRY(bytes_append_text(out, i ? "." : "", err));
+        TRY(name_print(last && i + 1 == path.count ? last : path.items[i], out, err));
+    }
+    return STATUS_OK;
+}
+
+/* The history names the columns. */
+static Status describe(Alteration *alteration, Error *err) {
+    SCOPED(bytes_release) Bytes text = {.budget = alteration->arena->budget};
+    Names names = {0};
+    FOR_EACH (column, alteration->ast->columns) {
+        const char *name;
+        text.size = 0;
+        TRY(print_path(column->path.parts, NULL, &text, err));
+        TRY(arena_text(alteration->arena, bytes_slice(&text), &name, err));
+        TRY(LIST_PUSH(alteration->arena, names, name, err));
+        if (alteration->ast->action != ALTER_RENAME_COLUMN)
+            continue;
+        text.size = 0;
+        TRY(print_path(column->path.parts, column->field.name, &text, err));
+        TRY(target_parameter(&alteration->target, "oldColumnPath", name, err));
+        return target_parameter(&alteration->target, "newColumnPath", bytes_text(&text), err);
+    }
+    return target_list_parameter(&alteration->target, "columns", names, err);
+}
+
+Status alter_columns(Alteration *alteration, Error *err) {
+    static StatusCode (*const STEPS[])(Change *) = {[ALTER_ADD_COLUMNS] = add_column,
+                                                    [ALTER_CHANGE_COLUMNS] = alter_column,
+                                                    [ALTER_RENAME_COLUMN] = rename_column,
+                                                    [ALTER_DROP_COLUMNS] = drop_column};
+    Change change = {.alteration = alteration, .arena = alteration->arena, .err = err};
+    TRY(draft_open(change.arena, &alteration->metadata, &change.schema, err));
+    if (alteration->ast->action == ALTER_REPLACE_COLUMNS) {
+        TRY(replace_columns(&change));
+    } else {
+        FOR_EACH (ast, alteration->ast->columns) {
+            locate(&change, ast);
+            TRY(STEPS[alteration->ast->action](&change));
+        }
+    }
+    TRY(draft_close(change.arena, &change.schema, &alteration->metadata, err));
+    TRY(columns_check_defaults(snapshot_protocol(alteration->target.table.snapshot),
+                               &alteration->metadata, err));
+    return describe(alteration, err);
+}

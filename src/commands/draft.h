@@ -1,0 +1,27 @@
+/* A schema as a tree that can be changed. Closing it keeps true what depends on its shape: the
+ * partition columns' positions, the declared CHAR and VARCHAR types, and the record of widenings.
+ */
+#pragma once
+
+#include "delta/snapshot.h"
+
+typedef struct Draft Draft;
+typedef LIST(Draft) Drafts;
+
+/* The schema, a field, an array's element, or a map's key or value. */
+struct Draft {
+    Field field; /* a nested type tells only its kind */
+    Drafts children;
+    const char *length;    /* "varchar(3)", or NULL */
+    const Type *narrower;  /* what the type was before it was widened, or NULL */
+    size_t partition_rank; /* from 1 among the partition columns; else 0 */
+};
+
+Status draft_open(Arena *arena, const Metadata *metadata, Draft *out, Error *err);
+Status draft_close(Arena *arena, const Draft *schema, Metadata *metadata, Error *err);
+Status draft_of_field(Arena *arena, const Field *field, Draft *out, Error *err);
+
+/* NULL if there is no such child. */
+Draft *draft_child(const Draft *parent, const char *name);
+/* Gives a type that is not nested a wider one; VOID may become anything. */
+Status draft_widen(Arena *arena, Draft *draft, const Type *type, Error *err);
