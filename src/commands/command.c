@@ -2,6 +2,7 @@
 #include "commands/command.h"
 
 #include "commands/catalog_commands.h"
+#include "commands/optimize.h"
 
 static const struct {
     StatusCode (*run)(Command *command, Error *err);
@@ -43,6 +44,9 @@ static const struct {
     [AST_GENERATE_MANIFESTS] = {command_generate, false},
     [AST_DROP_FEATURE] = {command_drop_feature, false},
     [AST_TRUNCATE] = {command_truncate, false},
+    [AST_OPTIMIZE] = {command_optimize, false},
+    [AST_REORG] = {command_reorg, false},
+    [AST_CLUSTER_BY] = {command_cluster_by, false},
     [AST_SHOW_TABLES] = {command_show_tables, false},
     [AST_SHOW_FUNCTIONS] = {command_show_functions, false},
     [AST_DESCRIBE_FUNCTION] = {command_describe_function, false},

@@ -3,6 +3,7 @@
 #include "commands/clone.h"
 #include "commands/columns.h"
 #include "commands/load.h"
+#include "commands/optimize.h"
 #include "commands/row_rules.h"
 #include "delta/definition.h"
 #include "delta/schema.h"
@@ -228,7 +229,8 @@ static Status check_existing(const Creation *creation, Error *err) {
         return error_set(err, ERR_DELTA_CREATE_TABLE_WITH_DIFFERENT_PROPERTY,
                          "the specified properties do not match the existing properties at %s",
                          location);
-    return STATUS_OK;
+    return cluster_check_existing(creation->statement, &creation->table, creation->ast->clustering,
+                                  err);
 }
 
 /* ---- Writing it ---- */
@@ -241,7 +243,6 @@ static Status describe_operation(Creation *creation, Error *err) {
     TRY(partition_column_names(&creation->statement->arena, metadata, &partitioning, err));
     TRY(properties_print(&metadata->configuration, &properties, err));
     TRY(target_list_parameter(target, "partitionBy", partitioning, err));
-    TRY(target_parameter(target, "clusterBy", "[]", err));
     TRY(target_parameter(target, "description", metadata->description, err));
     TRY(target_parameter(target, "isManaged", creation->managed ? "true" : "false", err));
     return target_parameter(target, "properties", bytes_text(&properties), err);
@@ -305,6 +306,7 @@ static Status write_table(Creation *creation, Error *err) {
     if (replaces)
         TRY(load_remove_all(target, err));
     TRY(transaction_set_metadata(target->transaction, &creation->metadata, err));
+    TRY(cluster_new_table(target, creation->ast->clustering, err));
     if (as_select) {
         int64_t row_count;
         TRY(load_rows(target, rows, NULL, &row_count, err));

@@ -1,6 +1,8 @@
 /* Results that commands build themselves. */
 #include "commands/report.h"
 
+#include "formats/json/json_tree.h"
+
 struct Report {
     Command *command;
     const Type *schema;
@@ -62,6 +64,16 @@ Status report_location(Report *report, const char *location, Error *err) {
     SCOPED(bytes_release) Bytes url = {.budget = report->command->statement->arena.budget};
     TRY(bytes_printf(&url, err, "%s%s", path_scheme(location), location));
     return report_text(report, bytes_text(&url), err);
+}
+
+Status report_json(Report *report, Slice padded_text, Error *err) {
+    Budget *budget = report->command->statement->arena.budget;
+    const Type *type =
+        report->schema->fields[report->cell_count % report->schema->field_count].type;
+    SCOPED(json_parser_release) JsonParser parser = {.budget = budget};
+    const Json *json;
+    TRY(json_parse(&parser, padded_text, &json, err));
+    return json_append_row(budget, json, type, next_cell(report), err);
 }
 
 Status report_names(Report *report, Names names, Error *err) {

@@ -18,6 +18,7 @@ Status report_value(Report *report, Value value, Error *err);
 Status report_text(Report *report, const char *text_or_null, Error *err);
 /* As a URL. */
 Status report_location(Report *report, const char *location, Error *err);
+Status report_json(Report *report, Slice padded_text, Error *err);
 Status report_names(Report *report, Names names, Error *err);
 Status report_properties(Report *report, const Properties *properties, Error *err);
 

@@ -1,6 +1,7 @@
 /* What every write does around its own work. */
 #include "commands/target.h"
 
+#include "commands/optimize.h"
 #include "formats/json/json_print.h"
 
 Status target_begin(Command *command, const Table *table, Target *out, Error *err) {
@@ -102,7 +103,9 @@ Status target_commit(Target *target, const char *operation_name, Error *err) {
     TRY(runtime_check(&session->runtime, err));
     if (target->has_app_version)
         TRY(reset_app_version(&session->settings, err));
-    return transaction_commit(target->transaction, &target->operation, err);
+    TRY(transaction_commit(target->transaction, &target->operation, err));
+    compact_automatically(target);
+    return STATUS_OK;
 }
 
 Status partition_column_names(Arena *arena, const Metadata *metadata, Names *out, Error *err) {

@@ -12,6 +12,7 @@ typedef struct Target {
     bool already_applied;
     bool has_app_version;
     bool must_commit; /* though no file changes */
+    bool is_upkeep;   /* which no automatic compaction follows */
     Operation operation;
 } Target;
 

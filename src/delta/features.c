@@ -78,6 +78,7 @@ static const Feature FEATURES[] = {
     {.name = "icebergCompatV2", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV2")},
     {.name = "icebergCompatV3", .support = SUPPORT_UNUSED, SWITCH("delta.enableIcebergCompatV3")},
     {.name = "checkpointProtection", .support = SUPPORT_FULL},
+    {.name = "clustering", .support = SUPPORT_FULL},
     {.name = "domainMetadata", .support = SUPPORT_FULL},
     {.name = "vacuumProtocolCheck", .support = SUPPORT_FULL, .for_readers = true},
 

@@ -6,7 +6,13 @@
 #include "column/text.h"
 #include "delta/column_mapping.h"
 
-typedef enum ValueKind { VALUE_BOOLEAN, VALUE_NUMBER, VALUE_DURATION, VALUE_TEXT } ValueKind;
+typedef enum ValueKind {
+    VALUE_BOOLEAN,
+    VALUE_NUMBER,
+    VALUE_DURATION,
+    VALUE_SIZE,
+    VALUE_TEXT
+} ValueKind;
 
 typedef struct PropertyRule {
     const char *key;
@@ -28,6 +34,8 @@ typedef struct PropertyRule {
 
 static const PropertyRule RULES[] = {
     [PROPERTY_APPEND_ONLY] = BOOLEAN("delta.appendOnly", false),
+    [PROPERTY_AUTO_COMPACT] = BOOLEAN("delta.autoOptimize.autoCompact", false),
+    [PROPERTY_TARGET_FILE_SIZE] = {.key = "delta.targetFileSize", .kind = VALUE_SIZE},
     [PROPERTY_CHECKPOINT_INTERVAL] = NUMBER("delta.checkpointInterval", 10, 1, INT32_MAX),
     [PROPERTY_STATISTICS_AS_JSON] = BOOLEAN("delta.checkpoint.writeStatsAsJson", true),
     [PROPERTY_STATISTICS_AS_STRUCT] = BOOLEAN("delta.checkpoint.writeStatsAsStruct", false),
@@ -70,7 +78,6 @@ static const PropertyRule RULES[] = {
     BOOLEAN("delta.enableVariantShredding", false),
 
     /* Upkeep that is optional for every writer: kept for the engines that do it. */
-    BOOLEAN("delta.autoOptimize.autoCompact", false),
     BOOLEAN("delta.autoOptimize.optimizeWrite", false),
     DURATION("delta.checkpointRetentionDuration", 2 * DAY_MILLIS),
     BOOLEAN("delta.enableFullRetentionRollback", true),
@@ -120,6 +127,17 @@ static bool parse_duration(const char *text, int64_t *out) {
     return is_valid;
 }
 
+/* "1048576", "64m" or "1gb", in bytes. */
+static bool parse_size(const char *text, int64_t *out) {
+    static const char *const UNITS[] = {"", "b", "k", "kb", "m", "mb", "g", "gb"};
+    char *unit;
+    int64_t count = strtoll(text, &unit, 10);
+    for (size_t i = 0; count > 0 && i < COUNT_OF(UNITS); i++)
+        if (strcasecmp(unit, UNITS[i]) == 0)
+            return !__builtin_mul_overflow(count, INT64_C(1) << (i / 2 * 10), out);
+    return false;
+}
+
 static bool is_choice(const char *choices, const char *text) {
     size_t size = strlen(text);
     for (const char *comma = choices; comma[1]; comma = strchr(comma + 1, ','))
@@ -140,6 +158,8 @@ static bool parse_value(const PropertyRule *rule, const char *text, int64_t *out
         return *text > ' ' && !*end && *out >= rule->least && *out <= rule->most;
     case VALUE_DURATION:
         return parse_duration(text, out);
+    case VALUE_SIZE:
+        return parse_size(text, out);
     default:
         return !rule->choices || is_choice(rule->choices, text);
     }

@@ -408,6 +408,7 @@ Status transaction_add_file(Transaction *transaction, const WrittenFile *file, E
     TRY(note_partition(transaction, file->partition_values, err));
     transaction->totals.added_files++;
     transaction->totals.added_bytes += (int64_t)file->size_bytes;
+    TRY(LIST_PUSH(&transaction->arena, transaction->written_sizes, (int64_t)file->size_bytes, err));
     transaction->totals.added_rows += file->row_count;
     return end_add(transaction, file->row_count, -1, -1, err);
 }
@@ -492,6 +493,10 @@ Status transaction_set_vector(Transaction *transaction, const DataFile *file, in
     totals.updated_vectors += file->vector != NULL;
     transaction->totals = totals;
     return STATUS_OK;
+}
+
+FileSizes transaction_written_sizes(const Transaction *transaction) {
+    return transaction->written_sizes;
 }
 
 ChangeTotals transaction_totals(const Transaction *transaction) {

@@ -95,6 +95,9 @@ typedef struct ChangeTotals {
     int64_t added_vectors, removed_vectors, updated_vectors; /* an updated one is in all three */
 } ChangeTotals;
 ChangeTotals transaction_totals(const Transaction *transaction);
+/* The bytes of each data file that it wrote, in no order that matters. */
+typedef LIST(int64_t) FileSizes;
+FileSizes transaction_written_sizes(const Transaction *transaction);
 
 typedef enum ChecksumPolicy {
     CHECKSUM_AS_BEFORE, /* write one if the version before has one */

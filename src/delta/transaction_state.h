@@ -25,6 +25,7 @@ struct Transaction {
     Bytes actions; /* the lines of the commit, but for commitInfo, protocol and metaData */
     OpenAdds adds; /* in `actions` */
     ChangeTotals totals;
+    FileSizes written_sizes;
     PartitionValues written_partitions;
     Names files;   /* the locations of new files */
     Names folders; /* those that hold them, up to the table's */

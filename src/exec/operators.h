@@ -86,3 +86,5 @@ typedef LIST(SortKey) SortKeys;
  * selections. It is stable unless it spills. */
 Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
                  Operator **out, Error *err);
+/* Has a new sort give its rows in many splits, for a consumer that only needs each in order. */
+void sort_give_splits(Operator *sort);

@@ -24,6 +24,7 @@ typedef struct Sort {
     SortKeys keys;
     Layout key_layout;
     uint64_t rows_wanted;
+    bool gives_splits;
 
     pthread_mutex_t lock; /* while runs are written */
     Spill *spill;
@@ -185,7 +186,7 @@ static Status sorted_create(const Sort *sort, const ExecContext *context, Sorted
     Arena *arena = context->expressions->arena;
     TRY(indexed_create(context, sort->sequence.base.layout, sizeof **out, out, err));
     (*out)->indexed.fetch = sorted_fetch;
-    (*out)->indexed.one_split = true;
+    (*out)->indexed.one_split = !sort->gives_splits;
     TRY(ARENA_ARRAY(arena, (*out)->is_output, sort->input->layout.count, err));
     memset((*out)->is_output, true, first_key_column(sort));
     return arena_defer(arena, sorted_release, *out, err);
@@ -255,4 +256,8 @@ Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uin
     sort->key_layout = (Layout){layout.items + input->layout.count, keys.count, keys.count};
     TRY(exec_project(context, input, layout, columns, &sort->input, err));
     return sort_keep_best(context, sort->input, keys, limit, &sort->input, err);
+}
+
+void sort_give_splits(Operator *sort) {
+    ((Sort *)sort)->gives_splits = true;
 }

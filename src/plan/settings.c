@@ -164,12 +164,47 @@ static StatusCode apply_file_bytes(Settings *settings, Property setting, Error *
     return STATUS_OK;
 }
 
+/* These only check: their settings are read when they are needed. */
+static StatusCode check_size(Settings *settings, Property setting, Error *err) {
+    (void)settings;
+    int64_t size;
+    return parse_number(setting, 1, INT64_MAX, &size, err);
+}
+
+static StatusCode check_count(Settings *settings, Property setting, Error *err) {
+    (void)settings;
+    int64_t count;
+    return parse_number(setting, 0, INT64_MAX, &count, err);
+}
+
+static StatusCode check_real(Settings *settings, Property setting, Error *err) {
+    (void)settings;
+    Value value;
+    return parse_value(setting, TYPE_DOUBLE, &value, err);
+}
+
+static StatusCode check_flag(Settings *settings, Property setting, Error *err) {
+    (void)settings;
+    bool flag;
+    return parse_flag(setting, &flag, err);
+}
+
 static const Setting SETTINGS[] = {
     {"silt.batchRows", "2048", apply_batch_rows},
     {"silt.edit.copy", "true", apply_edit_copy},
     {"silt.parquet.pageRows", NULL, apply_page_rows},
     {"silt.parquet.rowGroupRows", NULL, apply_row_group_rows},
     {"silt.targetFileBytes", NULL, apply_file_bytes},
+    {DELTA_PREFIX "autoCompact.enabled", NULL, check_flag},
+    {DELTA_PREFIX "autoCompact.maxFileSize", "134217728", check_size},
+    {DELTA_PREFIX "autoCompact.minFileSize", NULL, check_count},
+    {DELTA_PREFIX "autoCompact.minNumFiles", "50", check_count},
+    {DELTA_PREFIX "optimize.clustering.mergeStrategy.minCubeSize", "107374182400", check_count},
+    {DELTA_PREFIX "optimize.clustering.mergeStrategy.targetCubeSize", "161061273600", check_count},
+    {DELTA_PREFIX "optimize.maxDeletedRowsRatio", "0.05", check_real},
+    {DELTA_PREFIX "optimize.maxFileSize", "1073741824", check_size},
+    {DELTA_PREFIX "optimize.minFileSize", "1073741824", check_count},
+    {DELTA_PREFIX "optimize.zorder.checkStatsCollection.enabled", "true", check_flag},
     {DELTA_PREFIX "commitInfo.userMetadata", NULL, apply_user_metadata},
     {DELTA_PREFIX "schema.autoMerge.enabled", "false", apply_auto_merge},
     {DELTA_PREFIX "retentionDurationCheck.enabled", "true", apply_retention_check},
@@ -302,6 +337,25 @@ const char *settings_get(const Settings *settings, const char *key) {
         return zone_name(settings->zone);
     const Setting *known = find_setting(key);
     return known ? known->default_value : NULL;
+}
+
+static Value typed_value(const Settings *settings, const char *key, TypeKind kind,
+                         Value otherwise) {
+    const char *text = settings_get(settings, key);
+    Value value;
+    return text && text_parse(type_simple(kind), slice_of(text), NULL, &value) ? value : otherwise;
+}
+
+int64_t settings_number(const Settings *settings, const char *key, int64_t otherwise) {
+    return (int64_t)typed_value(settings, key, TYPE_LONG, value_integer(otherwise)).integer;
+}
+
+double settings_real(const Settings *settings, const char *key) {
+    return typed_value(settings, key, TYPE_DOUBLE, value_real(0)).real;
+}
+
+bool settings_flag(const Settings *settings, const char *key, bool otherwise) {
+    return typed_value(settings, key, TYPE_BOOLEAN, value_integer(otherwise)).integer != 0;
 }
 
 Status settings_add_table_defaults(const Settings *settings, Arena *arena, Properties *properties,

@@ -35,6 +35,10 @@ Status settings_set(Settings *settings, const char *key, const char *value, Erro
 Status settings_reset(Settings *settings, const char *key, Error *err);
 /* What was assigned, else the default, else NULL. Valid until the next change. */
 const char *settings_get(const Settings *settings, const char *key);
+/* The same as values; `otherwise` stands for NULL. */
+int64_t settings_number(const Settings *settings, const char *key, int64_t otherwise);
+double settings_real(const Settings *settings, const char *key);
+bool settings_flag(const Settings *settings, const char *key, bool otherwise);
 /* Adds those of spark.databricks.delta.properties.defaults.* that a new table does not set. */
 Status settings_add_table_defaults(const Settings *settings, Arena *arena, Properties *properties,
                                    Error *err);

@@ -156,6 +156,7 @@ typedef struct AstName {
     Names parts;
     SourcePosition position;
 } AstName;
+typedef LIST(AstName) AstNames;
 
 typedef enum AstRelationKind {
     AST_TABLE,
@@ -276,6 +277,9 @@ typedef enum AstStatementKind {
     AST_GENERATE_MANIFESTS,
     AST_DROP_FEATURE,
     AST_ALTER_TABLE, /* and COMMENT ON */
+    AST_OPTIMIZE,
+    AST_REORG,
+    AST_CLUSTER_BY,
     AST_SHOW_TABLES,
     AST_SHOW_FUNCTIONS,
     AST_DESCRIBE_FUNCTION,
@@ -297,7 +301,13 @@ typedef struct AstCreateTable {
     Properties properties, options;          /* TBLPROPERTIES and OPTIONS */
     AstRelation *cloned;                     /* an AST_TABLE, or NULL */
     bool is_shallow;
+    AstNames clustering;
 } AstCreateTable;
+
+typedef struct AstOptimize {
+    AstNames columns; /* of ZORDER BY or CLUSTER BY */
+    bool full;
+} AstOptimize;
 
 /* VACUUM, CONVERT, FSCK, GENERATE and DROP FEATURE. */
 typedef struct AstUpkeep {
@@ -394,6 +404,7 @@ struct AstStatement {
         AstUpkeep upkeep;
         AstAlterTable alter;
         AstCatalog catalog;
+        AstOptimize optimize;
         AstInsert insert;
         AstAssignments assignments; /* UPDATE */
         AstMergeClauses clauses;

@@ -156,3 +156,11 @@ Status parse_repair(Parser *p, AstStatement *statement);
 Status parse_generate(Parser *p, AstStatement *statement);
 Status parse_drop_feature(Parser *p, AstStatement *statement);
 Status parse_insert_directory(Parser *p, AstStatement *statement);
+
+/* ---- parse_optimize.c ---- */
+
+Status parse_optimize(Parser *p, AstStatement *statement);
+Status parse_reorg(Parser *p, AstStatement *statement);
+Status parse_cluster_by(Parser *p, AstStatement *statement);
+/* (a, b.c) */
+Status parse_name_list(Parser *p, AstNames *out);

@@ -135,6 +135,7 @@ static const StatementRule ALTERATIONS[] = {
     {"ADD COLUMN|ADD COLUMNS", AST_ALTER_TABLE, parse_add_columns},
     {"ALTER COLUMN|CHANGE COLUMN|ALTER|CHANGE", AST_ALTER_TABLE, parse_change_columns},
     {"REPLACE COLUMNS", AST_ALTER_TABLE, parse_replace_columns},
+    {"CLUSTER BY", AST_CLUSTER_BY, parse_cluster_by},
     {"RENAME TO", AST_RENAME_TABLE, parse_renaming},
     {"RENAME COLUMN", AST_ALTER_TABLE, parse_rename_column},
     {"DROP COLUMN|DROP COLUMNS", AST_ALTER_TABLE, parse_drop_columns},

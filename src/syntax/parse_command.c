@@ -53,10 +53,13 @@ static Status parse_field_list(Parser *p, bool needs_types, AstFields *out) {
 
 static Status parse_table_clauses(Parser *p, AstCreateTable *table) {
     for (;;) {
-        TRY(parser_refuse(p, "CLUSTER BY|CLUSTERED BY|SKEWED BY|STORED AS|STORED BY|ROW FORMAT|"
-                             "DEFAULT COLLATION|LIKE"));
+        TRY(parser_refuse(p,
+                          "CLUSTER BY AUTO|CLUSTERED BY|SKEWED BY|STORED AS|STORED BY|ROW FORMAT|"
+                          "DEFAULT COLLATION|LIKE"));
         if (!table->partitioning.count && parser_accept(p, "PARTITIONED BY"))
             TRY(parse_field_list(p, false, &table->partitioning));
+        else if (!table->clustering.count && parser_accept(p, "CLUSTER BY"))
+            TRY(parse_name_list(p, &table->clustering));
         else if (!table->location && parser_accept(p, "LOCATION"))
             TRY(parse_text(p, &table->location));
         else if (!table->comment && parser_accept(p, "COMMENT"))
@@ -65,7 +68,7 @@ static Status parse_table_clauses(Parser *p, AstCreateTable *table) {
             TRY(parse_properties(p, &table->properties));
         else if (!table->options.count && parser_accept(p, "OPTIONS"))
             TRY(parse_properties(p, &table->options));
-        else if (parser_sees(p, "PARTITIONED BY|LOCATION|COMMENT|TBLPROPERTIES|OPTIONS"))
+        else if (parser_sees(p, "PARTITIONED BY|CLUSTER BY|LOCATION|COMMENT|TBLPROPERTIES|OPTIONS"))
             return error_at(p->token->position, p->err, ERR_DUPLICATE_CLAUSES,
                             "the clause %.*s is given twice", SLICE_ARGS(p->token->text));
         else
@@ -218,6 +221,8 @@ static const StatementRule STATEMENTS[] = {
     {"CONVERT TO DELTA", AST_CONVERT, parse_convert},
     {"FSCK REPAIR TABLE", AST_REPAIR, parse_repair},
     {"GENERATE", AST_GENERATE_MANIFESTS, parse_generate},
+    {"OPTIMIZE", AST_OPTIMIZE, parse_optimize},
+    {"REORG TABLE", AST_REORG, parse_reorg},
     {"TRUNCATE TABLE", AST_TRUNCATE, parse_truncate},
     {"SHOW FUNCTIONS|SHOW ALL FUNCTIONS|SHOW SYSTEM FUNCTIONS|SHOW USER FUNCTIONS",
      AST_SHOW_FUNCTIONS, parse_show_functions},
@@ -229,7 +234,7 @@ static const StatementRule STATEMENTS[] = {
 };
 
 static const char UNSUPPORTED_STATEMENTS[] =
-    "OPTIMIZE|REORG|"
+    ""
     "COPY INTO|ANALYZE|CACHE|"
     "UNCACHE|CLEAR CACHE|REFRESH|MSCK|REPAIR TABLE|"
     "COMMENT ON|LOAD DATA|DECLARE|EXECUTE IMMEDIATE|CALL|"

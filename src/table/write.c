@@ -3,6 +3,10 @@
  * for a partition that gets a fair share of a window, and the rest share one for each partition.
  * All row groups of a partition go to one file, so the threads do not multiply the files.
  *
+ * When there are too many partitions for each to have a row group of fair size in memory, the rest
+ * of the rows are spilled by partition. They come back at the end, a share of the partitions at a
+ * time, so each partition still gets one file.
+ *
  * A write that never fills a window is put in order and encoded as one. */
 #include "table/write.h"
 
@@ -10,6 +14,7 @@
 
 #include "column/builder.h"
 #include "table/write_partition.h"
+#include "table/write_spill.h"
 
 enum {
     WINDOW_ROWS = 64 << 10,
@@ -24,6 +29,10 @@ enum {
        their batches are joined. */
     MANY_PARTITIONS = 200,
     LONG_WINDOW_FACTOR = 4,
+    /* Rows are spilled if the row groups that fit are smaller than this, or if this much for each
+       column of each partition does not fit. */
+    LEAST_GROUP_BYTES = 1 << 20,
+    LEAST_LEAF_BYTES = 2 << 10,
 };
 
 typedef struct Pending {
@@ -65,12 +74,14 @@ typedef struct Worker {
     Window window;
     size_t split;
     bool has_encoded, has_long_group;
-    size_t spill_bytes;
+    size_t flush_bytes;
 } Worker;
 
 struct TableWriter {
     PartitionSet set;
-    size_t *data_columns; /* their positions in the table */
+    size_t *data_columns;    /* their positions in the table */
+    WriteSpill *spill;       /* NULL if there are no partitions, or they are parted enough */
+    atomic_bool is_spilling; /* for good, until those rows come back */
     size_t worker_count;
     Worker workers[];
 };
@@ -96,6 +107,7 @@ Status table_writer_create(const Runtime *runtime, Transaction *transaction,
     for (size_t i = 0, kept = 0; i < count; i++)
         if (!writer->data_columns[i])
             writer->data_columns[kept++] = i;
+    TRY(write_spill_create(runtime, metadata->partition_columns, 0, &writer->spill, err));
     *out = TAKE(writer);
     return STATUS_OK;
 }
@@ -107,17 +119,21 @@ static void window_release(Window *window) {
     *window = (Window){.arena = window->arena};
 }
 
+static void worker_reset(Worker *worker) {
+    FOR_EACH (slot, worker->slots)
+        open_group_destroy(&slot->own);
+    window_release(&worker->window);
+    key_table_destroy(&worker->keys);
+    arena_release(&worker->arena);
+    *worker = (Worker){.writer = worker->writer, .arena = worker->arena, .window = worker->window};
+}
+
 void table_writer_destroy(TableWriter **writer) {
     if (!*writer)
         return;
-    for (size_t i = 0; i < (*writer)->worker_count; i++) {
-        Worker *worker = &(*writer)->workers[i];
-        FOR_EACH (slot, worker->slots)
-            open_group_destroy(&slot->own);
-        window_release(&worker->window);
-        key_table_destroy(&worker->keys);
-        arena_release(&worker->arena);
-    }
+    for (size_t i = 0; i < (*writer)->worker_count; i++)
+        worker_reset(&(*writer)->workers[i]);
+    write_spill_destroy(&(*writer)->spill);
     partition_set_release(&(*writer)->set);
     memory_free(&(*writer)->data_columns);
     memory_free(writer);
@@ -333,9 +349,30 @@ static Status append_own(Worker *worker, SlotNumbers *slots, GroupAppend *append
     return STATUS_OK;
 }
 
+static Status spill_window(Worker *worker, Error *err) {
+    TableWriter *writer = worker->writer;
+    writer->is_spilling = true;
+    FOR_EACH (pending, worker->window.batches)
+        TRY(write_spill_append(writer->spill, (size_t)(worker - writer->workers), &pending->batch,
+                               err));
+    window_release(&worker->window);
+    return STATUS_OK;
+}
+
+static bool has_too_many_partitions(const Worker *worker) {
+    const PartitionSet *set = &worker->writer->set;
+    size_t leaves = worker->slots.count * encoder_schema(set->encoder)->leaves.count;
+    return worker->writer->spill && worker->slots.count > 1 &&
+           leaves * LEAST_LEAF_BYTES > budget_limit_bytes(set->runtime->budget) / 8;
+}
+
 static Status encode_window(Worker *worker, Error *err) {
     Window *window = &worker->window;
+    if (worker->writer->is_spilling)
+        return spill_window(worker, err);
     TRY(route_window(worker, err));
+    if (has_too_many_partitions(worker))
+        return spill_window(worker, err);
     SlotNumbers own = {0};
     FOR_EACH (number, window->slots) {
         const Slot *slot = &worker->slots.items[*number];
@@ -357,19 +394,19 @@ static Status encode_window(Worker *worker, Error *err) {
 
 /* ---- Bounding memory ---- */
 
-static Status spill_slot(void *context, size_t task, size_t thread, Error *err) {
+static Status flush_slot(void *context, size_t task, size_t thread, Error *err) {
     (void)thread;
     Worker *worker = context;
     PartitionSet *set = &worker->writer->set;
     Slot *slot = &worker->slots.items[task];
-    if (slot->own && slot->own->counted_bytes >= worker->spill_bytes)
+    if (slot->own && slot->own->counted_bytes >= worker->flush_bytes)
         TRY(partition_write(set, slot->partition, &slot->own, err));
-    OpenGroup *shared = take_shared(slot->partition, worker->spill_bytes);
+    OpenGroup *shared = take_shared(slot->partition, worker->flush_bytes);
     return partition_write(set, slot->partition, &shared, err);
 }
 
 /* When the open row groups hold too much, writes those that are at least of average size. */
-static Status spill(Worker *worker, Error *err) {
+static Status bound_memory(Worker *worker, Error *err) {
     PartitionSet *set = &worker->writer->set;
     size_t limit = budget_limit_bytes(set->runtime->budget);
     bool is_tight = budget_used_bytes(set->runtime->budget) > limit / 4 * 3;
@@ -378,8 +415,11 @@ static Status spill(Worker *worker, Error *err) {
     size_t wanted = worker->writer->worker_count * BYTES_PER_THREAD + groups * BYTES_PER_GROUP;
     if (held <= MIN(limit / (is_tight ? 32 : 3), wanted))
         return STATUS_OK;
-    worker->spill_bytes = held / MAX(groups, 1U);
-    return runtime_run(set->runtime, worker->slots.count, spill_slot, worker, err);
+    worker->flush_bytes = held / MAX(groups, 1U);
+    if (worker->writer->spill && held <= wanted && worker->slots.count > 1 &&
+        worker->flush_bytes < LEAST_GROUP_BYTES)
+        worker->writer->is_spilling = true;
+    return runtime_run(set->runtime, worker->slots.count, flush_slot, worker, err);
 }
 
 /* Roughly, from a few of its strings. */
@@ -404,7 +444,7 @@ static Status end_split(Worker *worker, Error *err) {
                 TRY(partition_write(&worker->writer->set, slot->partition, &slot->own, err));
     }
     worker->has_long_group = false;
-    return spill(worker, err);
+    return bound_memory(worker, err);
 }
 
 static Status window_take(Window *window, Batch *batch, size_t split, Error *err) {
@@ -428,11 +468,13 @@ Status table_writer_append(void *writer, size_t worker, size_t split, Batch *bat
     TRY(window_take(window, batch, split, err));
     size_t share = budget_limit_bytes(self->arena.budget) / 16 / table->worker_count;
     size_t factor = self->slots.count > MANY_PARTITIONS ? LONG_WINDOW_FACTOR : 1;
+    if (table->is_spilling)
+        return spill_window(self, err);
     if (window->selected_rows < WINDOW_ROWS * factor &&
         window->held_bytes < MIN(share, WINDOW_BYTES * factor))
         return STATUS_OK;
     TRY(encode_window(self, err));
-    return spill(self, err);
+    return bound_memory(self, err);
 }
 
 /* ---- Finishing ---- */
@@ -471,7 +513,7 @@ static Status encode_last_window(void *context, size_t task, size_t thread, Erro
     return encode_window(workers[task], err);
 }
 
-Status table_writer_finish(TableWriter *writer, Error *err) {
+static Status encode_last_windows(TableWriter *writer, Error *err) {
     TRY(merge_first_windows(writer, err));
     SCOPED(memory_free) Worker **waiting = NULL;
     TRY(MEMORY_ARRAY(writer->set.runtime->budget, waiting, writer->worker_count, err));
@@ -479,9 +521,48 @@ Status table_writer_finish(TableWriter *writer, Error *err) {
     for (size_t i = 0; i < writer->worker_count; i++)
         if (writer->workers[i].window.batches.count)
             waiting[count++] = &writer->workers[i];
-    TRY(runtime_run(writer->set.runtime, count, encode_last_window, waiting, err));
-    for (size_t i = 0; i < writer->worker_count; i++)
-        FOR_EACH (slot, writer->workers[i].slots)
-            partition_hand_in(slot->partition, &slot->own);
-    return partition_set_finish(&writer->set, err);
+    return runtime_run(writer->set.runtime, count, encode_last_window, waiting, err);
+}
+
+/* Leaves the workers' row groups with their partitions, which it lists once each. */
+static Status dismiss_workers(TableWriter *writer, Arena *arena, PartitionList *out, Error *err) {
+    for (Worker *worker = writer->workers; worker < writer->workers + writer->worker_count;
+         worker++) {
+        FOR_EACH (slot, worker->slots) {
+            Partition *partition = slot->partition;
+            if (!partition->is_listed)
+                TRY(LIST_PUSH(arena, *out, partition, err));
+            partition->is_listed = true;
+            /* Its spilled rows follow in the same group. */
+            if (writer->is_spilling && !partition->shared)
+                partition->shared = TAKE(slot->own);
+            partition_hand_in(partition, &slot->own);
+        }
+        worker_reset(worker);
+    }
+    FOR_EACH (partition, *out)
+        (*partition)->is_listed = false;
+    return STATUS_OK;
+}
+
+static Status write_spilled(TableWriter *writer, Error *err) {
+    SCOPED(write_spill_destroy) WriteSpill *spilled = TAKE(writer->spill);
+    for (size_t part = 0; part < WRITE_SPILL_PARTS; part++) {
+        writer->is_spilling = false;
+        write_spill_destroy(&writer->spill);
+        TRY(write_spill_create_deeper(spilled, &writer->spill, err));
+        TRY(write_spill_drain(spilled, part, table_writer_append, writer, err));
+        TRY(table_writer_finish(writer, err));
+    }
+    return STATUS_OK;
+}
+
+Status table_writer_finish(TableWriter *writer, Error *err) {
+    SCOPED(arena_release) Arena arena = {.budget = writer->set.runtime->budget};
+    PartitionList partitions = {0};
+    TRY(encode_last_windows(writer, err));
+    TRY(dismiss_workers(writer, &arena, &partitions, err));
+    if (writer->is_spilling)
+        TRY(write_spilled(writer, err));
+    return partitions_close(&writer->set, partitions, err);
 }

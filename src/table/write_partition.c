@@ -267,16 +267,23 @@ void partition_hand_in(Partition *partition, OpenGroup **group) {
     *link = TAKE(*group);
 }
 
-static Status finish_partition(void *context, size_t task, size_t worker, Error *err) {
+typedef struct Closing {
+    PartitionSet *set;
+    PartitionList partitions;
+} Closing;
+
+static Status close_partition(void *context, size_t task, size_t worker, Error *err) {
     (void)worker;
-    PartitionSet *set = context;
-    Partition *partition = set->partitions.items[task];
+    const Closing *closing = context;
+    PartitionSet *set = closing->set;
+    Partition *partition = closing->partitions.items[task];
     partition_hand_in(partition, &partition->shared);
     while (partition->last)
         TRY(write_group(set, partition, &partition->last, false, err));
     return close_file(set, partition, &partition->open, err);
 }
 
-Status partition_set_finish(PartitionSet *set, Error *err) {
-    return runtime_run(set->runtime, set->partitions.count, finish_partition, set, err);
+Status partitions_close(PartitionSet *set, PartitionList partitions, Error *err) {
+    Closing closing = {set, partitions};
+    return runtime_run(set->runtime, partitions.count, close_partition, &closing, err);
 }

@@ -27,7 +27,9 @@ typedef struct Partition {
     OpenGroup *shared; /* for the workers that have few rows for this partition */
     OpenGroup *last;   /* what the workers handed in at the end, by first split */
     PartitionFile open;
+    bool is_listed; /* a mark, for listing each once */
 } Partition;
+typedef LIST(Partition *) PartitionList;
 
 /* Zeroed, it may be released. */
 typedef struct PartitionSet {
@@ -42,7 +44,7 @@ typedef struct PartitionSet {
     pthread_mutex_t lock;
     Arena arena;
     KeyTable *keys; /* NULL for a table with no partition columns */
-    LIST(Partition *) partitions;
+    PartitionList partitions;
 } PartitionSet;
 
 Status partition_set_init(const Runtime *runtime, Transaction *transaction,
@@ -63,7 +65,7 @@ uint32_t open_group_update(PartitionSet *set, OpenGroup *group);
 /* Takes the group, if there is one, and writes it to the partition's file. The caller does not hold
  * the partition's lock. */
 Status partition_write(PartitionSet *set, Partition *partition, OpenGroup **group, Error *err);
-/* Takes a group that is to be written by partition_set_finish. One thread at a time. */
+/* Takes a group that is to be written by partitions_close. One thread at a time. */
 void partition_hand_in(Partition *partition, OpenGroup **group);
-/* Writes all that is left, and adds the files to the transaction. */
-Status partition_set_finish(PartitionSet *set, Error *err);
+/* Writes all that is left of these partitions, and adds their files to the transaction. */
+Status partitions_close(PartitionSet *set, PartitionList partitions, Error *err);

@@ -1,0 +1,163 @@
+/* A bin is an ordinary scan, perhaps a sort, and an ordinary write. So rows that a vector deletes
+ * and columns that were dropped are left behind, row ids come along, and small row groups become
+ * large ones. */
+#include "table/rewrite.h"
+
+#include "table/file_columns.h"
+#include "table/scan.h"
+#include "table/z_order.h"
+
+enum {
+    /* Sorted rows go to several files, since the log skips only whole files. */
+    SORTED_FILES = 16,
+    LEAST_SORTED_FILE_BYTES = 32 << 20,
+    MOST_SORTED_FILE_BYTES = 1 << 30,
+    GUESSED_ROW_BYTES = 16,
+    /* Bins this small, as a share of the memory limit, are rewritten several at a time. */
+    SMALL_BIN_SHARE = 512,
+};
+
+/* One bin's run. It does not move. */
+typedef struct Job {
+    const Rewrite *rewrite;
+    Bin bin;
+    Arena arena;
+    ExprContext expressions;
+    ExecContext context;
+    ScanSpec spec;
+    Positions all_columns;
+} Job;
+
+static void job_release(Job *job) {
+    arena_release(&job->arena);
+}
+
+static Status job_init(Job *job, Error *err) {
+    const ExecContext *outer = job->rewrite->context;
+    const Metadata *metadata = transaction_metadata(job->rewrite->transaction);
+    job->arena.budget = outer->runtime->budget;
+    job->expressions = *outer->expressions;
+    job->expressions.arena = &job->arena;
+    job->context = (ExecContext){.runtime = outer->runtime, .expressions = &job->expressions};
+    Layout layout = {0};
+    for (size_t i = 0; i < metadata->schema->field_count; i++) {
+        LayoutColumn column = {(ColumnId)i + 1, metadata->schema->fields[i].type};
+        TRY(LIST_PUSH(&job->arena, layout, column, err));
+    }
+    TRY(scan_spec_with_tracking(outer->runtime, &job->arena, metadata, layout, &job->spec, err));
+    for (size_t i = 0; i < job->spec.schema->field_count; i++)
+        TRY(LIST_PUSH(&job->arena, job->all_columns, i, err));
+    return STATUS_OK;
+}
+
+static Status scan_bin(Job *job, Positions columns, Operator **out, Error *err) {
+    return table_scan(&job->context, &job->spec, job->bin.items, job->bin.count, columns, out, err);
+}
+
+/* Adds the column that holds the value to `columns`, once. */
+static Status read_path(Job *job, Names path, Positions *columns, Expr **out, Error *err) {
+    size_t position = 0;
+    while (strcmp(job->spec.schema->fields[position].name, path.items[0]) != 0)
+        position++;
+    TRY(expr_column(&job->expressions, job->spec.layout.items[position].id,
+                    &job->spec.schema->fields[position], out, err));
+    for (size_t i = 1; i < path.count; i++)
+        TRY(expr_field(&job->expressions, *out, path.items[i], out, err));
+    FOR_EACH (column, *columns)
+        if (*column == position)
+            return STATUS_OK;
+    return LIST_PUSH(&job->arena, *columns, position, err);
+}
+
+static Status order_key(Job *job, Expr **out, Error *err) {
+    Exprs values = {0};
+    Positions columns = {0};
+    FOR_EACH (path, job->rewrite->order) {
+        TRY(read_path(job, *path, &columns, out, err));
+        TRY(LIST_PUSH(&job->arena, values, *out, err));
+    }
+    if (values.count == 1)
+        return STATUS_OK;
+    int64_t row_count = 0;
+    FOR_EACH (file, job->bin)
+        row_count +=
+            file->row_count < 0 ? file->size_bytes / GUESSED_ROW_BYTES : data_file_live_rows(file);
+    Operator *rows;
+    TRY(scan_bin(job, columns, &rows, err));
+    return z_order_key(&job->context, rows, row_count, values, out, err);
+}
+
+static Status write_sorted(Job *job, Operator *rows, TableWriter *writer, Error *err) {
+    SortKey key = {.nulls_first = true};
+    SortKeys keys = {0};
+    TRY(order_key(job, &key.expr, err));
+    TRY(LIST_PUSH(&job->arena, keys, key, err));
+    TRY(exec_sort(&job->context, rows, keys, UINT64_MAX, &rows, err));
+    sort_give_splits(rows);
+    return operator_drain(rows, table_writer_append, writer, err);
+}
+
+/* Rows that arrived together stay together, or the bounds of row groups would widen. The threads
+ * share the files to read, and then the columns to encode. */
+static Status write_in_order(Operator *rows, TableWriter *writer, Error *err) {
+    SCOPED(puller_destroy) Puller *puller = NULL;
+    TRY(puller_create(rows, &puller, err));
+    for (;;) {
+        SCOPED(batch_release) Batch batch = {0};
+        TRY(puller_next(puller, &batch, err));
+        if (!batch.selection.count)
+            return STATUS_OK;
+        TRY(table_writer_append(writer, 0, 0, &batch, err));
+    }
+}
+
+static Status rewrite_bin(const Rewrite *rewrite, Bin bin, Error *err) {
+    SCOPED(job_release) Job job = {.rewrite = rewrite, .bin = bin};
+    TRY(job_init(&job, err));
+    WriteOptions options = rewrite->options;
+    TRY(tracking_fields(&job.arena, job.spec.table, &options.extra_columns, err));
+    if (!rewrite->order.count)
+        options.file_bytes = UINT64_MAX;
+    else if (!options.file_bytes)
+        options.file_bytes =
+            (uint64_t)MIN(MAX(bin_size_bytes(bin) / SORTED_FILES, LEAST_SORTED_FILE_BYTES),
+                          MOST_SORTED_FILE_BYTES);
+
+    Operator *rows;
+    SCOPED(table_writer_destroy) TableWriter *writer = NULL;
+    TRY(scan_bin(&job, job.all_columns, &rows, err));
+    TRY(table_writer_create(job.context.runtime, rewrite->transaction, &options, &writer, err));
+    TRY(rewrite->order.count ? write_sorted(&job, rows, writer, err)
+                             : write_in_order(rows, writer, err));
+    TRY(table_writer_finish(writer, err));
+    FOR_EACH (file, bin)
+        TRY(transaction_remove_file(rewrite->transaction, file, err));
+    return STATUS_OK;
+}
+
+typedef struct SmallBins {
+    const Rewrite *rewrite;
+    const Bin *bins;
+} SmallBins;
+
+static bool is_small(const Rewrite *rewrite, Bin bin) {
+    const Runtime *runtime = rewrite->context->runtime;
+    return (uint64_t)bin_size_bytes(bin) <
+           budget_limit_bytes(runtime->budget) / SMALL_BIN_SHARE / runtime_threads(runtime);
+}
+
+static Status rewrite_if_small(void *context, size_t task, size_t worker, Error *err) {
+    (void)worker;
+    const SmallBins *small = context;
+    Bin bin = small->bins[task];
+    return is_small(small->rewrite, bin) ? rewrite_bin(small->rewrite, bin, err) : STATUS_OK;
+}
+
+Status table_rewrite(const Rewrite *rewrite, const Bin *bins, size_t bin_count, Error *err) {
+    SmallBins small = {rewrite, bins};
+    TRY(runtime_run(rewrite->context->runtime, bin_count, rewrite_if_small, &small, err));
+    for (size_t i = 0; i < bin_count; i++)
+        if (!is_small(rewrite, bins[i]))
+            TRY(rewrite_bin(rewrite, bins[i], err));
+    return STATUS_OK;
+}

@@ -1,0 +1,135 @@
+/* Each column is cut into ranges that hold equally many rows of a sample, so that every column
+ * weighs the same whatever its type and spread. The key interleaves the bits of the ranges'
+ * numbers.
+ */
+#include "table/z_order.h"
+
+#include "column/compare.h"
+#include "exec/order.h"
+#include "exec/projection.h"
+#include "expr/function.h"
+
+enum { KEY_BITS = 63, MOST_RANGE_BITS = 10, SAMPLE_ROWS = 16 << 10 };
+
+typedef struct Curve {
+    Function function;
+    uint32_t range_count;
+    Vector **ends;    /* by column: the highest value of each range */
+    uint64_t *spread; /* by range: its number, with room between the bits for the other columns */
+} Curve;
+
+/* NULL comes first. */
+static void load_integers(const Vector *vector, Selection rows, int64_t *out) {
+    switch (vector->type->physical) {
+#define LOAD(physical, name, T)                                                                    \
+    case physical:                                                                                 \
+        FOR_EACH_ROW (row, rows)                                                                   \
+            *out++ = vector_is_null(vector, row) ? INT64_MIN : VECTOR_AT(vector, T, row);          \
+        break;
+        SMALL_INTEGER_PHYSICALS(LOAD)
+#undef LOAD
+    default:
+        break;
+    }
+}
+
+/* The binary searches of all the rows advance together, so that none waits for its last step. */
+static void find_ranges(const Vector *ends, const Vector *values, Selection rows, int64_t *integers,
+                        uint32_t *ranges) {
+    int64_t integer_ends[1 << MOST_RANGE_BITS];
+    bool is_integer = values->type->physical <= PHYSICAL_I64;
+    load_integers(ends, selection_all(ends->count), integer_ends);
+    load_integers(values, rows, integers);
+    memset(ranges, 0, rows.count * sizeof *ranges);
+    for (uint32_t step = ends->count / 2; step; step /= 2) {
+        for (uint32_t i = 0; is_integer && i < rows.count; i++)
+            ranges[i] += (integer_ends[ranges[i] + step - 1] < integers[i]) * step;
+        for (uint32_t i = 0; !is_integer && i < rows.count; i++)
+            ranges[i] +=
+                (vector_compare(ends, ranges[i] + step - 1, values, selection_row(rows, i)) < 0) *
+                step;
+    }
+}
+
+static Status compute_keys(Call *call, Vector **out) {
+    const Curve *curve = (const Curve *)call->function;
+    SCOPED(memory_free) uint32_t *ranges = NULL;
+    SCOPED(memory_free) int64_t *integers = NULL;
+    TRY(MEMORY_ARRAY(call->budget, ranges, call->rows.count, call->err));
+    TRY(MEMORY_ARRAY(call->budget, integers, call->rows.count, call->err));
+    TRY(vector_create(call->budget, call->expr->type, call->row_count, out, call->err));
+    uint64_t *keys = (*out)->values;
+    for (size_t column = 0; column < call->argument_count; column++) {
+        find_ranges(curve->ends[column], call->arguments[column], call->rows, integers, ranges);
+        for (uint32_t i = 0; i < call->rows.count; i++) {
+            uint32_t row = selection_row(call->rows, i);
+            keys[row] = keys[row] << 1 | curve->spread[ranges[i]];
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status take_sample(const ExecContext *context, Operator *input, int64_t row_count,
+                          Exprs values, Batch *out, Error *err) {
+    const ExprContext *expressions = context->expressions;
+    Expr *share;
+    Expr *seed;
+    Expr *is_taken;
+    Layout layout = {0};
+    TRY(expr_literal(expressions, type_simple(TYPE_DOUBLE),
+                     value_real((double)SAMPLE_ROWS / (double)MAX(row_count, 1)), &share, err));
+    TRY(expr_literal(expressions, type_simple(TYPE_LONG), value_integer(0), &seed, err));
+    TRY(expr_call(expressions, "rand", EXPRS(seed), &is_taken, err));
+    TRY(expr_compare(expressions, COMPARE_LESS, is_taken, share, &is_taken, err));
+    TRY(exec_filter(context, input, is_taken, &input, err));
+    TRY(layout_append_types(expressions->arena, &layout, values, err));
+    TRY(exec_project(context, input, layout, values, &input, err));
+    return operator_collect(input, out, err);
+}
+
+static Status choose_ends(const Runtime *runtime, Vector *sample, uint32_t count, Vector **out,
+                          Error *err) {
+    SCOPED(memory_free) uint32_t *order = NULL;
+    SortKey key = {.nulls_first = true};
+    TRY(order_rows(runtime, (SortKeys){&key, 1, 0}, &sample, sample->count, &order, err));
+    uint32_t rows[1 << MOST_RANGE_BITS];
+    for (uint64_t i = 0; i < count; i++)
+        rows[i] = sample->count ? order[((i + 1) * sample->count - 1) / count] : ROW_NONE;
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    TRY(builder_create(runtime->budget, sample->type, &builder, err));
+    TRY(sample->count ? builder_append(builder, sample, (Selection){rows, count}, err)
+                      : builder_append_nulls(builder, count, err));
+    return builder_finish(builder, out, err);
+}
+
+static void release_vector(void *vector) {
+    vector_release(vector);
+}
+
+Status z_order_key(const ExecContext *context, Operator *input, int64_t row_count, Exprs values,
+                   Expr **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    if (values.count > KEY_BITS)
+        return error_set(err, ERR_LIMIT_EXCEEDED, "ZORDER BY takes up to %d columns", KEY_BITS);
+    unsigned bits = (unsigned)MIN(KEY_BITS / values.count, MOST_RANGE_BITS);
+    Curve *curve;
+    TRY(ARENA_NEW(arena, curve, err));
+    curve->function = (Function){.name = "z_order",
+                                 .signature = "any* -> long",
+                                 .vector = compute_keys,
+                                 .flags = FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL};
+    curve->range_count = 1U << bits;
+    TRY(ARENA_ARRAY(arena, curve->spread, curve->range_count, err));
+    for (size_t range = 1; range < curve->range_count; range++)
+        curve->spread[range] = curve->spread[range / 2] << values.count | (range & 1);
+
+    SCOPED(batch_release) Batch sample = {0};
+    TRY(take_sample(context, input, row_count, values, &sample, err));
+    TRY(ARENA_ARRAY(arena, curve->ends, values.count, err));
+    for (size_t i = 0; i < values.count; i++) {
+        TRY(choose_ends(context->runtime, sample.columns[i], curve->range_count, &curve->ends[i],
+                        err));
+        TRY(arena_defer(arena, release_vector, &curve->ends[i], err));
+    }
+    return function_call(context->expressions, &curve->function, values, out, err);
+}
