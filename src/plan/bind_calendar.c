@@ -1,6 +1,8 @@
 /* `time + make_interval(...)`. There is no type for an interval of both months and days, so the
  * time is moved by each part in turn, as Spark does it: by months and days on the wall clock, and
  * then by elapsed time. */
+#include <assert.h>
+
 #include "plan/binding.h"
 
 enum { YEARS, MONTHS, WEEKS, DAYS, HOURS, MINUTES, SECONDS, PART_COUNT };
@@ -30,6 +32,7 @@ static Status add_up(Binder *binder, Exprs parts, size_t first, size_t end, Inte
                                               MICROS_PER_SECOND};
     const ExprContext *context = binder->expressions;
     Error *err = binder->err;
+    assert(end <= PART_COUNT);
     *out = NULL;
     for (size_t i = first; i < end && i < parts.count; i++) {
         Expr *count = parts.items[i], *amount;
