@@ -13,7 +13,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow.parquet as pq
@@ -31,6 +31,7 @@ TARGETS = {"duckdb": 1.5, "spark": 0.2}  # the most that Silt's total may be of 
 TOLERANCE = Decimal("0.000001")
 
 Rows = list[list[Any]]
+Result = TypeVar("Result")
 
 
 def generate(folder: Path, scale: float) -> None:
@@ -64,10 +65,13 @@ def views(folder: Path, query: str) -> list[str]:
     ]
 
 
-def run_silt(silt: Path, folder: Path, query: str) -> Rows:
+def run_silt(silt: Path, folder: Path, query: str) -> str:
     script = ";".join([*views(folder, query), query])
-    lines = run_process([silt, "sql", "--format", "jsonl", script]).splitlines()
-    return [list(json.loads(line, parse_float=Decimal).values()) for line in lines]
+    return run_process([silt, "sql", "--format", "jsonl", script])
+
+
+def read_rows(output: str) -> Rows:
+    return [list(json.loads(line, parse_float=Decimal).values()) for line in output.splitlines()]
 
 
 def open_duckdb(folder: Path) -> Callable[[str], Rows]:
@@ -91,14 +95,14 @@ def same_rows(own: Rows, expected: Rows) -> bool:
     )
 
 
-def timed(run: Callable[[], Rows], repeats: int) -> tuple[float, Rows]:
+def timed(run: Callable[[], Result], repeats: int) -> tuple[float, Result]:
     """The median, after one run that does not count."""
-    rows, times = run(), []
+    result, times = run(), []
     for _ in range(repeats):
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
-    return statistics.median_low(times), rows
+    return statistics.median_low(times), result
 
 
 def time_spark(python: Path, folder: Path) -> list[float]:
@@ -121,8 +125,8 @@ def measure(data: Data, writer: str, repeats: int, spark_python: Path | None) ->
     for position, query in enumerate(QUERIES):
         peer_seconds, expected = timed(partial(run_duckdb, query), repeats)
         try:
-            own_seconds, rows = timed(partial(run_silt, data.silt, folder, query), repeats)
-            answer = "right" if same_rows(rows, expected) else "WRONG ANSWER"
+            own_seconds, output = timed(partial(run_silt, data.silt, folder, query), repeats)
+            answer = "right" if same_rows(read_rows(output), expected) else "WRONG ANSWER"
         except EngineError as error:
             own_seconds, answer = float("nan"), str(error)
         all_right &= answer == "right"

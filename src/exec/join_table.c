@@ -369,10 +369,12 @@ struct Prober {
     Evaluator *residual;
 
     const Batch *batch;
-    /* The probing rows that have a key, and where each stands in its chain. */
-    uint32_t *rows, *chains;
-    size_t rows_capacity, chains_capacity;
+    /* The probing rows that have a key, and those keys. */
+    uint32_t *rows, *keys_found;
+    size_t rows_capacity, keys_found_capacity;
     uint32_t count, position;
+    uint32_t next_held; /* in the chain of the row at `position`; ROW_NONE before its first */
+    uint32_t stride;    /* how many pairs to test at once */
 
     uint32_t probe_rows[BATCH_ROWS], held_rows[BATCH_ROWS];
 };
@@ -382,6 +384,7 @@ Status prober_create(const JoinTable *table, bool any_pair, Prober **out, Error 
     SCOPED(prober_destroy) Prober *prober = NULL;
     TRY(MEMORY_NEW(budget, prober, err));
     prober->table = table;
+    prober->stride = BATCH_ROWS;
     prober->stops_at_match = any_pair && !table->tracks_matches;
     prober->follows_chains = table->next_rows && !marks_only_first(table) &&
                              (!prober->stops_at_match || table->residual);
@@ -398,20 +401,20 @@ void prober_destroy(Prober **prober) {
     projection_release(&(*prober)->keys);
     evaluator_destroy(&(*prober)->residual);
     memory_free(&(*prober)->rows);
-    memory_free(&(*prober)->chains);
+    memory_free(&(*prober)->keys_found);
     memory_free(prober);
 }
 
 /* These list the rows whose keys the table has, and those keys. */
 static uint32_t find_in_bitmap(Prober *prober, const Vector *keys, Selection rows) {
     Selection found = key_bitmap_select(prober->table->bitmap, keys, rows, prober->rows);
-    key_bitmap_number(prober->table->bitmap, keys, found, prober->chains);
+    key_bitmap_number(prober->table->bitmap, keys, found, prober->keys_found);
     return found.count;
 }
 
 static uint32_t find_by_hash(Prober *prober, Vector *const *keys, Selection rows) {
     uint32_t *restrict found_rows = prober->rows;
-    uint32_t *restrict ids = prober->chains;
+    uint32_t *restrict ids = prober->keys_found;
     key_table_find(prober->table->keys, keys, rows, ids);
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows.count; i++) {
@@ -429,42 +432,73 @@ Status prober_start(Prober *prober, const Batch *batch, Error *err) {
     Selection rows = batch->selection;
     prober->batch = batch;
     prober->count = prober->position = 0;
+    prober->next_held = ROW_NONE;
     if (join_table_key_count(table) == 0)
         return STATUS_OK;
     SCOPED(batch_release) Batch keys = {0};
     TRY(projection_run(&prober->keys, batch, rows, &keys, err));
     TRY(MEMORY_RESERVE(budget, prober->rows, prober->rows_capacity, rows.count, err));
-    TRY(MEMORY_RESERVE(budget, prober->chains, prober->chains_capacity, rows.count, err));
-    uint32_t count = table->bitmap ? find_in_bitmap(prober, keys.columns[0], rows)
-                                   : find_by_hash(prober, keys.columns, rows);
-    uint32_t *restrict chains = prober->chains;
-    for (uint32_t i = 0; i < count; i++)
-        chains[i] = table->first_rows[chains[i]];
-    prober->count = count;
+    TRY(MEMORY_RESERVE(budget, prober->keys_found, prober->keys_found_capacity, rows.count, err));
+    prober->count = table->bitmap ? find_in_bitmap(prober, keys.columns[0], rows)
+                                  : find_by_hash(prober, keys.columns, rows);
     return STATUS_OK;
 }
 
+/* Follows a link of a chain. Where only the held rows' marks matter, the marked ones are unlinked
+ * as they are met; threads may race at that, since every link that they write skips only marked
+ * rows. */
+static ALWAYS_INLINE uint32_t follow_link(const JoinTable *table, uint32_t *link) {
+    uint32_t first = __atomic_load_n(link, __ATOMIC_RELAXED), row = first;
+    if (!table->only_tracks)
+        return row;
+    while (row != ROW_NONE && atomic_load_explicit(&table->matched[row], memory_order_relaxed))
+        row = __atomic_load_n(&table->next_rows[row], __ATOMIC_RELAXED);
+    if (row != first)
+        __atomic_store_n(link, row, __ATOMIC_RELAXED);
+    return row;
+}
+
 static uint32_t next_candidates(Prober *prober) {
-    const uint32_t *next_rows = prober->follows_chains ? prober->table->next_rows : NULL;
-    uint32_t most = MIN(prober->table->context.runtime->batch_rows, (uint32_t)BATCH_ROWS);
+    const JoinTable *table = prober->table;
+    uint32_t most = MIN(table->context.runtime->batch_rows, prober->stride);
     uint32_t position = prober->position;
     uint32_t count = 0;
-    if (!next_rows) {
+    if (!prober->follows_chains) {
         count = MIN(most, prober->count - position);
         memcpy(prober->probe_rows, prober->rows + position, count * sizeof *prober->rows);
-        memcpy(prober->held_rows, prober->chains + position, count * sizeof *prober->chains);
+        for (uint32_t i = 0; i < count; i++)
+            prober->held_rows[i] = table->first_rows[prober->keys_found[position + i]];
         prober->position += count;
         return count;
     }
-    for (; count < most && position < prober->count; count++) {
-        uint32_t held = prober->chains[position];
-        prober->probe_rows[count] = prober->rows[position];
-        prober->held_rows[count] = held;
-        prober->chains[position] = next_rows[held];
-        position += prober->chains[position] == ROW_NONE;
+    uint32_t held = prober->next_held;
+    while (count < most && position < prober->count) {
+        if (held == ROW_NONE)
+            held = follow_link(table, &table->first_rows[prober->keys_found[position]]);
+        if (held != ROW_NONE) {
+            prober->probe_rows[count] = prober->rows[position];
+            prober->held_rows[count++] = held;
+            held = follow_link(table, &table->next_rows[held]);
+        }
+        position += held == ROW_NONE;
     }
     prober->position = position;
+    prober->next_held = held;
     return count;
+}
+
+/* Leaves the chain of a row that has its match, and tests fewer pairs at once while that happens.
+ */
+static void stop_if_matched(Prober *prober, uint32_t count) {
+    enum { LEAST_STRIDE = 32 };
+    bool stops = count && prober->next_held != ROW_NONE &&
+                 prober->rows[prober->position] == prober->probe_rows[count - 1];
+    prober->stride = stops ? MAX(prober->stride / 2, (uint32_t)LEAST_STRIDE)
+                           : MIN(prober->stride * 2, (uint32_t)BATCH_ROWS);
+    if (stops) {
+        prober->position++;
+        prober->next_held = ROW_NONE;
+    }
 }
 
 static Status apply_residual(Prober *prober, uint32_t *count, Error *err) {
@@ -497,10 +531,9 @@ Status prober_next(Prober *prober, Pairs *out, Error *err) {
         count = next_candidates(prober);
         if (prober->residual)
             TRY(apply_residual(prober, &count, err));
+        if (prober->stops_at_match)
+            stop_if_matched(prober, count);
     }
-    if (prober->stops_at_match && count && prober->position < prober->count &&
-        prober->rows[prober->position] == prober->probe_rows[count - 1])
-        prober->position++;
     /* Writing a mark that is already there would take its cache line from the other threads. */
     for (uint32_t i = 0; table->matched && i < count; i++)
         if (!atomic_load_explicit(&table->matched[prober->held_rows[i]], memory_order_relaxed))

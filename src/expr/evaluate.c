@@ -8,11 +8,13 @@ struct Evaluator {
     Arena arena;
     Node *root;
     Node *nodes;
+    Node first; /* so that a bare column needs no arena block */
 };
 
 static Status new_node(Evaluator *evaluator, const Expr *expr, Node **out, Error *err) {
-    Node *node;
-    TRY(ARENA_NEW(&evaluator->arena, node, err));
+    Node *node = &evaluator->first;
+    if (evaluator->nodes)
+        TRY(ARENA_NEW(&evaluator->arena, node, err));
     *node = (Node){.expr = expr,
                    .budget = evaluator->arena.budget,
                    .special = expr_special(expr),

@@ -28,6 +28,13 @@ Status apply_filter(Binder *binder, Expr *condition, PlanNode **node) {
 
 /* ---- WITH ---- */
 
+/* Its rows are few for the work that they take. */
+static bool is_summary(const PlanNode *node) {
+    while (node->kind == NODE_PROJECT || node->kind == NODE_FILTER)
+        node = node_input(node);
+    return node->kind == NODE_AGGREGATE && node->calls.count;
+}
+
 static Status share_definition(Binder *binder, Definition *definition) {
     TRY(ARENA_NEW(binder->arena, definition->shared, binder->err));
     definition->shared->name = definition->ast->alias.name;
@@ -56,7 +63,7 @@ Status bind_definitions(Binder *binder, AstRelations definitions) {
         if (!is_correlated &&
             (binder->volatile_count != before.volatile_count ||
              binder->relation_count - before.relation_count > MOST_REPEATED_RELATIONS ||
-             !node_is_repeatable(items[i].plan.root)))
+             is_summary(items[i].plan.root) || !node_is_repeatable(items[i].plan.root)))
             TRY(share_definition(binder, &items[i]));
         binder->definitions = &items[i];
     }

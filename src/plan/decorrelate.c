@@ -151,11 +151,26 @@ static Status join_subquery(const Decorrelation *work, const Expr *call, JoinTyp
     return node_join(work->arena, type, work->outer, subquery->root, terms, work->err);
 }
 
+/* Terms that cannot pass an aggregate would pair each outer value with all its matches, where a
+ * semi join needs only the first. */
+static Status stop_at_first_match(const Decorrelation *work, Subquery *subquery) {
+    PlanNode *rows = subquery->root;
+    if (can_lift(subquery, rows, PASS_EQUALITIES) || !can_lift(subquery, rows, PASS_ALL))
+        return STATUS_OK;
+    Exprs terms = {0};
+    TRY(lift(work, subquery, rows, &terms));
+    subquery->root = NULL;
+    TRY(node_wrap(work->arena, NODE_VALUES, &subquery->root, work->err));
+    subquery->root->row_count = 1;
+    return node_join(work->arena, JOIN_SEMI, &subquery->root, rows, terms, work->err);
+}
+
 /* Makes an aggregate of EXISTS, and lists what stands for the calls after the join. */
 static Status prepare_results(const Decorrelation *work, Subquery *subquery) {
     const ExprContext *context = &work->statement->expressions;
     Expr *result;
     if (subquery->tests_existence) {
+        TRY(stop_at_first_match(work, subquery));
         TRY(node_wrap(work->arena, NODE_AGGREGATE, &subquery->root, work->err));
         TRY(node_add_call(work->statement, subquery->root, "count", (Exprs){0}, &result,
                           work->err));

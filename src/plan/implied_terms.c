@@ -91,7 +91,8 @@ Expr *equal_column(const Expr *term, ColumnId id) {
         Expr *own = term->arguments.items[side], *other = term->arguments.items[1 - side];
         /* Equal floats may still differ, as -0.0 and 0.0 do. */
         if (own->kind == EXPR_COLUMN && own->column == id && other->kind == EXPR_COLUMN &&
-            !type_is_float(own->type) && !type_is_nested(own->type))
+            own->char_length == other->char_length && !type_is_float(own->type) &&
+            !type_is_nested(own->type))
             return other;
     }
     return NULL;

@@ -104,23 +104,14 @@ static double holding_cost(const PlanNode *node) {
     return node->rows * (double)(COLUMNS_PER_KEY + node->output.count);
 }
 
-static bool has_key(const Optimiser *optimiser, const PlanNode *join) {
-    FOR_EACH (term, join->terms)
-        if (join_probe_key(optimiser, join, *term))
-            return true;
-    return false;
-}
-
-/* A join holds its right side. Without a key, a semi or anti join gains by stopping at the first
- * match. */
-static void choose_held_side(const Optimiser *optimiser, PlanNode *join) {
+/* A join holds its right side. */
+static void choose_held_side(PlanNode *join) {
     static const JoinType MIRRORED[] = {
         [JOIN_INNER] = JOIN_INNER, [JOIN_LEFT] = JOIN_RIGHT,      [JOIN_RIGHT] = JOIN_LEFT,
         [JOIN_FULL] = JOIN_FULL,   [JOIN_SEMI] = JOIN_RIGHT_SEMI, [JOIN_ANTI] = JOIN_RIGHT_ANTI,
     };
     PlanNode *left = join->inputs.items[0], *right = join->inputs.items[1];
-    if (holding_cost(left) >= holding_cost(right) ||
-        (!join_gives_side(join->join, 1) && !has_key(optimiser, join)))
+    if (holding_cost(left) >= holding_cost(right))
         return;
     join->join = MIRRORED[join->join];
     join->inputs.items[0] = right;
@@ -134,7 +125,7 @@ static Status finish_nodes(Optimiser *optimiser, PlanNode *node) {
         bound_sort(node);
     if (node->kind != NODE_JOIN)
         return STATUS_OK;
-    choose_held_side(optimiser, node);
+    choose_held_side(node);
     return plan_runtime_filters(optimiser, node);
 }
 

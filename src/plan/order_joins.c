@@ -16,6 +16,9 @@ typedef struct Term {
     Relations written_over;
     bool is_filter; /* written above its joins, so it must not become a key unless one is needed */
     KeySpread key;
+    /* Equalities of columns that are linked to each other share a bit. One is enough for a join. */
+    uint64_t family;
+    bool is_derived;
 } Term;
 
 typedef struct Part {
@@ -29,6 +32,7 @@ typedef enum Link { LINK_SAFE_KEY, LINK_FAILING_KEY, LINK_NONE } Link;
 typedef struct Candidate {
     Pairing pairing;
     bool has_safe_key;
+    uint64_t families;
 } Candidate;
 
 typedef struct Run {
@@ -89,6 +93,74 @@ static Status take_apart(Run *run, PlanNode *node, Relations *out) {
     return add_terms(run, node->terms, *out, false);
 }
 
+/* ---- Equalities that follow from others ---- */
+
+enum { MOST_FAMILIES = 64, MOST_FAMILY_COLUMNS = 8 };
+
+static bool links_columns(const Term *term) {
+    const Expr *expr = term->expr;
+    return expr_is_equality(expr) && expr->comparison == COMPARE_EQUAL &&
+           expr->arguments.items[0]->kind == EXPR_COLUMN &&
+           equal_column(expr, expr->arguments.items[0]->column);
+}
+
+static bool is_member(Exprs columns, const Expr *column) {
+    FOR_EACH (member, columns)
+        if ((*member)->column == column->column)
+            return true;
+    return false;
+}
+
+/* Gathers the terms that are linked to `first`, and their columns. */
+static Status gather_family(Run *run, const Term *first, uint64_t family, Exprs *columns) {
+    Optimiser *optimiser = run->optimiser;
+    TRY(LIST_PUSH(optimiser->arena, *columns, first->expr->arguments.items[0], optimiser->err));
+    for (size_t i = 0; i < columns->count; i++) {
+        FOR_EACH (term, run->terms) {
+            Expr *other = !term->family && links_columns(term)
+                              ? equal_column(term->expr, columns->items[i]->column)
+                              : NULL;
+            if (!other)
+                continue;
+            term->family = family;
+            if (columns->count < MOST_FAMILY_COLUMNS && !is_member(*columns, other))
+                TRY(LIST_PUSH(optimiser->arena, *columns, other, optimiser->err));
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status derive_family(Run *run, Exprs columns, uint64_t family) {
+    Optimiser *optimiser = run->optimiser;
+    for (size_t i = 0; columns.count > 2 && i < columns.count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            Expr *equality;
+            TRY(expr_compare(&optimiser->statement->expressions, COMPARE_EQUAL, columns.items[j],
+                             columns.items[i], &equality, optimiser->err));
+            TRY(add_terms(run, (Exprs){&equality, 1, 0}, 0, false));
+            Term *term = &run->terms.items[run->terms.count - 1];
+            term->family = family;
+            term->is_derived = true;
+        }
+    }
+    return STATUS_OK;
+}
+
+/* With a = b and b = c, a and c may be joined first. */
+static Status derive_equalities(Run *run) {
+    size_t written = run->terms.count, family_count = 0;
+    for (size_t i = 0; i < written && family_count < MOST_FAMILIES; i++) {
+        const Term *term = &run->terms.items[i];
+        if (term->family || !links_columns(term))
+            continue;
+        Exprs columns = {0};
+        uint64_t family = UINT64_C(1) << family_count++;
+        TRY(gather_family(run, term, family, &columns));
+        TRY(derive_family(run, columns, family));
+    }
+    return STATUS_OK;
+}
+
 /* ---- Putting it together ---- */
 
 static bool is_within(Relations some, Relations all) {
@@ -115,6 +187,9 @@ static void note_term(Run *run, const Term *term) {
     if (count != 2)
         return;
     Candidate *candidate = &run->candidates[read[0] * run->parts.count + read[1]];
+    if (candidate->families & term->family)
+        return;
+    candidate->families |= term->family;
     if (is_key_between(term, parts[read[0]].relations, parts[read[1]].relations)) {
         pairing_add_key(&candidate->pairing, term->key);
         candidate->has_safe_key |= !term->expr->can_fail;
@@ -163,9 +238,16 @@ static Status join_pair(Run *run, Choice choice) {
     Part *left = &run->parts.items[choice.left], *right = &run->parts.items[choice.right];
     Relations both = left->relations | right->relations;
     Exprs on_left = {0}, on_right = {0}, condition = {0}, above = {0};
+    uint64_t families = 0;
     FOR_EACH (term, run->terms) {
         if (!term->expr || !is_within(term_reads(term), both))
             continue;
+        bool is_key = is_key_between(term, left->relations, right->relations);
+        if (term->is_derived && (!is_key || families & term->family)) {
+            term->expr = NULL;
+            continue;
+        }
+        families |= is_key ? term->family : 0;
         Exprs *list = &condition;
         if (term->expr->can_fail && choice.link == LINK_FAILING_KEY) {
             if (is_within(term_reads(term), left->relations))
@@ -197,6 +279,7 @@ static Status order_run(Optimiser *optimiser, PlanNode **node, Exprs filter) {
     Relations all;
     TRY(take_apart(&run, *node, &all));
     TRY(add_terms(&run, filter, all, true));
+    TRY(derive_equalities(&run));
     SCOPED(memory_free) Candidate *candidates = NULL;
     TRY(MEMORY_ARRAY(optimiser->arena->budget, candidates, run.parts.count * run.parts.count,
                      optimiser->err));

@@ -7,7 +7,13 @@ typedef struct SubqueryFunction {
     size_t position;
 } SubqueryFunction;
 
-/* Arguments that it was not run for belong to rows that do not count, and give NULL. */
+static Status tell_existence(Call *call, const uint32_t *ids, Vector **out) {
+    TRY(vector_create(call->budget, call->expr->type, call->row_count, out, call->err));
+    FOR_EACH_ROW (row, call->rows)
+        ((uint8_t *)(*out)->values)[row] = ids[row_position] != ROW_NONE;
+    return STATUS_OK;
+}
+
 static StatusCode look_up(Call *call, Vector **out) {
     const SubqueryFunction *function = (const SubqueryFunction *)call->function;
     const Subquery *subquery = function->subquery;
@@ -17,8 +23,10 @@ static StatusCode look_up(Call *call, Vector **out) {
     SCOPED(memory_free) uint32_t *ids = NULL;
     SCOPED(memory_free) uint32_t *picks = NULL;
     TRY(MEMORY_ARRAY(call->budget, ids, call->rows.count, call->err));
-    TRY(call_new_picks(call, &picks));
     key_table_find(subquery->answered, call->arguments, call->rows, ids);
+    if (subquery->tests_existence)
+        return tell_existence(call, ids, out);
+    TRY(call_new_picks(call, &picks));
     FOR_EACH_ROW (row, call->rows)
         picks[row] = ids[row_position];
     return vector_gather(call->budget,
@@ -220,12 +228,37 @@ static Status index_answers(Budget *budget, Subquery *subquery, Exprs arguments,
     return STATUS_OK;
 }
 
-static Status answer_call(Statement *statement, PlanNode *rows, const Expr *call, Error *err) {
+/* Appends each call's result for the `keys`, and keeps the rows in which one is not NULL. */
+static Status add_results(Statement *statement, const Subquery *subquery, Exprs keys,
+                          PlanNode **rows, Exprs *outputs, Error *err) {
+    Arena *arena = &statement->arena;
+    Exprs tests = {0};
+    Expr *test;
+    TRY(node_wrap(arena, NODE_PROJECT, rows, err));
+    FOR_EACH (original, subquery->calls) {
+        Expr *over_keys, *result;
+        TRY(ARENA_NEW(arena, over_keys, err));
+        *over_keys = **original;
+        over_keys->arguments = keys;
+        TRY(node_compute_column(statement, *rows, over_keys, &result, err));
+        TRY(LIST_PUSH(arena, *outputs, result, err));
+        TRY(expr_call(&statement->expressions, "isnotnull", EXPRS(result), &test, err));
+        TRY(LIST_PUSH(arena, tests, test, err));
+    }
+    TRY(expr_or(&statement->expressions, tests, &test, err));
+    TRY(node_wrap(arena, NODE_FILTER, rows, err));
+    return LIST_PUSH(arena, (*rows)->terms, test, err);
+}
+
+/* `rows` is a filter of its own. */
+static Status answer_call(Statement *statement, PlanNode *rows, Expr *call, Error *err) {
     Arena *arena = &statement->arena;
     Subquery *subquery = subquery_of(call);
     if (!call->deterministic)
         return error_set(err, ERR_INVALID_NON_DETERMINISTIC_EXPRESSIONS,
                          "here, what is compared with a correlated subquery must be deterministic");
+    if (subquery->tests_existence)
+        TRY(LIST_PUSH(arena, rows->terms, call, err));
     Exprs keys = {0}, outputs = {0};
     TRY(node_wrap(arena, NODE_AGGREGATE, &rows, err));
     FOR_EACH (argument, call->arguments) {
@@ -234,15 +267,8 @@ static Status answer_call(Statement *statement, PlanNode *rows, const Expr *call
         TRY(LIST_PUSH(arena, keys, key, err));
         TRY(LIST_PUSH(arena, outputs, key, err));
     }
-    TRY(node_wrap(arena, NODE_PROJECT, &rows, err));
-    FOR_EACH (original, subquery->calls) {
-        Expr *over_keys, *result;
-        TRY(ARENA_NEW(arena, over_keys, err));
-        *over_keys = **original;
-        over_keys->arguments = keys;
-        TRY(node_compute_column(statement, rows, over_keys, &result, err));
-        TRY(LIST_PUSH(arena, outputs, result, err));
-    }
+    if (!subquery->tests_existence)
+        TRY(add_results(statement, subquery, keys, &rows, &outputs, err));
     Operator *query;
     SCOPED(batch_release) Batch answers = {0};
     TRY(lower(statement, rows, outputs, PURPOSE_RUN_EARLY, &query, err));
@@ -251,7 +277,7 @@ static Status answer_call(Statement *statement, PlanNode *rows, const Expr *call
     return index_answers(arena->budget, subquery, keys, &answers, err);
 }
 
-static Status answer_calls(Statement *statement, PlanNode *rows, Exprs guards, const Expr *expr,
+static Status answer_calls(Statement *statement, PlanNode *rows, Exprs guards, Expr *expr,
                            Error *err) {
     FOR_EACH (argument, expr->arguments)
         TRY(answer_calls(statement, rows, guards, *argument, err));

@@ -25,7 +25,7 @@ typedef struct Subquery {
     const PlanNode *holder; /* the node below which it has been joined */
     Exprs results;          /* what then stands for each call */
 
-    KeyTable *answered; /* the arguments that it has been run for */
+    KeyTable *answered; /* once it has been run: the arguments for which it gives something */
     Batch answers;      /* for each of those, the arguments and then the calls' results */
 } Subquery;
 

@@ -1,5 +1,6 @@
 """Correlated subqueries and reordered joins on seeded data with NULLs, against DuckDB."""
 
+import os
 import random
 
 import duckdb
@@ -178,3 +179,77 @@ def test_outer_rows_are_drawn_once(silt):
         WHERE (SELECT count(*) FROM range(3) WHERE id + 1 > t.r) = 3"""
     )
     assert row["n"] == 200
+
+
+class Generator:
+    """Random trees of joins, groups and subqueries, whose relations all have id, k and x."""
+
+    def __init__(self, seed):
+        self.chance = random.Random(seed)
+        self.count = 0
+
+    def value(self, names):
+        column = f"{self.chance.choice(names)}.{self.chance.choice(['id', 'k', 'k', 'x'])}"
+        return self.chance.choice([column] * 6 + [f"{column} + 1", f"coalesce({column}, 3)"])
+
+    def term(self, names, depth, outer=()):
+        pick, value = self.chance.choice, self.value(names)
+        kind = self.chance.randrange(9 if depth else 6)
+        if kind < 2:
+            operator = pick(["=", "=", "=", "<", "<>", "IS NOT DISTINCT FROM"])
+            return f"({value} {operator} {self.value(outer or names)})"
+        if kind < 5:
+            return (
+                f"({value} {pick(['= 2', '< 7', '> 1', 'IN (1, 4, 5)', 'IS NULL', 'IS NOT NULL'])})"
+            )
+        if kind == 5:
+            common, a, b = (self.term(names, 0, outer) for _ in range(3))
+            return pick([f"({a} OR {b})", f"({common} AND {a} OR {b} AND {common})", f"NOT {a}"])
+        name, source = self.relation(depth - 1)
+        link = f"{self.value([name])} {pick('===<')} {self.value(names)}"
+        body = f"FROM {source} WHERE {link} AND {self.term([name], depth - 1, names)}"
+        test = pick(
+            [
+                f"EXISTS (SELECT 1 {body})",
+                f"{value} IN (SELECT {name}.x {body})",
+                f"{value} > (SELECT {pick(['count', 'min'])}({name}.x) {body})",
+            ]
+        )
+        return pick([test, f"NOT ({test})", f"({test} OR {self.term(names, 0)})"])
+
+    def relation(self, depth):
+        self.count += 1
+        name = f"t{self.count}"
+        if not depth or self.chance.random() < 0.6:
+            return name, f"{self.chance.choice('abc')} {name}"
+        rows = self.query(depth - 1)
+        grouped = f"SELECT CAST(count(*) AS INT) AS id, k, max(x) AS x FROM ({rows}) g GROUP BY k"
+        return (
+            name,
+            f"({self.chance.choice([rows, grouped, f'{rows} UNION ALL {grouped}'])}) {name}",
+        )
+
+    def query(self, depth):
+        name, source = self.relation(depth)
+        names = [name]
+        for _ in range(self.chance.randrange(4)):
+            kind = self.chance.choice(["INNER"] * 4 + ["LEFT", "RIGHT", "FULL", "SEMI", "ANTI"])
+            name, right = self.relation(depth)
+            source += f" {kind} JOIN {right} ON {self.value(names)} = {self.value([name])}"
+            if self.chance.random() < 0.4:
+                source += f" AND {self.term([*names, name], 0)}"
+            names += [name] * (kind not in ("SEMI", "ANTI"))
+        terms = [self.term(names, depth) for _ in range(self.chance.randrange(3))]
+        items = ", ".join(f"{self.value(names)} AS {column}" for column in ["id", "k", "x"])
+        return f"SELECT {items} FROM {source} WHERE {' AND '.join(terms) or 'true'}"
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+def test_random_queries(silt, seed):
+    db, generator = make_tables(silt, seed), Generator(seed)
+    db.execute("PRAGMA disable_optimizer")
+    for _ in range(50):
+        query = f"SELECT *, count(*) AS n FROM ({generator.query(2)}) q GROUP BY id, k, x"
+        found = silt.sql(f"SET silt.batchRows = {[7, 2048][seed % 2]}; {query}")
+        rows = [row.values() for row in found if "n" in row]
+        assert in_order(rows) == in_order(db.execute(query).fetchall()), query

@@ -17,4 +17,4 @@ def test_answer(tables, number):
     query = tpch.QUERIES[number - 1]
     expected = tpch.open_duckdb(tables)(query)
     assert expected
-    assert tpch.same_rows(tpch.run_silt(PROGRAM, tables, query), expected)
+    assert tpch.same_rows(tpch.read_rows(tpch.run_silt(PROGRAM, tables, query)), expected)
