@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bench import report, tpch
+from bench import report, tpch, vectors
 from bench.cases import CASES, LogCase
 from bench.check import Answer
 from bench.data import Data
@@ -26,7 +26,7 @@ def parse_options() -> argparse.Namespace:
             option, nargs="+", choices=choices, default=choices, metavar="NAME", help=described
         )
 
-    add_list("--cases", [*CASES, "tpch"])
+    add_list("--cases", [*CASES, "vectors-scan", "tpch"])
     add_list("--tables", TABLES)
     add_list("--writers", ["deltalake", "silt"])
     add_list("--engines", ["silt", *(peer for peer in PEERS if peer != "spark")])
@@ -59,12 +59,19 @@ def inputs(
         yield "synthetic", data.log(name), Answer(case.job, None)
         return
     for table in (TABLES[choice] for choice in options.tables):
-        answer = Answer(case.job(data, table), data.rows(table))
+        answer = (vectors.VectorAnswer if case.vectors else Answer)(
+            case.job(data, table), data.rows(table)
+        )
         if isinstance(answer.job, Load):
             yield table.name, None, answer
         else:
             for writer in options.writers:
-                yield f"{table.name} by {writer}", data.delta_table(table, writer), answer
+                folder = (
+                    vectors.with_vectors(data, table, writer)
+                    if case.vectors
+                    else data.delta_table(table, writer)
+                )
+                yield f"{table.name} by {writer}", folder, answer
 
 
 def median_run(
@@ -100,8 +107,11 @@ def measure_cases(cases: list[str], data: Data, options: argparse.Namespace) -> 
 def main() -> int:
     options = parse_options()
     data = Data(options.data.resolve(), options.silt.resolve())
-    cases = [case for case in options.cases if case != "tpch"]
+    cases = [case for case in options.cases if case in CASES]
     all_right = not cases or measure_cases(cases, data, options)
+    if "vectors-scan" in options.cases:
+        runner = Runner(data.folder, data.silt, options.spark_python)
+        vectors.measure_scans(runner, data, [TABLES[t] for t in options.tables], options.writers)
     if "tpch" in options.cases:
         spark_python = options.spark_python.absolute() if options.spark else None
         for writer in options.writers:

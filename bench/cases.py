@@ -17,6 +17,7 @@ class TableCase:
 
     speedup: float
     job: Callable[[Data, Table], Job]
+    vectors: bool = False  # the table has deletion vectors turned on
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ CASES: dict[str, TableCase | LogCase] = {
     "upsert-half": TableCase(2.5, upsert("half", 0.5)),
     "update": TableCase(10, lambda _, table: Update(table.assignments, table.five_percent)),
     "delete": TableCase(3, lambda _, table: Delete(table.one_percent)),
+    "vectors-upsert": TableCase(12, upsert("scattered", 0.01), vectors=True),
+    "vectors-update": TableCase(
+        2, lambda _, t: Update(t.assignments, t.five_percent), vectors=True
+    ),
+    "vectors-delete": TableCase(3, lambda _, table: Delete(table.one_percent), vectors=True),
     "load": TableCase(2, lambda data, table: Load(str(data.load_source(table)), "bucket")),
     "report": TableCase(2, lambda _, table: Query(table.report)),
     "filter": TableCase(2, lambda _, table: Query(table.unsorted_filter)),

@@ -22,7 +22,9 @@ def live_files(table: Path) -> dict[str, dict[str, str]]:
     """Each file of the newest version, with its partition values."""
     files = {}
     for commit in sorted((table / "_delta_log").glob("[0-9]" * 20 + ".json")):
-        for action in map(json.loads, commit.read_text().splitlines()):
+        # A file that gets a new deletion vector is removed and added, in either order.
+        actions = map(json.loads, commit.read_text().splitlines())
+        for action in sorted(actions, key=lambda action: "add" in action):
             if add := action.get("add"):
                 files[str(table / unquote(add["path"]))] = add["partitionValues"]
             elif remove := action.get("remove"):
@@ -90,17 +92,17 @@ class Answer:
         query = expected_query(job, rows)
         if not isinstance(job, Query):
             self.columns = [row[:2] for row in connect().execute(f"DESCRIBE {query}").fetchall()]
-            self.checksum = self.checksum_of(query)
+            self.checksum = self.checksum_of(query, connect())
         elif rows:
             self.rows = connect().sql(query).to_arrow_table().to_pylist()
 
-    def checksum_of(self, query: str) -> object:
+    def checksum_of(self, query: str, db: duckdb.DuckDBPyConnection) -> object:
         """Independent of the order of rows."""
         values = ", ".join(f"{name}::{kind}" for name, kind in self.columns)
-        return connect().execute(f"SELECT count(*), sum(hash({values})) FROM ({query})").fetchall()
+        return db.execute(f"SELECT count(*), sum(hash({values})) FROM ({query})").fetchall()
 
     def matches(self, table: Path, rows: Rows) -> bool:
         if isinstance(self.job, Query):
             return multiset(rows) == multiset(self.rows)
         query = table_query(table)
-        return bool(query) and self.checksum_of(query) == self.checksum
+        return bool(query) and self.checksum_of(query, connect()) == self.checksum

@@ -1,6 +1,8 @@
 /* Bit i % 64 of word i / 64 stands for row i. */
 #include "delta/row_set.h"
 
+#include "base/cpu.h"
+
 void row_set_release(RowSet *set) {
     memory_free(&set->words);
     *set = (RowSet){.budget = set->budget};
@@ -50,13 +52,18 @@ uint32_t row_set_list(const RowSet *set, uint64_t first, uint32_t count, uint32_
     return found;
 }
 
+/* Whole blocks are written, so the last may spill into the padding. */
 static ALWAYS_INLINE uint32_t *write_run(uint32_t *out, uint32_t start, uint32_t end) {
-    for (uint32_t row = start; row < end; row++)
-        *out++ = row;
-    return out;
+    typedef uint32_t Block __attribute__((vector_size(MEMORY_PADDING), aligned(4)));
+    enum { BLOCK_ROWS = sizeof(Block) / sizeof *out };
+    Block rows = (Block){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + start;
+    for (size_t done = 0; done < end - start; done += BLOCK_ROWS, rows += BLOCK_ROWS)
+        *(Block *)(out + done) = rows;
+    return out + (end - start);
 }
 
-uint32_t row_set_list_absent(const RowSet *set, uint64_t first, Selection rows, uint32_t *out) {
+VECTORISED uint32_t row_set_list_absent(const RowSet *set, uint64_t first, Selection rows,
+                                        uint32_t *out) {
     uint32_t *next = out;
     if (rows.rows) {
         for (uint32_t i = 0; i < rows.count; i++) {

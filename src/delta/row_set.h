@@ -31,6 +31,6 @@ static inline void row_set_put(RowSet *set, uint64_t row) {
 }
 
 /* These write ascending rows, counted from `first`, and give their number: those of `count` rows
- * that are in the set, and those of `rows` that are not. `out` may be `rows.rows`. */
+ * that are in the set, and those of `rows` that are not. MEMORY_PADDING follows `out`. */
 uint32_t row_set_list(const RowSet *set, uint64_t first, uint32_t count, uint32_t *out);
 uint32_t row_set_list_absent(const RowSet *set, uint64_t first, Selection rows, uint32_t *out);

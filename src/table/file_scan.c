@@ -160,15 +160,19 @@ Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection row
 Status file_scan_copy(FileScan *scan, size_t column, Selection rows, VectorBuilder *out,
                       Error *err) {
     enum { NEAR_ROWS = 256 }; /* that are cheaper to decode than to start another read for */
-    uint32_t near[NEAR_ROWS];
+    uint32_t near[BATCH_ROWS];
+    uint32_t span = MIN((uint32_t)BATCH_ROWS, scan->batch_rows);
     for (uint32_t position = 0; position < rows.count;) {
         SCOPED(vector_release) Vector *vector = NULL;
-        uint32_t first_row = selection_row(rows, position), span = MIN(NEAR_ROWS, scan->batch_rows);
+        uint32_t first_row = selection_row(rows, position);
         Selection wanted = {near, 0};
         uint32_t last = 0;
-        for (; position < rows.count && selection_row(rows, position) - first_row < span;
-             position++)
-            near[wanted.count++] = last = selection_row(rows, position) - first_row;
+        for (; position < rows.count; position++) {
+            uint32_t row = selection_row(rows, position) - first_row;
+            if (row >= span || row - last >= NEAR_ROWS)
+                break;
+            near[wanted.count++] = last = row;
+        }
         TRY(read_column(scan, column, first_row, last + 1, wanted, &vector, err));
         TRY(builder_append(out, vector, wanted, err));
     }

@@ -13,19 +13,34 @@ DELETE = Expression("DELETE", lambda _: None)
 class Step:
     sql: str
     rows: list  # the table afterwards
-    affected: int
+    changes: list  # (row before, row after), with None for the side that does not exist
+
+    @property
+    def affected(self):
+        return len(self.changes)
+
+    @property
+    def feed(self):
+        rows = []
+        for old, new in self.changes:
+            if old:
+                rows.append(old | {"_change_type": "update_preimage" if new else "delete"})
+            if new:
+                rows.append(new | {"_change_type": "update_postimage" if old else "insert"})
+        return rows
 
 
 def insert(random, table, rows):
     added = random_rows(random, random.choice([1, 10, 80]))
-    return Step(f"INSERT INTO {table} {values_clause(added)}", rows + added, len(added))
+    changes = [(None, row) for row in added]
+    return Step(f"INSERT INTO {table} {values_clause(added)}", rows + added, changes)
 
 
 def update(random, table, rows):
     where, change = predicate(random, ["t"]), assignments(random, ["t"])
-    hits = [bool(where.evaluate({"t": row})) for row in rows]
-    after = [change.evaluate({"t": r}) if hit else r for r, hit in zip(rows, hits, strict=True)]
-    return Step(f"UPDATE {table} t SET {change.sql} WHERE {where.sql}", after, sum(hits))
+    changes = [(row, change.evaluate({"t": row})) for row in rows if where.evaluate({"t": row})]
+    after = [row for row in rows if not where.evaluate({"t": row})] + [new for _, new in changes]
+    return Step(f"UPDATE {table} t SET {change.sql} WHERE {where.sql}", after, changes)
 
 
 def narrow_predicate(random):
@@ -40,7 +55,8 @@ def narrow_predicate(random):
 def delete(random, table, rows):
     where = predicate(random, ["t"]) if random.random() < 0.3 else narrow_predicate(random)
     kept = [row for row in rows if not where.evaluate({"t": row})]
-    return Step(f"DELETE FROM {table} t WHERE {where.sql}", kept, len(rows) - len(kept))
+    changes = [(row, None) for row in rows if where.evaluate({"t": row})]
+    return Step(f"DELETE FROM {table} t WHERE {where.sql}", kept, changes)
 
 
 @dataclass(frozen=True)
@@ -106,7 +122,7 @@ def merge(random, table, rows):
         for _ in range(random.choice([0, 0, 1, 2]))
     ]
 
-    after, affected, unmatched = [], 0, dict(source)
+    after, changes, unmatched = [], [], dict(source)
     for row in rows:
         key = tuple(row[name] for name in keys)
         partner = source.get(key) if null_safe or None not in key else None
@@ -115,18 +131,19 @@ def merge(random, table, rows):
         scope = {"t": row, "s": partner}
         action = first_action(matched if partner else by_source, scope)
         after.append(action.evaluate(scope) if action else row)
-        affected += bool(action)
+        if action:
+            changes.append((row, after[-1]))
     for row in unmatched.values():
         if action := first_action(inserts, {"s": row}):
             after.append(action.evaluate({"s": row}))
-            affected += 1
+            changes.append((None, after[-1]))
 
     on = " AND ".join(f"t.{key} {'<=>' if null_safe else '='} s.{key}" for key in keys)
     query = f"SELECT * FROM {values_clause(source.values())} AS v({', '.join(COLUMNS)})"
     kinds = {"MATCHED": matched, "NOT MATCHED": inserts, "NOT MATCHED BY SOURCE": by_source}
     whens = "".join(clause.sql(when) for when, group in kinds.items() for clause in group)
     sql = f"MERGE INTO {table} t USING ({query}) s ON {on}{whens}"
-    return Step(sql, [row for row in after if row], affected)
+    return Step(sql, [row for row in after if row], changes)
 
 
 def random_step(random, table, rows):

@@ -23,16 +23,16 @@ static void features_are_refused_by_name_only_where_they_matter(void **state) {
         {WRITER("domainMetadata"), "", "", WRITABLE, NULL},
         {LEGACY(1, 2), "", "\\'delta.invariants\\':\\'x\\'", READ_ONLY, "invariants"},
         {LEGACY(1, 3), "'delta.constraints.c':'id > 0'", "", READ_ONLY, "checkConstraints"},
-        {LEGACY(1, 4), "'delta.enableChangeDataFeed':'true'", "", READ_ONLY, "changeDataFeed"},
+        {LEGACY(1, 4), "'delta.enableChangeDataFeed':'true'", "", WRITABLE, NULL},
         {LEGACY(1, 4), "", "\\'delta.generationExpression\\':\\'1\\'", READ_ONLY,
          "generatedColumns"},
         {LEGACY(1, 6), "", "\\'a\\':1,\\'delta.identity.start\\':1", READ_ONLY, "identityColumns"},
         {LEGACY(1, 8), "", "", READ_ONLY, "writer version 8"},
-        {WRITER("rowTracking"), "", "", READ_ONLY, "rowTracking"},
+        {WRITER("rowTracking"), "", "", WRITABLE, NULL},
         {WRITER("fromTheFuture"), "", "", READ_ONLY, "fromTheFuture"},
         {LEGACY(2, 5), "'delta.columnMapping.mode':'name'", "", REFUSED, "columnMapping"},
         {LEGACY(4, 7), "", "", REFUSED, "reader version 4"},
-        {READER("deletionVectors"), "", "", REFUSED, "deletionVectors"},
+        {READER("deletionVectors"), "", "", WRITABLE, NULL},
         {READER("fromTheFuture"), "", "", REFUSED, "fromTheFuture"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
@@ -111,10 +111,10 @@ static void properties_are_checked_and_respelled(void **state) {
         {"delta.logRetentionDuration", "interval 1 month", ERR_DELTA_INVALID_TABLE_PROPERTY_VALUE},
         {"delta.isolationLevel", "WriteSerializable", ERR_DELTA_INVALID_TABLE_PROPERTY_VALUE},
         {"delta.dataSkippingStatsColumns", "c,d", ERR_DELTA_COLUMN_NOT_FOUND_IN_SCHEMA},
-        {"delta.enableDeletionVectors", "true", ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG},
+        {"delta.enableIcebergCompatV2", "true", ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG},
         {"delta.columnMapping.mode", "name", ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG},
         {"delta.constraints.c", "c > 0", ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG},
-        {"delta.feature.changeDataFeed", "supported", ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG},
+        {"delta.feature.catalogManaged", "supported", ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG},
     };
     Field field = column("c", type_simple(TYPE_INT));
     Transaction *transaction = begin(f);
