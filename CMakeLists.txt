@@ -31,7 +31,7 @@ find_package(simdjson REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
 find_library(ROARING_LIBRARY roaring REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  libzstd liblz4 libdeflate libbrotlidec libxxhash libpcre2-8 libutf8proc)
+  libzstd liblz4 libdeflate libbrotlidec libxxhash libpcre2-8 libutf8proc libmd)
 set(DEPENDENCIES PkgConfig::LIBRARIES simdjson::simdjson ${CCTZ_LIBRARY} ${ROARING_LIBRARY}
   Threads::Threads m stdc++)
 add_link_options(LINKER:--as-needed)

@@ -9,6 +9,7 @@ enum {
     LIMIT_PLAN_DEPTH = 4000,            /* steps of a plan, through views and WITH queries */
     LIMIT_COLUMNS = 100000,             /* leaf columns of a table or file */
     LIMIT_VALUE_BYTES = 1 << 30,        /* one string or binary value */
+    LIMIT_ARRAY_ELEMENTS = 0x7ffffff0,  /* of an array that a function makes */
     LIMIT_CSV_RECORD_BYTES = 256 << 20, /* one record, over all its lines */
     LIMIT_THREADS = 1024,
     LIMIT_TABLE_NAME_BYTES = 128,

@@ -5,10 +5,21 @@
 #include "base/slice.h"
 
 #define MICROS_PER_SECOND INT64_C(1000000)
+#define MICROS_PER_MINUTE (60 * MICROS_PER_SECOND)
+#define MICROS_PER_HOUR (60 * MICROS_PER_MINUTE)
 #define MICROS_PER_DAY (86400 * MICROS_PER_SECOND)
 
 static inline int64_t floor_divide(int64_t value, int64_t divisor) {
     return value / divisor - (value % divisor < 0);
+}
+
+static inline int64_t floor_modulo(int64_t value, int64_t divisor) {
+    return value % divisor + (value % divisor < 0 ? divisor : 0);
+}
+
+/* Monday is 0. */
+static inline int64_t calendar_weekday(int64_t days) {
+    return floor_modulo(days + 3, 7);
 }
 
 typedef struct CivilDate {

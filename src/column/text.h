@@ -15,6 +15,10 @@ TextParser text_parser(const Type *type);
 
 /* Appends a value that is not NULL: "1.0E10", "2024-03-01 08:59:59.5", "-0.500". */
 Status text_print(const Type *type, Value value, const TimeZone *zone, Bytes *out, Error *err);
+/* As Java's BigDecimal does: with an exponent, "1.5E-7" or "0E-10", if it starts with as many
+ * zeros after the point as JAVA_PLAIN_SCALE. */
+enum { JAVA_PLAIN_SCALE = 6 };
+Status text_print_java_decimal(const Type *type, Value value, Bytes *out, Error *err);
 /* Any type; a NULL is "null": "[a, null]", "{k -> 7}", "{1, x}". */
 Status text_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,
                       Error *err);
@@ -27,5 +31,7 @@ Status text_print_literal(const Type *type, Value value, const TimeZone *zone, B
                           Error *err);
 
 Status text_print_base64(Slice bytes, Bytes *out, Error *err);
+/* Appends the bytes. As MIME says, what is no digit is passed over. */
+Status text_parse_base64(Slice text, Bytes *out, bool *is_valid, Error *err);
 
 bool text_is_utf8(Slice text);

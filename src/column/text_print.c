@@ -215,3 +215,14 @@ Status text_print_base64(Slice bytes, Bytes *out, Error *err) {
     }
     return STATUS_OK;
 }
+
+Status text_print_java_decimal(const Type *type, Value value, Bytes *out, Error *err) {
+    if (type->scale <= JAVA_PLAIN_SCALE ||
+        !decimal_fits(value.integer, type->scale - JAVA_PLAIN_SCALE))
+        return text_print(type, value, NULL, out, err);
+    int places = 0;
+    while (!decimal_fits(value.integer, places + 1))
+        places++;
+    TRY(text_print(type_decimal(DECIMAL_MAX_PRECISION, places), value, NULL, out, err));
+    return bytes_printf(out, err, "E-%d", type->scale - places);
+}

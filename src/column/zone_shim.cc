@@ -93,3 +93,12 @@ bool shim_zone_load(const TimeZone *zone) try {
 } catch (...) {
     return false;
 }
+
+const char *shim_zone_abbreviation(const TimeZone *zone, int64_t utc_seconds) try {
+    cctz::time_zone rules;
+    if (!cctz::load_time_zone(zone->name, &rules))
+        return "";
+    return rules.lookup(cctz::time_point<cctz::seconds>(cctz::seconds(utc_seconds))).abbr;
+} catch (...) {
+    return "";
+}

@@ -24,6 +24,8 @@ const struct TimeZone *shim_zone_fixed(const char *name, int32_t offset);
 const struct TimeZone *shim_zone_region(const char *name);
 /* False if the region is unknown, and it then behaves as UTC. */
 bool shim_zone_load(const struct TimeZone *zone);
+/* As "PST" or "+03", at a time in seconds; empty if it is not known. */
+const char *shim_zone_abbreviation(const struct TimeZone *zone, int64_t utc_seconds);
 
 #ifdef __cplusplus
 }

@@ -6,6 +6,8 @@
 
 /* `text` is followed by MEMORY_PADDING. Field metadata is kept, as compact JSON. */
 Status schema_from_json(Arena *arena, Slice text, const Type **out, Error *err);
+/* The same for a type that need not be a struct. */
+Status type_from_json(Arena *arena, Slice text, const Type **out, Error *err);
 /* Refuses the types that Delta cannot store. */
 Status schema_to_json(const Type *schema, Bytes *out, Error *err);
 /* The same for one type. `column` is for the message. */

@@ -1,44 +1,6 @@
-/* The table of aggregate functions, their types, and what all accumulators share. */
+/* The types of aggregate functions, and what all accumulators share. */
 #include "expr/accumulator.h"
 #include "expr/function.h"
-
-const AggregateFunction AGGREGATE_FUNCTIONS[] = {
-    {"any", "boolean -> boolean", "Whether any value is true", MEASURE_MAX},
-    {"any_value", "any boolean? -> same", "Some value, skipping NULLs if asked", MEASURE_FIRST},
-    {"array_agg", "any", "The values that are not NULL, as an array", MEASURE_LIST},
-    {"avg", "amount", "The mean", MEASURE_AVERAGE},
-    {"bit_and", "integer -> same", "Bitwise AND of the values", MEASURE_BIT_AND},
-    {"bit_or", "integer -> same", "Bitwise OR of the values", MEASURE_BIT_OR},
-    {"bit_xor", "integer -> same", "Bitwise exclusive OR of the values", MEASURE_BIT_XOR},
-    {"bool_and", "boolean -> boolean", "Whether every value is true", MEASURE_MIN},
-    {"bool_or", "boolean -> boolean", "Whether any value is true", MEASURE_MAX},
-    {"collect_list", "any", "The values that are not NULL, as an array", MEASURE_LIST},
-    {"collect_set", "any", "The distinct values that are not NULL, as an array", MEASURE_SET},
-    {"count", "any* -> long", "The number of rows in which no argument is NULL", MEASURE_COUNT},
-    {"count_if", "boolean -> long", "The number of true values", MEASURE_COUNT_IF},
-    {"every", "boolean -> boolean", "Whether every value is true", MEASURE_MIN},
-    {"first", "any boolean? -> same", "The first value, skipping NULLs if asked", MEASURE_FIRST},
-    {"first_value", "any boolean? -> same", "The same as first", MEASURE_FIRST},
-    {"last", "any boolean? -> same", "The last value, skipping NULLs if asked", MEASURE_LAST},
-    {"last_value", "any boolean? -> same", "The same as last", MEASURE_LAST},
-    {"max", "any -> same", "The largest value", MEASURE_MAX},
-    {"max_by", "any any -> same", "The first value where the second is largest", MEASURE_MAX_BY},
-    {"mean", "amount", "The mean", MEASURE_AVERAGE},
-    {"min", "any -> same", "The smallest value", MEASURE_MIN},
-    {"min_by", "any any -> same", "The first value where the second is smallest", MEASURE_MIN_BY},
-    {"some", "boolean -> boolean", "Whether any value is true", MEASURE_MAX},
-    {"std", "double -> double", "The sample's standard deviation", MEASURE_DEVIATION_SAMPLE},
-    {"stddev", "double -> double", "The sample's standard deviation", MEASURE_DEVIATION_SAMPLE},
-    {"stddev_pop", "double -> double", "The population's standard deviation",
-     MEASURE_DEVIATION_POPULATION},
-    {"stddev_samp", "double -> double", "The sample's standard deviation",
-     MEASURE_DEVIATION_SAMPLE},
-    {"sum", "amount", "The sum", MEASURE_SUM},
-    {"var_pop", "double -> double", "The population's variance", MEASURE_VARIANCE_POPULATION},
-    {"var_samp", "double -> double", "The sample's variance", MEASURE_VARIANCE_SAMPLE},
-    {"variance", "double -> double", "The sample's variance", MEASURE_VARIANCE_SAMPLE},
-    {0},
-};
 
 static const AggregateFunction *find(const char *name) {
     for (const AggregateFunction *function = AGGREGATE_FUNCTIONS; function->name; function++)
@@ -60,6 +22,53 @@ static const Type *total_type(const Type *type, bool average) {
     return type_simple(type_is_integer(type) && !average ? TYPE_LONG : TYPE_DOUBLE);
 }
 
+Status aggregate_add_literal(const ExprContext *context, AggregateCall *call, TypeKind kind,
+                             Value value, Error *err) {
+    Expr *literal;
+    TRY(expr_literal(context, type_simple(kind), value, &literal, err));
+    return LIST_PUSH(context->arena, call->arguments, literal, err);
+}
+
+Status aggregate_keep_text(const ExprContext *context, AggregateCall *call, AggregateOrder order,
+                           Error *err) {
+    SCOPED(bytes_release) Bytes text = {.budget = context->arena->budget};
+    TRY(bytes_printf(&text, err, "%s(%s", call->name, call->distinct ? "DISTINCT " : ""));
+    FOR_EACH (argument, call->arguments) {
+        TRY(bytes_append_text(&text, argument == call->arguments.items ? "" : ", ", err));
+        TRY(expr_print(*argument, &text, err));
+    }
+    FOR_EACH (key, order) {
+        TRY(bytes_append_text(&text, key == order.items ? ") WITHIN GROUP (ORDER BY " : ", ", err));
+        TRY(expr_print(key->expr, &text, err));
+        if (call->function->measure == MEASURE_JOINED)
+            TRY(bytes_printf(&text, err, " %s NULLS %s", key->descending ? "DESC" : "ASC",
+                             key->nulls_first ? "FIRST" : "LAST"));
+        else
+            TRY(bytes_append_text(&text, key->descending ? " DESC" : "", err));
+    }
+    TRY(bytes_append_byte(&text, ')', err));
+    return arena_text(context->arena, bytes_slice(&text), &call->text, err);
+}
+
+static Status bind_total(const ExprContext *context, AggregateCall *call, Error *err) {
+    Expr **arguments = call->arguments.items, *first = arguments[0];
+    if (call->function->manner == AGGREGATE_OF_SECOND) {
+        TRY(aggregate_keep_text(context, call, (AggregateOrder){0}, err));
+        arguments[0] = arguments[1];
+        arguments[1] = first;
+    }
+    call->type = total_type(arguments[0]->type, call->function->measure == MEASURE_AVERAGE);
+    return STATUS_OK;
+}
+
+static Status bind_estimate(const ExprContext *context, AggregateCall *call, Error *err) {
+    const Expr *last = call->arguments.items[call->arguments.count - 1];
+    call->nullable = false;
+    if ((call->arguments.count == 2 && last->kind != EXPR_LITERAL) || !sketch_registers(call))
+        return fail_argument(context, call->name, last, "a constant from 0.0003 to 0.39", err);
+    return STATUS_OK;
+}
+
 static Status bind_measure(const ExprContext *context, AggregateCall *call, Error *err) {
     Measure measure = call->function->measure;
     if (measure <= MEASURE_COUNT_IF) {
@@ -70,8 +79,9 @@ static Status bind_measure(const ExprContext *context, AggregateCall *call, Erro
     switch (measure) {
     case MEASURE_SUM:
     case MEASURE_AVERAGE:
-        call->type = total_type(last->type, measure == MEASURE_AVERAGE);
-        return STATUS_OK;
+        return bind_total(context, call, err);
+    case MEASURE_DISTINCT_ESTIMATE:
+        return bind_estimate(context, call, err);
     case MEASURE_MIN:
     case MEASURE_MAX:
     case MEASURE_MIN_BY:
@@ -95,10 +105,19 @@ static Status bind_measure(const ExprContext *context, AggregateCall *call, Erro
 
 Status aggregate_bind(const ExprContext *context, const char *name, Exprs arguments,
                       AggregateCall *out, Error *err) {
+    return aggregate_bind_within(context, name, arguments, (AggregateOrder){0}, out, err);
+}
+
+Status aggregate_bind_within(const ExprContext *context, const char *name, Exprs arguments,
+                             AggregateOrder order, AggregateCall *out, Error *err) {
     const AggregateFunction *function = find(name);
     if (!function)
         return error_set(err, ERR_UNRESOLVED_ROUTINE, "`%s` is no aggregate function", name);
+    if (order.count && function->measure < MEASURE_PERCENTILE_CONTINUOUS)
+        return error_set(err, ERR_INVALID_SQL_SYNTAX__FUNCTION_WITH_UNSUPPORTED_SYNTAX,
+                         "%s does not take WITHIN GROUP", function->name);
     out->function = function;
+    out->text = NULL;
     out->name = function->name;
     out->nullable = true;
     out->legacy = context->legacy;
@@ -106,7 +125,8 @@ Status aggregate_bind(const ExprContext *context, const char *name, Exprs argume
     FOR_EACH (argument, arguments)
         TRY(LIST_PUSH(context->arena, out->arguments, *argument, err));
     TRY(signature_apply(context, out->name, function->signature, out->arguments, &out->type, err));
-    return bind_measure(context, out, err);
+    return function->measure >= MEASURE_MEDIAN ? aggregate_bind_ordered(context, out, order, err)
+                                               : bind_measure(context, out, err);
 }
 
 int aggregate_picks_end(const AggregateCall *call) {
@@ -120,7 +140,11 @@ static const Method *choose_method(Measure measure, const Type *type) {
         return type->physical <= PHYSICAL_F64 ? &TOTAL_METHOD : &PICK_METHOD;
     if (measure <= MEASURE_MAX_BY)
         return &PICK_METHOD;
-    return measure < MEASURE_LIST ? &MOMENTS_METHOD : &COLLECT_METHOD;
+    if (measure <= MEASURE_INTERCEPT)
+        return measure <= MEASURE_KURTOSIS ? &MOMENTS_METHOD : &PAIRS_METHOD;
+    if (measure == MEASURE_DISTINCT_ESTIMATE)
+        return &SKETCH_METHOD;
+    return measure <= MEASURE_SET ? &COLLECT_METHOD : &ORDERED_METHOD;
 }
 
 static size_t find_first_required(const AggregateCall *call) {
@@ -133,11 +157,14 @@ static size_t find_first_required(const AggregateCall *call) {
 Status accumulator_create(Budget *budget, const AggregateCall *call, Accumulator **out,
                           Error *err) {
     Measure measure = call->function->measure;
+    const Method *method = choose_method(measure, call->type);
     TRY(MEMORY_NEW(budget, *out, err));
     **out = (Accumulator){.budget = budget,
                           .call = *call,
                           .measure = measure,
-                          .method = choose_method(measure, call->type),
+                          .method = method,
+                          .state_bytes =
+                              method->state_bytes ? method->state_bytes : sketch_registers(call),
                           .first_required = find_first_required(call)};
     return STATUS_OK;
 }
@@ -156,7 +183,7 @@ void accumulator_destroy(Accumulator **accumulator) {
 }
 
 static Status add_groups(Accumulator *self, uint32_t group_count, Error *err) {
-    size_t size = self->method->state_bytes;
+    size_t size = self->state_bytes;
     if (group_count <= self->group_count)
         return STATUS_OK;
     TRY(memory_reserve(self->budget, group_count, size, &self->states, &self->state_capacity, err));
@@ -209,8 +236,7 @@ Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uin
 
 Reuse accumulator_reuse(const Accumulator *accumulator) {
     const Method *method = accumulator->method;
-    if (method == &COUNT_METHOD || method == &TOTAL_METHOD || method == &MOMENTS_METHOD ||
-        method == &PICK_METHOD)
+    if (method != &COLLECT_METHOD && method != &ORDERED_METHOD)
         return REUSE_ANY;
     return accumulator->measure == MEASURE_SET ? REUSE_ONLY_GROUP : REUSE_NONE;
 }
@@ -222,7 +248,7 @@ Status accumulator_add_group(Accumulator *accumulator, uint32_t group, Accumulat
     if (other_group >= count)
         return STATUS_OK;
     uint8_t *states = other->states;
-    other->states = states + other_group * other->method->state_bytes;
+    other->states = states + other_group * other->state_bytes;
     other->group_count = 1;
     StatusCode status = accumulator->method->merge(accumulator, other, &group, err);
     other->states = states;

@@ -14,12 +14,23 @@ typedef struct AggregateCall {
     bool legacy;   /* made with ANSI mode off */
     bool distinct; /* this and `filter` are for the operator to apply */
     Expr *filter;
+    const char *text; /* as it was written, without its filter, if `arguments` do not show that */
 } AggregateCall;
+
+/* Of WITHIN GROUP (ORDER BY ...). */
+typedef struct AggregateKey {
+    Expr *expr;
+    bool descending, nulls_first;
+} AggregateKey;
+typedef LIST(AggregateKey) AggregateOrder;
 
 bool aggregate_exists(const char *name);
 /* Checks and coerces the arguments, and fills all but `distinct` and `filter`. */
 Status aggregate_bind(const ExprContext *context, const char *name, Exprs arguments,
                       AggregateCall *out, Error *err);
+/* The same with an order, which may be empty. `out->distinct` is already set. */
+Status aggregate_bind_within(const ExprContext *context, const char *name, Exprs arguments,
+                             AggregateOrder order, AggregateCall *out, Error *err);
 
 /* Below zero for first and its like, above zero for last, and else zero. */
 int aggregate_picks_end(const AggregateCall *call);

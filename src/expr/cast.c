@@ -1,5 +1,6 @@
 /* Makes casts: which ones are allowed, and what each is like. A nested cast is one cast for
  * each member. */
+#include "column/text.h"
 #include "expr/function.h"
 
 static bool is_legacy_only(const Type *from, const Type *to) {
@@ -127,7 +128,7 @@ static Status cast_members(const ExprContext *context, Expr *cast, Error *err) {
 
 /* The same type with strings for the decimals in it that may print with an exponent. */
 static Status with_printed_decimals(Arena *arena, const Type *type, const Type **out, Error *err) {
-    *out = type->scale > LEGACY_PLAIN_SCALE ? type_simple(TYPE_STRING) : type;
+    *out = type->scale > JAVA_PLAIN_SCALE ? type_simple(TYPE_STRING) : type;
     if (!type_is_nested(type))
         return STATUS_OK;
     Field *fields;
@@ -203,9 +204,5 @@ const Function CONVERSION_FUNCTIONS[] = {
     CONVERSION("string", TYPE_STRING, "STRING"),
     CONVERSION("timestamp", TYPE_TIMESTAMP, "TIMESTAMP"),
     CONVERSION("tinyint", TYPE_BYTE, "TINYINT"),
-    CONVERSION("to_date", TYPE_DATE, "DATE"),
-    CONVERSION("to_timestamp", TYPE_TIMESTAMP, "TIMESTAMP"),
-    CONVERSION("to_timestamp_ltz", TYPE_TIMESTAMP, "TIMESTAMP"),
-    CONVERSION("to_timestamp_ntz", TYPE_TIMESTAMP_NTZ, "TIMESTAMP_NTZ"),
     {0},
 };

@@ -206,26 +206,12 @@ static Status integer_to_binary(Call *call) {
     return give_text(call);
 }
 
-/* As Java's BigDecimal prints one below 10^-6: "1.5E-7", "0E-10". */
-static Status tiny_decimal_to_string(Call *call) {
-    Int128 unscaled = call->in[0].integer;
-    TRY(text_print(type_decimal(DECIMAL_MAX_PRECISION, 0), value_integer(unscaled), NULL,
-                   &call->text, call->err));
-    size_t point = 1 + (unscaled < 0), more_digits = call->text.size - point;
-    if (more_digits) {
-        TRY(bytes_append_byte(&call->text, 0, call->err));
-        memmove(call->text.data + point + 1, call->text.data + point, more_digits);
-        call->text.data[point] = '.';
-    }
-    TRY(bytes_printf(&call->text, call->err, "E-%zu", source_type(call)->scale - more_digits));
-    return give_text(call);
-}
-
 static Status cast_row(Call *call) {
     const Type *from = source_type(call), *to = call->expr->type;
-    if (to->kind == TYPE_STRING && is_legacy(call) && from->scale > LEGACY_PLAIN_SCALE &&
-        decimal_fits(call->in[0].integer, from->scale - LEGACY_PLAIN_SCALE))
-        return tiny_decimal_to_string(call);
+    if (to->kind == TYPE_STRING && is_legacy(call) && from->kind == TYPE_DECIMAL) {
+        TRY(text_print_java_decimal(from, call->in[0], &call->text, call->err));
+        return give_text(call);
+    }
     if (to->kind == TYPE_STRING) {
         TRY(text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
                            call->err));

@@ -97,6 +97,9 @@ extern const Function OPERATOR_FUNCTIONS[], CONDITIONAL_FUNCTIONS[], CONVERSION_
     DATETIME_FUNCTIONS[], NESTED_FUNCTIONS[];
 extern const Function HIGHER_ORDER_FUNCTIONS[];
 extern const Function SESSION_FUNCTIONS[];
+extern const Function ARRAY_FUNCTIONS[], MAP_FUNCTIONS[], TEXT_FUNCTIONS[], FORMAT_FUNCTIONS[],
+    URL_FUNCTIONS[], HASH_FUNCTIONS[], INTEGER_FUNCTIONS[], RANDOM_FUNCTIONS[],
+    TIME_FORMAT_FUNCTIONS[], TIME_SPAN_FUNCTIONS[], JSON_FUNCTIONS[];
 extern const Function *const FUNCTION_FAMILIES[];
 /* NULL if there is none. */
 const Function *function_find(const char *name);

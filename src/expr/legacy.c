@@ -11,6 +11,7 @@ bool error_is_ansi_only(const Error *err) {
     case ERR_INVALID_ARRAY_INDEX:
     case ERR_INVALID_ARRAY_INDEX_IN_ELEMENT_AT:
     case ERR_INVALID_FRACTION_OF_SECOND:
+    case ERR_INVALID_URL:
     case ERR_NUMERIC_VALUE_OUT_OF_RANGE__WITH_SUGGESTION:
     case ERR_REMAINDER_BY_ZERO:
         return true;

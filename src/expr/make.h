@@ -84,10 +84,6 @@ bool type_is_orderable(const Type *type);
 /* The decimal that holds every value of an integer or decimal type. */
 const Type *type_as_decimal(const Type *type);
 
-/* With ANSI mode off, a decimal with more zeros than this after its point prints with an exponent.
- */
-enum { LEGACY_PLAIN_SCALE = 6 };
-
 /* Whether a cast never fails, and never gives a larger value a smaller result. */
 bool cast_keeps_order(const Type *from, const Type *to, const TimeZone *zone);
 /* Whether, moreover, different values stay different. */

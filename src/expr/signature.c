@@ -16,6 +16,7 @@ typedef struct Parameter {
 static const Parameter PARAMETERS[] = {
     {"any", "a value", TYPE_NULL, ~0U},
     {"boolean", "a BOOLEAN", TYPE_BOOLEAN, 0},
+    {"byte", "a TINYINT", TYPE_BYTE, 0},
     {"int", "an INT", TYPE_INT, 0},
     {"long", "a BIGINT", TYPE_LONG, 0},
     {"double", "a DOUBLE", TYPE_DOUBLE, 0},
@@ -23,6 +24,7 @@ static const Parameter PARAMETERS[] = {
     {"binary", "a BINARY", TYPE_BINARY, 0},
     {"date", "a DATE", TYPE_DATE, 0},
     {"timestamp", "a TIMESTAMP", TYPE_TIMESTAMP, 0},
+    {"wall", "a TIMESTAMP_NTZ", TYPE_TIMESTAMP_NTZ, 0},
     {"time", "a TIMESTAMP or TIMESTAMP_NTZ", TYPE_TIMESTAMP, KIND(TYPE_TIMESTAMP_NTZ)},
     {"bytes", "a STRING or BINARY", TYPE_STRING, KIND(TYPE_BINARY)},
     {"float", "a FLOAT or DOUBLE", TYPE_DOUBLE, KIND(TYPE_FLOAT)},

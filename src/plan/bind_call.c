@@ -1,5 +1,7 @@
 /* Binds calls: operators that have makers of their own, aggregates and plain functions. */
+#include "delta/schema.h"
 #include "plan/binding.h"
+#include "syntax/parser.h"
 
 #include "plan/explain.h"
 
@@ -101,6 +103,8 @@ static Status check_modifiers(const AstExpr *ast, bool is_aggregate, Error *err)
         refused = "IGNORE NULLS";
     else if (!is_aggregate && (ast->distinct || ast->filter))
         refused = ast->distinct ? "DISTINCT" : "FILTER";
+    else if (!is_aggregate && ast->within)
+        refused = "WITHIN GROUP";
     if (refused)
         return error_set(err, ERR_INVALID_SQL_SYNTAX__FUNCTION_WITH_UNSUPPORTED_SYNTAX,
                          "the function %s does not take %s", ast->name, refused);
@@ -112,6 +116,17 @@ static bool counts_rows(const AstExpr *ast) {
     return strcasecmp(ast->name, "count") == 0 && only && !ast->distinct &&
            ((only->kind == AST_STAR && !only->parts.count) ||
             (only->kind == AST_LITERAL && slice_is_word(only->value, "1")));
+}
+
+static Status bind_within(const Clause *inner, const AstExpr *ast, AggregateOrder *out) {
+    if (!ast->within)
+        return STATUS_OK;
+    FOR_EACH (written, ast->within->order) {
+        AggregateKey key = {.descending = written->descending, .nulls_first = written->nulls_first};
+        TRY(bind_expr(inner, written->expr, &key.expr));
+        TRY(LIST_PUSH(inner->binder->arena, *out, key, inner->binder->err));
+    }
+    return STATUS_OK;
 }
 
 Status bind_aggregate_call(const Clause *inner, const AstExpr *ast, AggregateCall *out) {
@@ -135,9 +150,10 @@ Status bind_aggregate_call(const Clause *inner, const AstExpr *ast, AggregateCal
                          binder->err));
         TRY(LIST_PUSH(binder->arena, arguments, yes, binder->err));
     }
-    *out = (AggregateCall){0};
-    TRY(aggregate_bind(binder->expressions, ast->name, arguments, out, binder->err));
-    out->distinct = ast->distinct;
+    AggregateOrder order = {0};
+    TRY(bind_within(inner, ast, &order));
+    *out = (AggregateCall){.distinct = ast->distinct};
+    TRY(aggregate_bind_within(binder->expressions, ast->name, arguments, order, out, binder->err));
     return ast->filter ? bind_predicate(inner, ast->filter, &out->filter) : STATUS_OK;
 }
 
@@ -159,6 +175,22 @@ static Status bind_aggregate(const Clause *clause, const AstExpr *ast, Expr **ou
 
 /* ---- Any call ---- */
 
+/* Replaces a schema, in DDL or as JSON, with a NULL of that type. */
+static Status bind_schema_text(Binder *binder, Expr **schema) {
+    Value text = (*schema)->literal;
+    if ((*schema)->kind != EXPR_LITERAL || (*schema)->type->kind != TYPE_STRING || text.is_null)
+        return error_set(binder->err, ERR_INVALID_SCHEMA__NON_STRING_LITERAL,
+                         "a schema must be a constant string, as in 'id INT, name STRING'");
+    const Type *type;
+    AstType *ast;
+    if (text.bytes.data[strspn(text.bytes.data, " \t\r\n")] == '{'
+            ? type_from_json(binder->arena, text.bytes, &type, binder->err) != STATUS_OK
+            : parse_schema(binder->arena, text.bytes, &ast, binder->err) != STATUS_OK ||
+                  bind_type(binder->arena, ast, &type, binder->err) != STATUS_OK)
+        return error_prefix(binder->err, "in the schema '%.*s'", SLICE_ARGS(text.bytes));
+    return expr_literal(binder->expressions, type, VALUE_NULL, schema, binder->err);
+}
+
 Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     if (is_window_call(ast))
@@ -175,5 +207,7 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
         return bind_struct(clause, ast, out);
     Exprs arguments = {0};
     TRY(bind_arguments(clause, ast, &arguments));
+    if (strcasecmp(ast->name, "from_json") == 0 && arguments.count > 1)
+        TRY(bind_schema_text(binder, &arguments.items[1]));
     return expr_call(binder->expressions, ast->name, arguments, out, binder->err);
 }

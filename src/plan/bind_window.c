@@ -283,11 +283,13 @@ static Status bind_own_arguments(Over *over, const WindowFunction *function, Exp
 static Status bind_own_function(Over *over, const WindowFunction *function) {
     Error *err = over->binder->err;
     const AstExpr *ast = over->ast;
-    if (ast->distinct || ast->filter || (ast->ignore_nulls && function->kind != WINDOW_NTH))
+    if (ast->distinct || ast->filter || ast->within ||
+        (ast->ignore_nulls && function->kind != WINDOW_NTH))
         return error_set(err, ERR_INVALID_SQL_SYNTAX__FUNCTION_WITH_UNSUPPORTED_SYNTAX,
                          "the function %s does not take %s", function->name,
                          ast->distinct ? "DISTINCT"
                          : ast->filter ? "FILTER"
+                         : ast->within ? "WITHIN GROUP"
                                        : "IGNORE NULLS");
     Exprs arguments = {0};
     TRY(bind_exprs(&over->inner, ast->arguments, &arguments));

@@ -12,9 +12,13 @@ Status explain_expressions(Exprs expressions, const char *separator, Bytes *out,
 }
 
 Status explain_call(const AggregateCall *call, Bytes *out, Error *err) {
-    TRY(bytes_printf(out, err, "%s(%s", call->name, call->distinct ? "DISTINCT " : ""));
-    TRY(explain_expressions(call->arguments, ", ", out, err));
-    TRY(bytes_append_text(out, call->arguments.count ? ")" : "1)", err));
+    if (call->text) {
+        TRY(bytes_append_text(out, call->text, err));
+    } else {
+        TRY(bytes_printf(out, err, "%s(%s", call->name, call->distinct ? "DISTINCT " : ""));
+        TRY(explain_expressions(call->arguments, ", ", out, err));
+        TRY(bytes_append_text(out, call->arguments.count ? ")" : "1)", err));
+    }
     if (!call->filter)
         return STATUS_OK;
     TRY(bytes_append_text(out, " FILTER (WHERE ", err));

@@ -140,6 +140,7 @@ struct AstExpr {
             bool ignore_nulls;
             AstExpr *filter;
             AstWindow *window;
+            AstWindow *within; /* of WITHIN GROUP, which has only an order */
         };
         AstRelation *query;
     };

@@ -178,6 +178,13 @@ static Status parse_call_arguments(Parser *p, const Token *function, AstExpr *ca
         call->distinct = !parser_accept(p, "ALL") && parser_accept(p, "DISTINCT");
     TRY(parse_list(p, token_match(function, "STRUCT") ? parse_named_expression : parse_argument,
                    arguments));
+    if (arguments->count == 3 &&
+        token_match(function, "DATEADD|DATE_ADD|DATEDIFF|DATE_DIFF|TIMEDIFF") &&
+        token_is_name(function + 2) && token_match(function + 3, ",")) {
+        call->name = token_match(function, "DATEADD|DATE_ADD") ? "timestampadd" : "timestampdiff";
+        AstExpr **unit = arguments->items;
+        TRY(make_literal(p, function + 2, LITERAL_STRING, (*unit)->text, unit));
+    }
     call->ignore_nulls = parser_accept(p, "IGNORE NULLS");
     return parser_expect(p, ")");
 }
@@ -192,6 +199,15 @@ static Status parse_over(Parser *p, AstExpr *call) {
     return STATUS_OK;
 }
 
+static Status parse_within(Parser *p, AstExpr *call) {
+    TRY(ARENA_NEW(p->arena, call->within, p->err));
+    TRY(parser_expect(p, "( ORDER BY"));
+    TRY(parse_sort_keys(p, &call->within->order));
+    FOR_EACH (key, call->within->order)
+        TRY(deepen(p, call, key->expr->depth));
+    return parser_expect(p, ")");
+}
+
 static Status parse_call(Parser *p, const Token *first, AstName name, AstExpr **out) {
     if (name.parts.count > 1)
         return error_at(name.position, p->err, ERR_UNRESOLVED_ROUTINE, "there is no function %s",
@@ -202,7 +218,8 @@ static Status parse_call(Parser *p, const Token *first, AstName name, AstExpr **
     TRY(parse_call_arguments(p, first, call));
     FOR_EACH (argument, call->arguments)
         TRY(deepen(p, call, (*argument)->depth));
-    TRY(parser_refuse(p, "WITHIN GROUP"));
+    if (parser_accept(p, "WITHIN GROUP"))
+        TRY(parse_within(p, call));
     if (parser_accept(p, "FILTER (")) {
         TRY(parser_expect(p, "WHERE"));
         TRY(parse_expression(p, &call->filter));

@@ -5,7 +5,7 @@
 enum { VALUES, GROUPS };
 
 static Status start(Accumulator *self, Error *err) {
-    const Type *types[] = {self->call.type->fields[0].type, type_simple(TYPE_INT)};
+    const Type *types[] = {self->call.arguments.items[0]->type, type_simple(TYPE_INT)};
     if (self->measure == MEASURE_SET)
         return self->distinct ? STATUS_OK
                               : key_table_create(self->budget, types, 2, &self->distinct, err);
@@ -70,10 +70,10 @@ static Status merge_collect(Accumulator *self, Accumulator *other, const uint32_
                           err);
 }
 
-static Status finish_collect(Accumulator *self, Vector **out, Error *err) {
+Status finish_lists(Accumulator *self, const Type *type, Vector **out, Error *err) {
     SCOPED(pairs_release) Pairs pairs = {0};
     TRY(take_pairs(self, &pairs, err));
-    TRY(vector_create(self->budget, self->call.type, self->group_count, out, err));
+    TRY(vector_create(self->budget, type, self->group_count, out, err));
     ListEntry *entries = (*out)->values;
     uint32_t count = pairs.values->count, *sizes = self->states;
     for (uint32_t i = 0; i < count; i++)
@@ -88,4 +88,9 @@ static Status finish_collect(Accumulator *self, Vector **out, Error *err) {
                          &(*out)->children[0], err);
 }
 
+static Status finish_collect(Accumulator *self, Vector **out, Error *err) {
+    return finish_lists(self, self->call.type, out, err);
+}
+
+const Method ORDERED_METHOD = {sizeof(uint32_t), update_collect, merge_collect, finish_ordered};
 const Method COLLECT_METHOD = {sizeof(uint32_t), update_collect, merge_collect, finish_collect};

@@ -1,10 +1,11 @@
-/* Variances and standard deviations by Welford's method, with the operations in Spark's order. */
+/* Variances, standard deviations, skewness and kurtosis by Welford's method, with the operations in
+ * Spark's order. */
 #include <math.h>
 
 #include "expr/accumulator.h"
 
 typedef struct Moments {
-    double count, mean, squares;
+    double count, mean, squares, cubes, fourths;
 } Moments;
 
 static Status update_moments(Accumulator *self, const Update *update, Error *err) {
@@ -15,8 +16,25 @@ static Status update_moments(Accumulator *self, const Update *update, Error *err
         double step = delta / ++moments->count;
         moments->mean += step;
         moments->squares += delta * (delta - step);
+        if (self->measure < MEASURE_SKEWNESS)
+            continue;
+        moments->cubes =
+            moments->cubes - 3 * step * moments->squares + delta * (delta * delta - step * step);
+        moments->fourths = moments->fourths - 4 * step * moments->cubes -
+                           6 * (step * step) * moments->squares +
+                           delta * (delta * (delta * delta) - step * (step * step));
     }
     return STATUS_OK;
+}
+
+static void merge_higher(Moments *a, const Moments *b, double delta, double step) {
+    double m = a->count, n = b->count;
+    a->fourths = a->fourths + b->fourths +
+                 step * step * step * delta * m * n * (m * m - m * n + n * n) +
+                 6 * step * step * (m * m * b->squares + n * n * a->squares) +
+                 4 * step * (m * b->cubes - n * a->cubes);
+    a->cubes = a->cubes + b->cubes + step * step * delta * m * n * (m - n) +
+               3 * step * (m * b->squares - n * a->squares);
 }
 
 static Status merge_moments(Accumulator *self, Accumulator *other, const uint32_t *groups,
@@ -31,6 +49,7 @@ static Status merge_moments(Accumulator *self, Accumulator *other, const uint32_
         }
         double count = moments->count + part->count, delta = part->mean - moments->mean;
         double step = delta / count;
+        merge_higher(moments, part, delta, step);
         moments->mean += step * part->count;
         moments->squares =
             moments->squares + part->squares + delta * step * moments->count * part->count;
@@ -47,8 +66,14 @@ static Status finish_moments(Accumulator *self, Vector **out, Error *err) {
     for (uint32_t i = 0; i < self->group_count; i++) {
         const Moments *moments = (const Moments *)self->states + i;
         Value value = VALUE_NULL;
-        if (moments->count > sample) {
-            double variance = moments->squares / (moments->count - sample);
+        double squares = moments->squares;
+        if (measure == MEASURE_SKEWNESS && squares != 0) {
+            value = value_real(sqrt(moments->count) * moments->cubes /
+                               sqrt(squares * squares * squares));
+        } else if (measure == MEASURE_KURTOSIS && squares != 0) {
+            value = value_real(moments->count * moments->fourths / (squares * squares) - 3);
+        } else if (measure < MEASURE_SKEWNESS && moments->count > sample) {
+            double variance = squares / (moments->count - sample);
             value = value_real(root ? sqrt(variance) : variance);
         }
         TRY(vector_set(*out, i, value, err));

@@ -13,6 +13,9 @@ typedef struct __attribute__((packed, aligned(8))) Total {
     int64_t count;
 } Total;
 
+/* What a sum stays at once it has left 128 bits. It fits no type. */
+#define OVERFLOWED ((Int128)((UInt128)1 << 127))
+
 /* Each step takes one value into a total, and is true on overflow. */
 static inline bool sum_narrow(Total *total, Int128 value) {
     total->integer += value;
@@ -20,8 +23,9 @@ static inline bool sum_narrow(Total *total, Int128 value) {
 }
 static inline bool sum_wide(Total *total, Int128 value) {
     Int128 sum;
-    bool overflow = __builtin_add_overflow(total->integer, value, &sum);
-    total->integer = sum;
+    bool overflow = __builtin_add_overflow(total->integer, value, &sum) ||
+                    total->integer == OVERFLOWED || value == OVERFLOWED;
+    total->integer = overflow ? OVERFLOWED : sum;
     return overflow;
 }
 static inline bool sum_real(Total *total, double value) {
@@ -193,6 +197,10 @@ static const Type *input_type(const Accumulator *self) {
     return self->call.arguments.items[0]->type;
 }
 
+static bool tries(const Accumulator *self) {
+    return self->call.function->manner == AGGREGATE_TRIES;
+}
+
 static Status fail_overflow(const Accumulator *self, Error *err) {
     return error_set(err,
                      type_is_interval(self->call.type)
@@ -218,7 +226,7 @@ static Status update_total(Accumulator *self, const Update *update, Error *err) 
         !type_is_float(vector->type))
         overflow = sum_in_lanes(&fold, vector->type, self->group_count);
     overflow |= FOLDS[self->measure][vector->type->physical](&fold);
-    return overflow ? fail_overflow(self, err) : STATUS_OK;
+    return overflow && !tries(self) ? fail_overflow(self, err) : STATUS_OK;
 }
 
 static bool combine_reals(Measure measure, Total *total, double value) {
@@ -237,8 +245,10 @@ static Status merge_total(Accumulator *self, Accumulator *other, const uint32_t 
     for (uint32_t i = 0; i < other->group_count; i++) {
         const Total *part = (const Total *)other->states + i;
         Total *total = (Total *)self->states + groups[i];
-        if (part->count && (is_real ? combine_reals(self->measure, total, part->real)
-                                    : STEPS[self->measure](total, part->integer)))
+        if (part->count &&
+            (is_real ? combine_reals(self->measure, total, part->real)
+                     : STEPS[self->measure](total, part->integer)) &&
+            !tries(self))
             return fail_overflow(self, err);
         total->count += part->count;
     }
@@ -272,10 +282,11 @@ static Status finish_total(Accumulator *self, Vector **out, Error *err) {
         Value value = VALUE_NULL;
         const Type *type = self->call.type;
         if (total->count && !total_value(self, total, &value)) {
-            if (!self->call.legacy || type_is_interval(type))
+            if (!tries(self) && (!self->call.legacy || type_is_interval(type)))
                 return fail_overflow(self, err);
-            value = type_is_integer(type) ? value_integer(integer_wrap(type, value.integer))
-                                          : VALUE_NULL;
+            value = !tries(self) && type_is_integer(type)
+                        ? value_integer(integer_wrap(type, value.integer))
+                        : VALUE_NULL;
         }
         TRY(vector_set(*out, i, value, err));
     }

@@ -25,3 +25,9 @@ Status time_arithmetic_row(Call *call);
 Status fail_divide_by_zero(Call *call);
 /* The same day so many months on, or that month's last. */
 int64_t add_months(int32_t days, int64_t months);
+/* By months or by microseconds, of which whole days go by the wall clock. False on overflow. */
+bool timestamp_move(const TimeZone *zone, int64_t micros, Int128 months, Int128 amount,
+                    int64_t *out);
+/* The date that the first three arguments name. */
+Status call_make_days(Call *call, int64_t *out);
+Status call_find_zone(Call *call, size_t index, const TimeZone **out);

@@ -142,15 +142,18 @@ Status bind_map(Binding *binding) {
                      &binding->replacement, binding->err);
 }
 
-Status bind_map_from_arrays(Binding *binding) {
-    const Field *key = argument_type(binding->call, 0)->fields;
-    const Field *value = argument_type(binding->call, 1)->fields;
+Status bind_map_of(Binding *binding, const Field *key, const Field *value) {
     if (!type_is_orderable(key->type))
         return error_set(binding->err, ERR_DATATYPE_MISMATCH__INVALID_MAP_KEY_TYPE,
                          "the key of a map cannot be or hold a map, but is %s",
                          type_name(key->type).text);
     return type_map(binding->context->arena, key->type, value->type, value->nullable,
                     &binding->call->type, binding->err);
+}
+
+Status bind_map_from_arrays(Binding *binding) {
+    return bind_map_of(binding, argument_type(binding->call, 0)->fields,
+                       argument_type(binding->call, 1)->fields);
 }
 
 /* Sets `*repeated` to a key that the map has twice, or to ROW_NONE. */

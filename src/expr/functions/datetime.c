@@ -1,9 +1,6 @@
 /* The parts of dates, timestamps and intervals, and the functions that move and make them. */
 #include "expr/functions/arithmetic.h"
 
-#define MICROS_PER_MINUTE (60 * MICROS_PER_SECOND)
-#define MICROS_PER_HOUR (60 * MICROS_PER_MINUTE)
-
 typedef enum Part {
     PART_NONE,
     PART_YEAR,
@@ -59,15 +56,6 @@ static Part find_part(const char *const *spellings, size_t count, Slice name) {
     return PART_NONE;
 }
 
-static int64_t floor_modulo(int64_t value, int64_t divisor) {
-    return value % divisor + (value % divisor < 0 ? divisor : 0);
-}
-
-/* Monday is 0. */
-static int64_t weekday(int64_t days) {
-    return floor_modulo(days + 3, 7);
-}
-
 static int64_t first_of_month(int32_t year, int32_t month) {
     return calendar_to_days((CivilDate){year, month, 1});
 }
@@ -75,7 +63,7 @@ static int64_t first_of_month(int32_t year, int32_t month) {
 static int64_t part_of_date(int32_t days, Part part) {
     /* A week belongs to the year that its Thursday is in. */
     if (part == PART_WEEK || part == PART_WEEK_YEAR)
-        days = (int32_t)(days - weekday(days) + 3);
+        days = (int32_t)(days - calendar_weekday(days) + 3);
     CivilDate date = calendar_from_days(days);
     switch (part) {
     case PART_QUARTER:
@@ -87,10 +75,10 @@ static int64_t part_of_date(int32_t days, Part part) {
     case PART_DAY:
         return date.day;
     case PART_DAY_FROM_SUNDAY:
-        return (weekday(days) + 1) % 7 + 1;
+        return (calendar_weekday(days) + 1) % 7 + 1;
     case PART_DAY_FROM_MONDAY:
     case PART_WEEKDAY:
-        return weekday(days) + (part == PART_DAY_FROM_MONDAY);
+        return calendar_weekday(days) + (part == PART_DAY_FROM_MONDAY);
     case PART_DAY_OF_YEAR:
         return days - first_of_month(date.year, 1) + 1;
     default:
@@ -173,7 +161,7 @@ static Status bind_extract(Binding *binding) {
 
 static int64_t truncate_days(int32_t days, Part part) {
     if (part >= PART_WEEK)
-        return part == PART_WEEK ? days - weekday(days) : days;
+        return part == PART_WEEK ? days - calendar_weekday(days) : days;
     CivilDate date = calendar_from_days(days);
     int32_t months = part == PART_YEAR ? 12 : part == PART_QUARTER ? 3 : 1;
     return first_of_month(date.year, date.month - (date.month - 1) % months);
@@ -230,7 +218,7 @@ static Status last_day(Call *call) {
     return give_checked(call, calendar_to_days(date));
 }
 
-static Status make_date(Call *call) {
+Status call_make_days(Call *call, int64_t *out) {
     CivilDate date = {(int32_t)call->in[0].integer, (int32_t)call->in[1].integer,
                       (int32_t)call->in[2].integer};
     if (date.month < 1 || date.month > 12 || date.day < 1 ||
@@ -238,7 +226,14 @@ static Status make_date(Call *call) {
         return error_set(call->err, ERR_DATETIME_FIELD_OUT_OF_BOUNDS__WITH_SUGGESTION,
                          "there is no day %d of month %d in the year %d", date.day, date.month,
                          date.year);
-    return give_checked(call, calendar_to_days(date));
+    *out = calendar_to_days(date);
+    return STATUS_OK;
+}
+
+static Status make_date(Call *call) {
+    int64_t days;
+    TRY(call_make_days(call, &days));
+    return give_checked(call, days);
 }
 
 /* For these two, the variant is how many of the stored units make one of the number's. */
@@ -270,12 +265,17 @@ static Status current_timezone(Call *call) {
     return give_bytes(call, slice_of(zone_name(call->expr->zone)));
 }
 
+Status call_find_zone(Call *call, size_t index, const TimeZone **out) {
+    if (zone_find(call->in[index].bytes, out))
+        return STATUS_OK;
+    return error_set(call->err, ERR_INVALID_TIMEZONE, "there is no time zone %s",
+                     call_argument_text(call, index).text);
+}
+
 /* The variant is whether the clock goes from UTC to the zone. */
 static Status shift_zone(Call *call) {
     const TimeZone *zone;
-    if (!zone_find(call->in[1].bytes, &zone))
-        return error_set(call->err, ERR_INVALID_TIMEZONE, "there is no time zone %s",
-                         call_argument_text(call, 1).text);
+    TRY(call_find_zone(call, 1, &zone));
     return give_integer(
         call, (call->variant ? zone_to_local : zone_to_utc)(zone, (int64_t)call->in[0].integer));
 }

@@ -1,9 +1,9 @@
 /* Between strings, code points, hexadecimal and base 64. */
-#include <ctype.h>
 #include <utf8proc.h>
 
 #include "base/system.h"
-#include "expr/function.h"
+#include "column/text.h"
+#include "expr/functions/strings.h"
 
 static const char BASE64_DIGITS[] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -34,17 +34,24 @@ static Status bind_hex(Binding *binding) {
     return bind_coerce(binding, 0, type_simple(type_is_numeric(type) ? TYPE_LONG : TYPE_STRING));
 }
 
+Status append_hex(Call *call, Slice bytes, const char *digits) {
+    TRY(call_check_size(call, call->text.size + 2 * bytes.size));
+    TRY(bytes_reserve(&call->text, 2 * bytes.size, call->err));
+    uint8_t *out = call->text.data + call->text.size;
+    for (size_t i = 0; i < bytes.size; i++) {
+        out[2 * i] = (uint8_t)digits[(uint8_t)bytes.data[i] >> 4];
+        out[2 * i + 1] = (uint8_t)digits[bytes.data[i] & 15];
+    }
+    call->text.size += 2 * bytes.size;
+    return STATUS_OK;
+}
+
 static Status hex(Call *call) {
     if (argument_type(call->expr, 0)->kind == TYPE_LONG) {
         TRY(bytes_printf(&call->text, call->err, "%llX", (unsigned long long)call->in[0].integer));
         return give_text(call);
     }
-    Slice bytes = call->in[0].bytes;
-    TRY(call_check_size(call, 2 * bytes.size));
-    TRY(bytes_reserve(&call->text, 2 * bytes.size, call->err));
-    for (size_t i = 0; i < 2 * bytes.size; i++)
-        call->text.data[call->text.size++] =
-            (uint8_t) "0123456789ABCDEF"[(uint8_t)bytes.data[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    TRY(append_hex(call, call->in[0].bytes, "0123456789ABCDEF"));
     return give_text(call);
 }
 
@@ -53,10 +60,10 @@ static Status unhex(Call *call) {
     Slice text = call->in[0].bytes;
     unsigned byte = 0;
     for (size_t i = 0; i < text.size; i++) {
-        int digit = (uint8_t)text.data[i];
-        if (digit >= 0x80 || !isxdigit(digit))
+        int digit = digit_value(text.data[i]);
+        if (digit >= 16)
             return give_null(call);
-        byte = byte << 4 | (unsigned)(isdigit(digit) ? digit - '0' : tolower(digit) - 'a' + 10);
+        byte = byte << 4 | (unsigned)digit;
         if ((text.size - i) % 2)
             TRY(bytes_append_byte(&call->text, (uint8_t)byte, call->err));
     }
@@ -82,25 +89,55 @@ static Status base64(Call *call) {
     return give_text(call);
 }
 
-/* As MIME says, what is no digit is passed over. */
 static Status unbase64(Call *call) {
-    Slice text = call->in[0].bytes;
-    unsigned pending = 0, bits = 0;
-    for (size_t i = 0; i < text.size && text.data[i] != '='; i++) {
-        const char *digit = text.data[i] ? strchr(BASE64_DIGITS, text.data[i]) : NULL;
-        if (!digit)
-            continue;
-        pending = pending << 6 | (unsigned)(digit - BASE64_DIGITS);
-        bits += 6;
-        if (bits >= 8) {
-            bits -= 8;
-            TRY(bytes_append_byte(&call->text, (uint8_t)(pending >> bits), call->err));
-        }
-    }
-    if (bits == 6)
+    bool is_valid;
+    TRY(text_parse_base64(call->in[0].bytes, &call->text, &is_valid, call->err));
+    if (!is_valid)
         return error_set(call->err, ERR_CONVERSION_INVALID_INPUT, "the value %s is not base 64",
                          call_argument_text(call, 0).text);
     return give_text(call);
+}
+
+/* Only digits and blanks, and at the end any padding that is right. */
+static bool is_strict_base64(Slice text) {
+    size_t digits = 0, padding = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '=')
+            padding++;
+        else if (!padding && memchr(BASE64_DIGITS, text.data[i], 64))
+            digits++;
+        else if (!memchr(" \t\r\n", text.data[i], 4))
+            return false;
+    }
+    return !padding || (padding <= 2 && (digits + padding) % 4 == 0);
+}
+
+static Status to_binary(Call *call) {
+    Slice format = call->argument_count > 1 ? call->in[1].bytes : SLICE("hex");
+    if (slice_is_word(format, "utf-8") || slice_is_word(format, "utf8"))
+        return give_bytes(call, call->in[0].bytes);
+    if (slice_is_word(format, "hex"))
+        TRY(unhex(call));
+    else if (slice_is_word(format, "base64") && is_strict_base64(call->in[0].bytes))
+        return unbase64(call);
+    if (slice_is_word(format, "hex") && !call->out.is_null)
+        return STATUS_OK;
+    return error_set(call->err, ERR_CONVERSION_INVALID_INPUT,
+                     "the value %s is not in the format %.*s; try_to_binary gives NULL instead",
+                     call_argument_text(call, 0).text, SLICE_ARGS(format));
+}
+
+static Status bind_to_binary(Binding *binding) {
+    Value format = VALUE_NULL;
+    if (binding->count > 1)
+        TRY(bind_literal(binding, 1, &format));
+    if (format.is_null || binding->call->function->flags & FUNCTION_TRY ||
+        slice_is_word(format.bytes, "hex") || slice_is_word(format.bytes, "base64") ||
+        slice_is_word(format.bytes, "utf-8") || slice_is_word(format.bytes, "utf8"))
+        return STATUS_OK;
+    return error_set(binding->err, ERR_DATATYPE_MISMATCH__INVALID_ARG_VALUE,
+                     "the format of to_binary is 'hex', 'base64' or 'utf-8', but got '%.*s'",
+                     SLICE_ARGS(format.bytes));
 }
 
 static Status uuid(Call *call) {
@@ -115,7 +152,16 @@ const Function ENCODING_FUNCTIONS[] = {
     {"base64", "binary -> string", "Bytes in base 64", .row = base64},
     {"char", "long -> string", "The same as chr", .row = character},
     {"chr", "long -> string", "The character with a code, modulo 256", .row = character},
+    {"decode", "any any any*",
+     "Text from bytes in a character set; or, of more arguments, the result that follows a match",
+     decode_bytes, .bind = bind_decode, .flags = FUNCTION_CAN_FAIL},
+    {"encode", "string string -> binary", "Text as bytes in a character set", encode_text,
+     .flags = FUNCTION_CAN_FAIL},
     {"hex", "any -> string", "A number or bytes in hexadecimal", hex, .bind = bind_hex},
+    {"to_binary", "string string? -> binary", "Bytes from hex, base64 or utf-8", to_binary,
+     .bind = bind_to_binary, .flags = FUNCTION_CAN_FAIL},
+    {"try_to_binary", "string string? -> binary", "As to_binary, but NULL for a bad text",
+     to_binary, .bind = bind_to_binary, .flags = FUNCTION_TRY},
     {"unbase64", "string -> binary", "Bytes from base 64", unbase64, .flags = FUNCTION_CAN_FAIL},
     {"unhex", "string -> binary", "Bytes from hexadecimal", unhex, .flags = FUNCTION_GIVES_NULL},
     {"uuid", "-> string", "A random UUID", uuid, .flags = FUNCTION_VOLATILE},

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/system.h"
 #include "column/decimal.h"
 #include "column/text.h"
 #include "expr/function.h"
@@ -179,55 +178,6 @@ static Status bit_count(Call *call) {
     return give_integer(call, __builtin_popcountll((uint64_t)call->in[0].integer));
 }
 
-/* Spark's XORShiftRandom starts from two rounds of Scala's MurmurHash3 over the seed's bytes. */
-static uint32_t hash_seed(uint64_t seed, uint32_t hash) {
-    for (int shift = 32; shift >= 0; shift -= 32) {
-        uint32_t word = __builtin_bswap32((uint32_t)(seed >> shift)) * 0xcc9e2d51;
-        hash ^= (word << 15 | word >> 17) * 0x1b873593;
-        hash = (hash << 13 | hash >> 19) * 5 + 0xe6546b64;
-    }
-    hash ^= sizeof seed;
-    hash = (hash ^ hash >> 16) * 0x85ebca6b;
-    hash = (hash ^ hash >> 13) * 0xc2b2ae35;
-    return hash ^ hash >> 16;
-}
-
-static uint64_t next_bits(uint64_t *state, int bits) {
-    *state ^= *state << 21;
-    *state ^= *state >> 35;
-    *state ^= *state << 4;
-    return *state & ((UINT64_C(1) << bits) - 1);
-}
-
-static void release_generator(void *state) {
-    memory_free(&state);
-}
-
-static Status random_real(Call *call) {
-    uint64_t *state = call->state;
-    if (!state) {
-        TRY(MEMORY_NEW(call->budget, state, call->err));
-        call->state = state;
-        call->release_state = release_generator;
-        uint64_t seed = 0;
-        if (!call->argument_count)
-            system_random(&seed, sizeof seed);
-        else if (!call->in[0].is_null)
-            seed = (uint64_t)call->in[0].integer;
-        /* Each evaluator stands for one of Spark's partitions, and so adds its number. */
-        seed += atomic_fetch_add(&((Expr *)call->expr)->evaluators, 1);
-        uint32_t low = hash_seed(seed, 0x3c074a61);
-        *state = (uint64_t)hash_seed(seed, low) << 32 | low;
-    }
-    uint64_t high = next_bits(state, 26);
-    return give_real(call, (double)(high << 27 | next_bits(state, 27)) * 0x1p-53);
-}
-
-static Status bind_random(Binding *binding) {
-    Value seed;
-    return binding->count ? bind_literal(binding, 0, &seed) : STATUS_OK;
-}
-
 #define REAL(name, function, description)                                                          \
     { name, "double -> double", description, .row = real_##function }
 #define LOGARITHM(name, description)                                                               \
@@ -236,12 +186,6 @@ static Status bind_random(Binding *binding) {
     {                                                                                              \
         name, "number int?", description, round_number,                                            \
             .bind = (binder), .flags = FUNCTION_CAN_FAIL, .variant = (rounding)                    \
-    }
-#define RANDOM(name)                                                                               \
-    {                                                                                              \
-        name, "word? -> double", "A random number from 0 up to 1, from a seed if one is given",    \
-            random_real, .bind = bind_random,                                                      \
-                         .flags = FUNCTION_VOLATILE | FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL     \
     }
 
 const Function MATH_FUNCTIONS[] = {
@@ -278,8 +222,6 @@ const Function MATH_FUNCTIONS[] = {
      .row = real_pow},
     {"power", "double double -> double", "The same as pow", .row = real_pow},
     REAL("radians", radians, "Degrees as radians"),
-    RANDOM("rand"),
-    RANDOM("random"),
     REAL("rint", rint, "The nearest whole number, half to even"),
     ROUNDING("round", bind_round, ROUND_HALF_UP, "Rounds half away from zero"),
     REAL("sec", sec, "The secant"),

@@ -1,8 +1,6 @@
 /* Reads structs, arrays and maps, and holds the table of their functions. */
 #include "expr/functions/nested.h"
 
-#include <stdlib.h>
-
 #include "base/name.h"
 #include "column/compare.h"
 #include "expr/select.h"
@@ -50,11 +48,10 @@ static Status access_element(Call *call, Vector **out) {
                          out, call->err);
 }
 
-/* Widens the elements or keys of the first argument, and the second argument, to one type. */
-static Status bind_search(Binding *binding) {
+Status bind_element(Binding *binding, size_t index) {
     const ExprContext *context = binding->context;
     const Type *list = binding->arguments[0]->type, *common;
-    const Type *element = list->fields[0].type, *sought = binding->arguments[1]->type;
+    const Type *element = list->fields[0].type, *sought = binding->arguments[index]->type;
     TRY(expr_common_type(context, element, sought, &common, binding->err));
     if (!common || (common != element && element->kind == TYPE_STRING) ||
         (common != sought && sought->kind == TYPE_STRING && list->kind == TYPE_ARRAY))
@@ -63,8 +60,7 @@ static Status bind_search(Binding *binding) {
                                                 : ERR_DATATYPE_MISMATCH__ARRAY_FUNCTION_DIFF_TYPES,
                          "%s cannot look for a value of the type %s in %s", binding->name,
                          type_name(sought).text, type_name(list).text);
-    TRY(check_orderable(binding->name, common, binding->err));
-    TRY(bind_coerce(binding, 1, common));
+    TRY(bind_coerce(binding, index, common));
     if (type_equals(common, element))
         return STATUS_OK;
     const Field *last = &list->fields[list->field_count - 1];
@@ -72,6 +68,11 @@ static Status bind_search(Binding *binding) {
             ? type_map(context->arena, common, last->type, last->nullable, &list, binding->err)
             : type_array(context->arena, common, last->nullable, &list, binding->err));
     return bind_coerce(binding, 0, list);
+}
+
+static Status bind_search(Binding *binding) {
+    TRY(bind_element(binding, 1));
+    return check_orderable(binding->name, binding->arguments[1]->type, binding->err);
 }
 
 static Status bind_access(Binding *binding) {
@@ -220,41 +221,18 @@ static Status map_part(Call *call, Vector **out) {
     return STATUS_OK;
 }
 
-typedef enum Arrangement { AS_GIVEN, REVERSED, SORTED } Arrangement;
-
-static int compare_elements(const void *a, const void *b, void *elements) {
-    return vector_compare(elements, *(const uint32_t *)a, elements, *(const uint32_t *)b);
-}
-
-static void arrange(const Call *call, uint32_t row, uint32_t *elements, uint32_t count) {
-    bool reversed = call->variant == REVERSED;
-    if (call->variant == SORTED) {
-        qsort_r(elements, count, sizeof *elements, compare_elements,
-                call->arguments[0]->children[0]);
-        reversed = call->argument_count > 1 && !VECTOR_AT(call->arguments[1], int8_t, row);
-    }
-    for (uint32_t i = 0; reversed && i < count / 2; i++) {
-        uint32_t first = elements[i];
-        elements[i] = elements[count - 1 - i];
-        elements[count - 1 - i] = first;
-    }
-}
-
-static Status bind_sort(Binding *binding) {
-    return check_orderable(binding->name, binding->call->type, binding->err);
-}
-
-/* Joins the arguments that are arrays, each in the Arrangement that the variant names. */
+/* The variant is whether to turn each array round. */
 static Status join_arrays(Call *call, Vector **out) {
     SCOPED(builder_destroy) VectorBuilder *builder = NULL;
     SCOPED(row_buffer_release) RowBuffer room = {0};
     TRY(builder_create(call->budget, call->expr->type, &builder, call->err));
     FOR_EACH_ROW (row, call->rows) {
-        for (size_t i = 0; i < (call->variant == AS_GIVEN ? call->argument_count : 1); i++) {
+        for (size_t i = 0; i < call->argument_count; i++) {
             const Vector *lists = call->arguments[i];
             Selection elements;
             TRY(select_elements(call->budget, lists, row, &room, &elements, call->err));
-            arrange(call, row, room.rows, elements.count);
+            for (uint32_t j = 0; call->variant && j < elements.count; j++)
+                room.rows[j] += elements.count - 1 - 2 * j;
             TRY(builder_append(builder_child(builder, 0), lists->children[0], elements, call->err));
         }
         TRY(builder_close_row(builder, call->err));
@@ -265,7 +243,7 @@ static Status join_arrays(Call *call, Vector **out) {
 const Function CONCAT_ARRAYS_FUNCTION = {"concat", "any*", .vector = join_arrays,
                                          .bind = bind_common};
 const Function REVERSE_ARRAY_FUNCTION = {"reverse", "array -> same", .vector = join_arrays,
-                                         .variant = REVERSED};
+                                         .variant = true};
 
 const Function NESTED_FUNCTIONS[] = {
     {"array", "any*", "An array of the values", .vector = make_array, .bind = bind_array,
@@ -289,8 +267,6 @@ const Function NESTED_FUNCTIONS[] = {
      .variant = 1},
     {"named_struct", "any*", "A struct of names and values, in turn", .bind = bind_named_struct},
     {"size", "any -> int", "The number of elements or entries", size, .bind = bind_size},
-    {"sort_array", "array boolean? -> same", "The array in ascending order, or else descending",
-     .vector = join_arrays, .bind = bind_sort, .variant = SORTED},
     {"struct", "any*", "A struct whose fields are named after the values", .bind = bind_struct},
     ACCESS("try_element_at", "any any", ACCESS_FROM_ONE | ACCESS_OR_NULL,
            "As element_at, but NULL outside the array"),

@@ -1,13 +1,14 @@
 /* What the functions on structs, arrays and maps lend to other families. */
 #pragma once
 
-#include "expr/function.h"
+#include "expr/functions/support.h"
 
 /* construct.c */
 Status bind_array(Binding *binding);
 Status make_array(Call *call, Vector **out);
 Status bind_map(Binding *binding);
 Status bind_map_from_arrays(Binding *binding);
+Status bind_map_of(Binding *binding, const Field *key, const Field *value);
 Status make_map(Call *call, Vector **out);
 /* Fails if one of the keys of one map is NULL, or is there twice. */
 Status check_map_keys(Call *call, Vector *keys, Selection rows);
@@ -16,3 +17,9 @@ Status bind_named_struct(Binding *binding);
 
 /* nested.c: concat and reverse, when they are given arrays. */
 extern const Function CONCAT_ARRAYS_FUNCTION, REVERSE_ARRAY_FUNCTION;
+/* Widens the elements or keys of the first argument, and another argument, to one type. */
+Status bind_element(Binding *binding, size_t index);
+
+/* sequence.c */
+Status bind_sequence(Binding *binding);
+Status make_sequence(Call *call, Vector **out);

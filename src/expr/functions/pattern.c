@@ -4,15 +4,10 @@
 #include <pcre2.h>
 
 #include "expr/functions/like.h"
+#include "expr/functions/pattern.h"
 #include "expr/functions/strings.h"
+#include "expr/functions/support.h"
 #include "expr/java_regex.h"
-
-typedef struct Regex {
-    Bytes source;
-    pcre2_code *code;
-    pcre2_match_data *match;
-    uint32_t group_count;
-} Regex;
 
 static void forget(Regex *regex) {
     pcre2_match_data_free(TAKE(regex->match));
@@ -20,11 +15,19 @@ static void forget(Regex *regex) {
     regex->source.size = 0;
 }
 
-static void release_regex(void *state) {
-    Regex *regex = state;
-    forget(regex);
-    bytes_release(&regex->source);
-    memory_free(&regex);
+static void release_regexes(void *state) {
+    Regex *regexes = state;
+    for (size_t i = 0; i < REGEXES_PER_CALL; i++) {
+        forget(&regexes[i]);
+        bytes_release(&regexes[i].source);
+    }
+    memory_free(&regexes);
+}
+
+Status call_regexes(Call *call, Regex **out) {
+    TRY(call_keep_state(call, REGEXES_PER_CALL * sizeof **out, release_regexes));
+    *out = call->state;
+    return STATUS_OK;
 }
 
 static Status fail_regex(Call *call, ErrorClass error_class, Slice pattern, int code) {
@@ -35,19 +38,11 @@ static Status fail_regex(Call *call, ErrorClass error_class, Slice pattern, int 
                      SLICE_ARGS(pattern), (const char *)reason);
 }
 
-/* The last pattern stays compiled. */
-static Status compile(Call *call, Slice pattern, Regex **out) {
-    Regex *regex = call->state;
-    if (!regex) {
-        TRY(MEMORY_NEW(call->budget, regex, call->err));
-        regex->source.budget = call->budget;
-        call->state = regex;
-        call->release_state = release_regex;
-    }
-    *out = regex;
+static Status compile(Call *call, Slice pattern, Regex *regex) {
     if (regex->match && slice_equals(pattern, bytes_slice(&regex->source)))
         return STATUS_OK;
     forget(regex);
+    regex->source.budget = call->budget;
     SCOPED(bytes_release) Bytes translated = {.budget = call->budget};
     TRY(java_regex_translate(pattern, &translated, call->err));
     TRY(bytes_append_slice(&regex->source, pattern, call->err));
@@ -74,16 +69,7 @@ static Status compile(Call *call, Slice pattern, Regex **out) {
                         : fail_regex(call, ERR_OUT_OF_MEMORY, pattern, PCRE2_ERROR_NOMEMORY);
 }
 
-/* Successive matches, as Java's Matcher finds them. */
-typedef struct Search {
-    Regex *regex;
-    Slice text;
-    size_t next;
-    bool found;
-    size_t start, end;
-} Search;
-
-static Status search_next(Call *call, Search *search) {
+Status search_next(Call *call, Search *search) {
     Regex *regex = search->regex;
     Slice text = search->text;
     search->found = false;
@@ -112,10 +98,17 @@ static Status search_next(Call *call, Search *search) {
     return STATUS_OK;
 }
 
-static Status search_start(Call *call, Slice text, Slice pattern, Search *out) {
-    *out = (Search){.text = text};
-    TRY(compile(call, pattern, &out->regex));
+Status search_start(Call *call, Regex *regex, Slice text, Slice pattern, Search *out) {
+    *out = (Search){.regex = regex, .text = text};
+    TRY(compile(call, pattern, regex));
     return search_next(call, out);
+}
+
+/* With the pattern in the second argument. */
+static Status search_text(Call *call, Slice text, Search *out) {
+    Regex *regex;
+    TRY(call_regexes(call, &regex));
+    return search_start(call, regex, text, vector_string(call->arguments[1], call->row), out);
 }
 
 static Status search_group(Call *call, const Search *search, int64_t group, Slice *out) {
@@ -132,13 +125,13 @@ static Status search_group(Call *call, const Search *search, int64_t group, Slic
 
 static Status regexp_like(Call *call) {
     Search search;
-    TRY(search_start(call, call->in[0].bytes, call->in[1].bytes, &search));
+    TRY(search_text(call, call->in[0].bytes, &search));
     return give_integer(call, search.found);
 }
 
 static Status regexp_count(Call *call) {
     Search search;
-    TRY(search_start(call, call->in[0].bytes, call->in[1].bytes, &search));
+    TRY(search_text(call, call->in[0].bytes, &search));
     for (; search.found; call->out.integer++)
         TRY(search_next(call, &search));
     return STATUS_OK;
@@ -146,7 +139,7 @@ static Status regexp_count(Call *call) {
 
 static Status regexp_extract(Call *call) {
     Search search;
-    TRY(search_start(call, call->in[0].bytes, call->in[1].bytes, &search));
+    TRY(search_text(call, call->in[0].bytes, &search));
     if (!search.found)
         return give_bytes(call, SLICE(""));
     return search_group(call, &search, call->argument_count > 2 ? (int64_t)call->in[2].integer : 1,
@@ -208,7 +201,7 @@ static Status regexp_replace(Call *call) {
     TRY(call_append(call, (Slice){text.data, done}));
     text = slice_from(text, done);
     Search search;
-    TRY(search_start(call, text, call->in[1].bytes, &search));
+    TRY(search_text(call, text, &search));
     for (done = 0; search.found;) {
         TRY(call_append(call, (Slice){text.data + done, search.start - done}));
         TRY(append_replacement(call, &search));
@@ -219,35 +212,79 @@ static Status regexp_replace(Call *call) {
     return give_text(call);
 }
 
-static Status split_one(Call *call, Slice text, Slice pattern, int32_t limit,
-                        VectorBuilder *parts) {
-    Search search;
-    size_t done = 0;
-    TRY(search_start(call, text, pattern, &search));
-    /* An empty pattern gives the characters, with no empty part after them. */
-    while (search.found && limit != 1 && (pattern.size || search.start < text.size)) {
-        if (search.end > 0) {
-            Slice part = {text.data + done, search.start - done};
-            TRY(builder_append_value(parts, value_bytes(part), call->err));
-            done = search.end;
-            limit -= limit > 0;
-        }
-        TRY(search_next(call, &search));
-    }
-    return builder_append_value(parts, value_bytes(slice_from(text, done)), call->err);
+Status split_start(Call *call, Regex *regex, Slice text, Slice pattern, int32_t limit,
+                   Splitter *out) {
+    *out = (Splitter){.limit = limit};
+    TRY(search_start(call, regex, text, pattern, &out->search));
+    return out->search.found && !out->search.end ? search_next(call, &out->search) : STATUS_OK;
 }
 
-static Status split(Call *call, Vector **out) {
-    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
-    Vector **arguments = call->arguments;
-    TRY(builder_create(call->budget, call->expr->type, &builder, call->err));
-    FOR_EACH_ROW (row, call->rows) {
-        int32_t limit = call->argument_count > 2 ? VECTOR_AT(arguments[2], int32_t, row) : 0;
-        TRY(split_one(call, vector_string(arguments[0], row), vector_string(arguments[1], row),
-                      limit, builder_child(builder, 0)));
-        TRY(builder_close_row(builder, call->err));
+Status split_next(Call *call, Splitter *splitter, Slice *part) {
+    Search *search = &splitter->search;
+    *part = slice_from(search->text, splitter->done);
+    /* An empty pattern gives the characters, with no empty part after them. */
+    splitter->ended = !search->found || splitter->limit == 1 ||
+                      (!search->regex->source.size && search->start == search->text.size);
+    if (splitter->ended)
+        return STATUS_OK;
+    part->size = search->start - splitter->done;
+    splitter->done = search->end;
+    splitter->limit -= splitter->limit > 0;
+    return search_next(call, search);
+}
+
+DEFINE_BUILT(split) {
+    Call *call = build->call;
+    Regex *regex;
+    Splitter splitter;
+    int32_t limit = call->argument_count > 2 ? (int32_t)build_value(build, 2).integer : 0;
+    TRY(call_regexes(call, &regex));
+    TRY(split_start(call, regex, build_value(build, 0).bytes, build_value(build, 1).bytes, limit,
+                    &splitter));
+    while (!splitter.ended) {
+        Value part = {0};
+        TRY(split_next(call, &splitter, &part.bytes));
+        TRY(builder_append_value(builder_child(build->builder, 0), part, build->err));
     }
-    return call_finish_rows(call, builder, out);
+    return build_close(build);
+}
+
+DEFINE_BUILT(regexp_extract_all) {
+    Call *call = build->call;
+    Search search;
+    TRY(search_text(call, build_value(build, 0).bytes, &search));
+    while (search.found) {
+        Value part = {0};
+        TRY(search_group(call, &search, (int64_t)build_value(build, 2).integer, &part.bytes));
+        TRY(builder_append_value(builder_child(build->builder, 0), part, build->err));
+        TRY(search_next(call, &search));
+    }
+    return build_close(build);
+}
+
+static Status bind_extract_all(Binding *binding) {
+    TRY(bind_default_integer(binding, 2, TYPE_INT, 1));
+    return bind_array_of(binding, type_simple(TYPE_STRING), true);
+}
+
+static Status regexp_substr(Call *call) {
+    Search search;
+    TRY(search_text(call, call->in[0].bytes, &search));
+    return search.found && search.start < search.end
+               ? search_group(call, &search, 0, &call->out.bytes)
+               : give_null(call);
+}
+
+/* As in Spark, the group is not looked at. */
+static Status regexp_instr(Call *call) {
+    Search search;
+    TRY(search_text(call, call->in[0].bytes, &search));
+    return give_integer(
+        call, search.found ? utf8_length((Slice){search.text.data, search.start}) + 1 : 0);
+}
+
+static Status bind_instr(Binding *binding) {
+    return bind_default_integer(binding, 2, TYPE_INT, 0);
 }
 
 static Status bind_split(Binding *binding) {
@@ -267,9 +304,15 @@ const Function PATTERN_FUNCTIONS[] = {
     REGEX("regexp_count", "string string -> int", regexp_count, "The number of matches"),
     REGEX("regexp_extract", "string string int? -> string", regexp_extract,
           "A group of the first match"),
+    {"regexp_extract_all", "string string int?", "A group of every match, as an array",
+     .vector = regexp_extract_all, .bind = bind_extract_all, .flags = FUNCTION_CAN_FAIL},
+    {"regexp_instr", "string string int? -> int", "Where the first match starts, from 1; else 0",
+     regexp_instr, .bind = bind_instr, .flags = FUNCTION_CAN_FAIL},
     REGEX("regexp_like", "string string -> boolean", regexp_like, "The same as rlike"),
     REGEX("regexp_replace", "string string string int? -> string", regexp_replace,
           "Replaces every match"),
+    {"regexp_substr", "string string -> string", "The first match, or NULL", regexp_substr,
+     .flags = FUNCTION_CAN_FAIL | FUNCTION_GIVES_NULL},
     REGEX("rlike", "string string -> boolean", regexp_like,
           "Whether a regular expression matches a part"),
     {"split", "string string int?", "The parts between matches, up to a number", .vector = split,

@@ -11,3 +11,18 @@ Status append_in_case(Slice text, LetterCase letter_case, Bytes *out, Error *err
 
 /* Keeps the arguments as BINARY if all are, and else makes them strings. */
 Status bind_bytes(Binding *binding);
+
+/* Of 0 to 9 and A to Z in either case; else 36. */
+static inline int digit_value(char byte) {
+    unsigned letter = (unsigned char)(byte | 0x20) - 'a';
+    return byte >= '0' && byte <= '9' ? byte - '0' : letter < 26 ? (int)letter + 10 : 36;
+}
+/* Two of the 16 `digits` for each byte. */
+Status append_hex(Call *call, Slice bytes, const char *digits);
+/* With U+FFFD for each sequence that is not UTF-8. */
+Status append_valid_utf8(Call *call, Slice text);
+
+/* charset.c */
+Status encode_text(Call *call);
+Status decode_bytes(Call *call);
+Status bind_decode(Binding *binding);

@@ -96,23 +96,29 @@ int64_t add_months(int32_t days, int64_t months) {
     return calendar_to_days(date);
 }
 
-static Status move_timestamp(Call *call, int64_t micros, Int128 amount) {
-    const TimeZone *zone = call->expr->type->kind == TYPE_TIMESTAMP ? call->expr->zone : NULL;
+bool timestamp_move(const TimeZone *zone, int64_t micros, Int128 months, Int128 amount,
+                    int64_t *out) {
+    if (months != (int32_t)months)
+        return false;
     int64_t local = zone_to_local(zone, micros);
-    Int128 days = amount / MICROS_PER_DAY, rest = amount % MICROS_PER_DAY;
-    if (argument_type(call->expr, 1)->kind == TYPE_YEAR_MONTH) {
-        int32_t today = (int32_t)floor_divide(local, MICROS_PER_DAY);
-        days = add_months(today, (int64_t)amount) - today;
-        rest = 0;
-    }
+    int32_t today = (int32_t)floor_divide(local, MICROS_PER_DAY);
+    Int128 days = months ? add_months(today, (int64_t)months) - today : amount / MICROS_PER_DAY;
     Int128 moved = local + days * MICROS_PER_DAY;
     if (moved != (int64_t)moved)
-        return fail_overflow(call);
+        return false;
     /* A time that the clocks show twice keeps the offset that it came with. */
     Int128 result = moved - (local - micros);
     if (result != (int64_t)result || zone_to_local(zone, (int64_t)result) != moved)
         result = zone_to_utc(zone, (int64_t)moved);
-    return give_checked(call, result + rest);
+    return !__builtin_add_overflow(result, amount % MICROS_PER_DAY, out);
+}
+
+static Status move_timestamp(Call *call, int64_t micros, Int128 amount) {
+    const TimeZone *zone = call->expr->type->kind == TYPE_TIMESTAMP ? call->expr->zone : NULL;
+    bool by_months = argument_type(call->expr, 1)->kind == TYPE_YEAR_MONTH;
+    return timestamp_move(zone, micros, by_months ? amount : 0, by_months ? 0 : amount, &micros)
+               ? give_integer(call, micros)
+               : fail_overflow(call);
 }
 
 static Status scale_interval(Call *call) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "column/batch.h"
-#include "column/calendar.h"
+#include "formats/json/json_options.h"
 
 /* Quoted and escaped. A byte that is not UTF-8 becomes U+FFFD. */
 Status json_print_string(Slice text, Bytes *out, Error *err);
@@ -11,6 +11,10 @@ Status json_print_names(Names names, Bytes *out, Error *err);
 /* As Spark's to_json spells it, but with NULL fields present and microseconds kept. */
 Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,
                       Error *err);
+/* Exactly as Spark's to_json does. */
+Status json_print_as_spark(const Vector *vector, uint32_t row, const JsonOptions *options,
+                           Bytes *out, Error *err);
+Status json_print_real(double real, Bytes *out, Error *err);
 /* One object and a newline for each selected row. */
 Status json_print_lines(const Type *schema, const Batch *batch, const TimeZone *zone, Bytes *out,
                         Error *err);

@@ -2,6 +2,7 @@
 #include "formats/json/json_tree.h"
 
 #include "column/text.h"
+#include "formats/json/json_dialect.h"
 #include "formats/json/json_print.h"
 
 static bool is_scalar(const Json *node) {
@@ -20,7 +21,9 @@ Status json_text(Arena *arena, const Json *node, const char **out, Error *err) {
     return is_scalar(node) ? arena_text(arena, node->text, out, err) : STATUS_OK;
 }
 
-Status json_print_tree(const Json *node, Bytes *out, Error *err) {
+static Status print_tree(const Json *node, bool respells, Bytes *out, Error *err) {
+    if (respells && node->kind == JSON_NUMBER && !json_is_whole(node))
+        return json_print_real(json_real(node), out, err);
     if (node->kind == JSON_STRING)
         return json_print_string(node->text, out, err);
     if (node->kind < JSON_STRING)
@@ -34,9 +37,17 @@ Status json_print_tree(const Json *node, Bytes *out, Error *err) {
             TRY(json_print_string(child->key, out, err));
             TRY(bytes_append_byte(out, ':', err));
         }
-        TRY(json_print_tree(child, out, err));
+        TRY(print_tree(child, respells, out, err));
     }
     return bytes_append_byte(out, is_object ? '}' : ']', err);
+}
+
+Status json_print_tree(const Json *node, Bytes *out, Error *err) {
+    return print_tree(node, false, out, err);
+}
+
+Status json_reprint_tree(const Json *node, Bytes *out, Error *err) {
+    return print_tree(node, true, out, err);
 }
 
 static Status append_scalar(Budget *budget, const Json *node, const Type *type,

@@ -28,6 +28,8 @@ int64_t json_integer(const Json *node, int64_t otherwise);
 Status json_text(Arena *arena, const Json *node, const char **out, Error *err);
 /* Appends the node as compact JSON. */
 Status json_print_tree(const Json *node, Bytes *out, Error *err);
+/* The same, but a number with a point or an exponent is spelled as Java prints its double. */
+Status json_reprint_tree(const Json *node, Bytes *out, Error *err);
 
 /* Appends one row to a builder of `type`. What does not fit the type is NULL, except that a STRING
  * takes anything, as its JSON text. Timestamps that name no zone are in UTC. */

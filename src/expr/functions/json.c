@@ -1,0 +1,234 @@
+/* The functions that read and write JSON text. */
+#include "expr/evaluate.h"
+#include "expr/functions/strings.h"
+#include "expr/functions/support.h"
+#include "formats/json/json_infer.h"
+#include "formats/json/json_path.h"
+#include "formats/json/json_print.h"
+#include "formats/json/json_rows.h"
+
+typedef struct JsonState {
+    Arena arena;
+    JsonOptions options;
+    JsonDialectParser parser;
+    JsonRows *rows;
+    JsonQuery query;
+} JsonState;
+
+static void release_json(void *pointer) {
+    JsonState *state = pointer;
+    json_dialect_release(&state->parser);
+    json_query_release(&state->query);
+    arena_release(&state->arena);
+    memory_free(&state);
+}
+
+static Status read_options(Arena *arena, const Expr *call, size_t index, PatternUse use,
+                           JsonOptions *out, Error *err) {
+    Properties given = {0};
+    SCOPED(vector_release) Vector *map = NULL;
+    if (index < call->arguments.count)
+        TRY(expr_evaluate_constant(arena->budget, call->arguments.items[index], &map, err));
+    ListEntry entry = map ? VECTOR_AT(map, ListEntry, 0) : (ListEntry){0};
+    for (uint32_t row = entry.offset; row < entry.offset + entry.length; row++) {
+        Property option;
+        TRY(arena_text(arena, vector_string(map->children[0], row), &option.key, err));
+        TRY(arena_text(arena, vector_string(map->children[1], row), &option.value, err));
+        TRY(LIST_PUSH(arena, given, option, err));
+    }
+    return json_options_read(arena, &given, call->zone, use, out, err);
+}
+
+/* For every function here, the variant is where its options may stand. */
+static Status call_json(Call *call, PatternUse use, JsonState **out) {
+    bool is_new = !call->state;
+    TRY(call_keep_state(call, sizeof **out, release_json));
+    JsonState *state = *out = call->state;
+    if (!is_new)
+        return STATUS_OK;
+    state->arena.budget = state->parser.budget = state->query.budget = call->budget;
+    TRY(read_options(&state->arena, call->expr, call->variant, use, &state->options, call->err));
+    state->parser.dialect = state->options.dialect;
+    return STATUS_OK;
+}
+
+static Status bind_options(Binding *binding, PatternUse use, JsonOptions *out) {
+    if ((size_t)binding->variant < binding->count) {
+        const Expr *map = binding->arguments[binding->variant];
+        if (map->type->kind != TYPE_MAP || !map->constant)
+            return error_set(binding->err, ERR_INVALID_OPTIONS__NON_MAP_FUNCTION,
+                             "the options of %s must be constants in map()", binding->name);
+        for (size_t i = 0; i < 2; i++)
+            if (map->type->fields[i].type->kind != TYPE_STRING &&
+                map->type->fields[i].type->kind != TYPE_NULL)
+                return error_set(binding->err, ERR_INVALID_OPTIONS__NON_STRING_TYPE,
+                                 "the options of %s must be strings", binding->name);
+    }
+    TRY(read_options(binding->context->arena, binding->call, binding->variant, use, out,
+                     binding->err));
+    return bind_shown(binding, 1);
+}
+
+static Status check_nested(Binding *binding, const Type *type) {
+    if (type_is_nested(type))
+        return STATUS_OK;
+    return error_set(binding->err, ERR_DATATYPE_MISMATCH__INVALID_JSON_SCHEMA,
+                     "%s needs a STRUCT, an ARRAY or a MAP, but got %s", binding->name,
+                     type_name(type).text);
+}
+
+DEFINE_BUILT(from_json) {
+    Call *call = build->call;
+    JsonState *state;
+    if (vector_is_null(call->arguments[0], build->row))
+        return build_null(build);
+    TRY(call_json(call, PATTERN_PARSES, &state));
+    if (!state->rows)
+        TRY(json_rows_create(&state->arena, call->expr->type, &state->options, &state->rows,
+                             build->err));
+    return json_rows_append(state->rows, vector_string(call->arguments[0], build->row),
+                            build->builder, build->err);
+}
+
+static bool has_only_string_keys(const Type *type) {
+    bool fits = type->kind != TYPE_MAP || type->fields[0].type->kind == TYPE_STRING;
+    for (size_t i = 0; i < type->field_count; i++)
+        fits &= has_only_string_keys(type->fields[i].type);
+    return fits;
+}
+
+/* The second argument is a NULL of the type that the schema names. */
+static Status bind_from_json(Binding *binding) {
+    const Type *type = binding->arguments[1]->type;
+    JsonOptions options;
+    TRY(check_nested(binding, type));
+    if (!has_only_string_keys(type))
+        return error_set(binding->err, ERR_DATATYPE_MISMATCH__INVALID_JSON_MAP_KEY_TYPE,
+                         "the keys of a map in JSON are strings, but the schema is %s",
+                         type_name(type).text);
+    TRY(type_as_nullable(binding->context->arena, type, &binding->call->type, binding->err));
+    TRY(bind_options(binding, PATTERN_PARSES, &options));
+    binding->call->can_fail = options.fails_fast;
+    return STATUS_OK;
+}
+
+static Status to_json(Call *call) {
+    JsonState *state;
+    TRY(call_json(call, PATTERN_PRINTS, &state));
+    TRY(json_print_as_spark(call->arguments[0], call->row, &state->options, &call->text,
+                            call->err));
+    return give_text(call);
+}
+
+static Status bind_to_json(Binding *binding) {
+    JsonOptions options;
+    TRY(check_nested(binding, binding->arguments[0]->type));
+    return bind_options(binding, PATTERN_PRINTS, &options);
+}
+
+static Status print_name(Call *call, const char *name) {
+    bool is_plain = digit_value(*name) >= 10;
+    for (const char *at = name; *at; at++)
+        is_plain &= *at == '_' || digit_value(*at) < 36;
+    TRY(call_append(call, is_plain ? SLICE("") : SLICE("`")));
+    for (; *name; name++)
+        TRY(call_append(call, *name == '`' ? SLICE("``") : (Slice){name, 1}));
+    return call_append(call, is_plain ? SLICE(": ") : SLICE("`: "));
+}
+
+static Status print_schema(Call *call, const Type *type) {
+    if (!type_is_nested(type))
+        return call_append(call, slice_of(type_name(type).text));
+    TRY(call_append(call, type->kind == TYPE_STRUCT ? SLICE("STRUCT<") : SLICE("ARRAY<")));
+    for (size_t i = 0; i < type->field_count; i++) {
+        TRY(call_append(call, i ? SLICE(", ") : SLICE("")));
+        if (type->kind == TYPE_STRUCT)
+            TRY(print_name(call, type->fields[i].name));
+        TRY(print_schema(call, type->fields[i].type));
+    }
+    return call_append(call, SLICE(">"));
+}
+
+static Status schema_of_json(Call *call) {
+    JsonState *state;
+    const Json *root;
+    const Type *type;
+    SCOPED(arena_release) Arena arena = {.budget = call->budget};
+    TRY(call_json(call, PATTERN_PARSES, &state));
+    TRY(json_dialect_parse(&state->parser, call->in[0].bytes, &root, call->err));
+    TRY(json_infer_type(&arena, &root, root != NULL, &state->options, &type, call->err));
+    TRY(print_schema(call, type));
+    return give_text(call);
+}
+
+static Status bind_schema_of_json(Binding *binding) {
+    JsonOptions options;
+    Value text;
+    TRY(bind_literal(binding, 0, &text));
+    if (text.is_null)
+        return error_set(binding->err, ERR_DATATYPE_MISMATCH__UNEXPECTED_NULL,
+                         "the text of schema_of_json cannot be NULL");
+    return bind_options(binding, PATTERN_PARSES, &options);
+}
+
+/* Bad text fails, which FUNCTION_TRY turns into NULL. */
+static Status parse_first(Call *call, JsonState **state, const Json **root) {
+    TRY(call_json(call, PATTERN_PARSES, state));
+    return json_dialect_parse(&(*state)->parser, call->in[0].bytes, root, call->err);
+}
+
+static Status get_json_object(Call *call) {
+    JsonState *state;
+    const Json *root;
+    bool found;
+    TRY(call_json(call, PATTERN_PARSES, &state));
+    state->parser.dialect |= JSON_CONTROL_CHARACTERS;
+    TRY(parse_first(call, &state, &root));
+    TRY(json_query_run(&state->query, call->in[1].bytes, root, &call->text, &found, call->err));
+    return found ? give_text(call) : give_null(call);
+}
+
+static Status json_array_length(Call *call) {
+    JsonState *state;
+    const Json *root;
+    TRY(parse_first(call, &state, &root));
+    call->out.is_null = !json_is(root, JSON_ARRAY);
+    FOR_EACH_JSON (element, root)
+        call->out.integer++;
+    return STATUS_OK;
+}
+
+DEFINE_BUILT(json_object_keys) {
+    JsonState *state;
+    const Json *root;
+    build->call->in[0] = build_value(build, 0);
+    if (parse_first(build->call, &state, &root) != STATUS_OK)
+        return error_is_from_data(build->err) ? build_null(build) : STATUS_FAILED;
+    if (!json_is(root, JSON_OBJECT))
+        return build_null(build);
+    FOR_EACH_JSON (member, root)
+        TRY(builder_append_value(builder_child(build->builder, 0), value_bytes(member->key),
+                                 build->err));
+    return build_close(build);
+}
+
+static Status bind_keys(Binding *binding) {
+    return bind_array_of(binding, type_simple(TYPE_STRING), true);
+}
+
+const Function JSON_FUNCTIONS[] = {
+    {"from_json", "string any any?", "A value of a given schema from JSON text",
+     .vector = from_json, .bind = bind_from_json, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL,
+     .variant = 2},
+    {"get_json_object", "string string -> string", "What a path such as $.a[0] leads to, as text",
+     get_json_object, .flags = FUNCTION_TRY, .variant = 2},
+    {"json_array_length", "string -> int", "The number of elements of a JSON array",
+     json_array_length, .flags = FUNCTION_TRY, .variant = 1},
+    {"json_object_keys", "string", "The keys of a JSON object", .vector = json_object_keys,
+     .bind = bind_keys, .flags = FUNCTION_GIVES_NULL, .variant = 1},
+    {"schema_of_json", "string any? -> string", "The schema that fits a JSON text", schema_of_json,
+     .bind = bind_schema_of_json, .flags = FUNCTION_CAN_FAIL, .variant = 1},
+    {"to_json", "any any? -> string", "A struct, array or map as JSON text", to_json,
+     .bind = bind_to_json, .variant = 1},
+    {0},
+};

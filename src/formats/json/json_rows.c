@@ -1,0 +1,270 @@
+/* A document is parsed to a tree, which is walked beside the shape of the type. */
+#include "formats/json/json_rows.h"
+
+#include <stdlib.h>
+
+#include "column/text.h"
+
+typedef struct Name {
+    Slice text;
+    size_t field;
+} Name;
+
+typedef struct Shape {
+    const Type *type;
+    struct Shape *children;
+    /* Of a struct. */
+    Name *names, *sorted_names;
+    const Json **members; /* of the object at hand, by field */
+} Shape;
+
+struct JsonRows {
+    const JsonOptions *options;
+    JsonDialectParser parser;
+    Shape shape;
+    size_t corrupt_field; /* SIZE_MAX for none */
+    Bytes text;           /* of the scalar at hand */
+    bool is_damaged;      /* something in this document did not fit */
+    Error *err;
+};
+
+static int compare_names(const void *a, const void *b) {
+    return slice_compare(((const Name *)a)->text, ((const Name *)b)->text);
+}
+
+static Status make_shape(Arena *arena, const Type *type, Shape *out, Error *err) {
+    size_t count = type->field_count;
+    out->type = type;
+    TRY(ARENA_ARRAY(arena, out->children, count, err));
+    for (size_t i = 0; i < count; i++)
+        TRY(make_shape(arena, type->fields[i].type, &out->children[i], err));
+    if (type->kind != TYPE_STRUCT)
+        return STATUS_OK;
+    TRY(ARENA_ARRAY(arena, out->members, count + 1, err));
+    TRY(ARENA_ARRAY(arena, out->names, 2 * count + 1, err));
+    out->sorted_names = out->names + count;
+    for (size_t i = 0; i < count; i++)
+        out->names[i] = out->sorted_names[i] = (Name){slice_of(type->fields[i].name), i};
+    qsort(out->sorted_names, count, sizeof(Name), compare_names);
+    return STATUS_OK;
+}
+
+static void release_rows(void *object) {
+    JsonRows *rows = object;
+    json_dialect_release(&rows->parser);
+    bytes_release(&rows->text);
+}
+
+Status json_rows_create(Arena *arena, const Type *type, const JsonOptions *options, JsonRows **out,
+                        Error *err) {
+    JsonRows *rows;
+    TRY(ARENA_NEW(arena, rows, err));
+    *rows = (JsonRows){.options = options,
+                       .parser = {.budget = arena->budget, .dialect = options->dialect},
+                       .corrupt_field = SIZE_MAX,
+                       .text = {.budget = arena->budget}};
+    TRY(arena_defer(arena, release_rows, rows, err));
+    TRY(make_shape(arena, type, &rows->shape, err));
+    for (size_t i = 0; type->kind == TYPE_STRUCT && i < type->field_count; i++)
+        if (type->fields[i].type->kind == TYPE_STRING &&
+            strcmp(type->fields[i].name, options->corrupt_column) == 0)
+            rows->corrupt_field = i;
+    *out = rows;
+    return STATUS_OK;
+}
+
+/* ---- Scalars. ---- */
+
+bool json_read_time(const JsonOptions *options, const Type *type, Slice text, Value *out) {
+    const TimePattern *pattern = json_time_pattern(options, type);
+    ParsedTime time;
+    if (!pattern)
+        return text_parse(type, text, options->zone, out);
+    if (!time_pattern_parse(pattern, text, &time))
+        return false;
+    *out = value_integer(type->kind == TYPE_TIMESTAMP ? parsed_instant(&time, options->zone)
+                         : type->kind == TYPE_DATE ? floor_divide(time.local_micros, MICROS_PER_DAY)
+                                                   : time.local_micros);
+    return type->kind != TYPE_TIMESTAMP_NTZ || !time.has_zone;
+}
+
+static bool read_number(const Type *type, const Json *node, Value *out) {
+    if (type->kind == TYPE_DECIMAL || type_is_float(type))
+        return text_parse(type, node->text, NULL, out);
+    if (!json_is_whole(node))
+        return false;
+    if (type->kind == TYPE_TIMESTAMP) {
+        bool fits = text_parse(type_simple(TYPE_LONG), node->text, NULL, out);
+        *out = value_integer(fits ? (int64_t)((uint64_t)out->integer * MICROS_PER_SECOND) : 0);
+        return fits;
+    }
+    return type_is_integer(type) && text_parse(type, node->text, NULL, out);
+}
+
+static bool is_non_number(Slice text) {
+    static const char *const WORDS[] = {"NaN",       "Infinity", "+Infinity",
+                                        "-Infinity", "+INF",     "-INF"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (slice_equals(text, slice_of(WORDS[i])))
+            return true;
+    return false;
+}
+
+/* `*fits` is false for a value of another type. A string in `*out` lasts until the next call. */
+static Status read_string(JsonRows *rows, const Type *type, Slice text, Value *out, bool *fits) {
+    if (type->kind == TYPE_BINARY) {
+        TRY(text_parse_base64(text, &rows->text, fits, rows->err));
+        *fits &= text.size % 4 == 0;
+        *out = value_bytes(bytes_slice(&rows->text));
+    } else if (type->kind == TYPE_DECIMAL) {
+        for (size_t i = 0; i < text.size; i++)
+            if (text.data[i] != ',')
+                TRY(bytes_append_byte(&rows->text, (uint8_t)text.data[i], rows->err));
+        *fits = text_parse(type, bytes_slice(&rows->text), NULL, out);
+    } else if (type_is_float(type)) {
+        *fits = rows->options->dialect & JSON_NON_NUMBERS && is_non_number(text) &&
+                text_parse(type, text, NULL, out);
+    } else {
+        *fits = type->kind >= TYPE_DATE && type->kind <= TYPE_DAY_TIME &&
+                json_read_time(rows->options, type, text, out);
+    }
+    return STATUS_OK;
+}
+
+/* A STRING takes anything, as its JSON text. */
+static Status read_scalar(JsonRows *rows, const Type *type, const Json *node, Value *out,
+                          bool *fits) {
+    *fits = true;
+    rows->text.size = 0;
+    if (type->kind == TYPE_STRING) {
+        if (node->kind != JSON_STRING)
+            TRY(json_reprint_tree(node, &rows->text, rows->err));
+        *out = value_bytes(node->kind == JSON_STRING ? node->text : bytes_slice(&rows->text));
+    } else if (node->kind == JSON_STRING) {
+        return read_string(rows, type, node->text, out, fits);
+    } else if (node->kind == JSON_NUMBER) {
+        *fits = read_number(type, node, out);
+    } else {
+        *fits = node->kind == JSON_BOOLEAN && type->kind == TYPE_BOOLEAN;
+        *out = value_integer(json_boolean(node, false));
+    }
+    return STATUS_OK;
+}
+
+/* ---- Nested values. ---- */
+
+static const Shape *element_shape(const Shape *list) {
+    return &list->children[list->type->field_count - 1];
+}
+
+/* A builder cannot take elements back, so a list is checked before it is appended. */
+static Status check_fit(JsonRows *rows, const Shape *shape, const Json *node, bool *fits) {
+    TypeKind kind = shape->type->kind;
+    *fits = true;
+    if (node->kind == JSON_NULL || kind == TYPE_STRING)
+        return STATUS_OK;
+    if (!type_is_nested(shape->type))
+        return read_scalar(rows, shape->type, node, &(Value){0}, fits);
+    *fits = node->kind == (kind == TYPE_ARRAY ? JSON_ARRAY : JSON_OBJECT);
+    FOR_EACH_JSON (child, kind == TYPE_STRUCT ? NULL : node)
+        if (*fits)
+            TRY(check_fit(rows, element_shape(shape), child, fits));
+    return STATUS_OK;
+}
+
+/* Members mostly come in the order of the fields. Of two with one key, the last counts. */
+static void match_members(const Shape *shape, const Json *object) {
+    size_t count = shape->type->field_count, next = 0;
+    memset((void *)shape->members, 0, count * sizeof *shape->members);
+    FOR_EACH_JSON (member, object) {
+        const Name *name = &shape->names[next];
+        if (next == count || !slice_equals(name->text, member->key))
+            name = bsearch(&(Name){member->key, 0}, shape->sorted_names, count, sizeof *name,
+                           compare_names);
+        if (name) {
+            shape->members[name->field] = member;
+            next = name->field + 1;
+        }
+    }
+}
+
+static Status append_node(JsonRows *rows, const Shape *shape, const Json *node, bool is_checked,
+                          VectorBuilder *builder);
+
+/* All but the field `skipped`. `object` may be NULL. */
+static Status append_fields(JsonRows *rows, const Shape *shape, const Json *object, size_t skipped,
+                            VectorBuilder *builder) {
+    match_members(shape, object);
+    for (size_t i = 0; i < shape->type->field_count; i++)
+        if (i != skipped)
+            TRY(append_node(rows, &shape->children[i], shape->members[i], false,
+                            builder_child(builder, i)));
+    return STATUS_OK;
+}
+
+static Status append_node(JsonRows *rows, const Shape *shape, const Json *node, bool is_checked,
+                          VectorBuilder *builder) {
+    const Type *type = shape->type;
+    Value value = {0};
+    bool fits = true;
+    if (!node || node->kind == JSON_NULL)
+        return builder_append_nulls(builder, 1, rows->err);
+    if (!type_is_nested(type))
+        TRY(read_scalar(rows, type, node, &value, &fits));
+    else if (!is_checked)
+        TRY(check_fit(rows, shape, node, &fits));
+    rows->is_damaged |= !fits;
+    if (!fits)
+        return builder_append_nulls(builder, 1, rows->err);
+    if (!type_is_nested(type))
+        return builder_append_value(builder, value, rows->err);
+    if (type->kind == TYPE_STRUCT)
+        TRY(append_fields(rows, shape, node, SIZE_MAX, builder));
+    FOR_EACH_JSON (child, type->kind == TYPE_STRUCT ? NULL : node) {
+        if (type->kind == TYPE_MAP)
+            TRY(builder_append_value(builder_child(builder, 0), value_bytes(child->key),
+                                     rows->err));
+        TRY(append_node(rows, element_shape(shape), child, true,
+                        builder_child(builder, type->field_count - 1)));
+    }
+    return builder_close_row(builder, rows->err);
+}
+
+/* `root` is NULL for bad text. */
+static Status append_root(JsonRows *rows, const Json *root, Slice document,
+                          VectorBuilder *builder) {
+    const Shape *shape = &rows->shape;
+    bool is_object = json_is(root, JSON_OBJECT);
+    rows->is_damaged = !root || root->kind == JSON_NULL;
+    if (shape->type->kind == TYPE_STRUCT) {
+        rows->is_damaged = !is_object;
+        TRY(append_fields(rows, shape, is_object ? root : NULL, rows->corrupt_field, builder));
+        if (rows->corrupt_field != SIZE_MAX)
+            TRY(builder_append_value(builder_child(builder, rows->corrupt_field),
+                                     rows->is_damaged ? value_bytes(document) : VALUE_NULL,
+                                     rows->err));
+    } else if (is_object && shape->type->kind == TYPE_ARRAY &&
+               shape->children[0].type->kind == TYPE_STRUCT) {
+        TRY(append_node(rows, shape->children, root, true, builder_child(builder, 0)));
+    } else {
+        return append_node(rows, shape, root, false, builder);
+    }
+    return builder_close_row(builder, rows->err);
+}
+
+Status json_rows_append(JsonRows *rows, Slice document, VectorBuilder *builder, Error *err) {
+    const Json *root;
+    rows->err = err;
+    bool is_json = json_dialect_parse(&rows->parser, document, &root, err) == STATUS_OK;
+    if (!is_json && err->error_class != ERR_MALFORMED_JSON)
+        return STATUS_FAILED;
+    if (is_json && !root)
+        return builder_append_nulls(builder, 1, err);
+    TRY(append_root(rows, root, document, builder));
+    if (rows->is_damaged && rows->options->fails_fast)
+        return error_set(err, ERR_MALFORMED_RECORD_IN_PARSING__WITHOUT_SUGGESTION,
+                         "the record %.*s %s %s; the mode PERMISSIVE gives NULLs instead",
+                         SLICE_ARGS(document), is_json ? "does not fit" : "is no JSON for",
+                         type_name(rows->shape.type).text);
+    return STATUS_OK;
+}
