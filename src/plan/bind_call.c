@@ -78,7 +78,8 @@ static Status bind_struct(const Clause *clause, const AstExpr *ast, Expr **out) 
     Fields fields = {0};
     Exprs values = {0};
     FOR_EACH (member, members) {
-        Field field = {member->name, member->expr->type, member->expr->nullable, NULL};
+        Field field = {
+            .name = member->name, .type = member->expr->type, .nullable = member->expr->nullable};
         TRY(LIST_PUSH(binder->arena, fields, field, binder->err));
         TRY(LIST_PUSH(binder->arena, values, member->expr, binder->err));
     }

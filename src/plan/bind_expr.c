@@ -67,7 +67,8 @@ static Status read_alias(const Clause *clause, Names parts, Expr **out) {
     TRY(check_alias_use(clause, item));
     *out = item->expr;
     if (clause->alias_use != ALIAS_KEY) {
-        Field field = {parts.items[0], item->expr->type, item->expr->nullable, NULL};
+        Field field = {
+            .name = parts.items[0], .type = item->expr->type, .nullable = item->expr->nullable};
         TRY(expr_column(binder->expressions, item->id, &field, out, binder->err));
     }
     if (clause->item) {

@@ -203,8 +203,10 @@ static Status name_outputs(Select *select, Plan *plan) {
         if (item->char_metadata)
             column.field.metadata = item->char_metadata;
         column.id = item->id;
-        column.field =
-            (Field){item->name, item->expr->type, item->expr->nullable, column.field.metadata};
+        column.field = (Field){.name = item->name,
+                               .type = item->expr->type,
+                               .nullable = item->expr->nullable,
+                               .metadata = column.field.metadata};
         TRY(LIST_PUSH(binder->arena, columns, column, binder->err));
     }
     TRY(plan_set_columns(binder, plan, columns));

@@ -17,7 +17,6 @@ static Status parse_assignments(Parser *p, bool needs_values, AstAssignments *ou
 Status parse_insert(Parser *p, AstStatement *statement) {
     AstInsert *insert = &statement->insert;
     statement->evolves_schema = parser_accept(p, "WITH SCHEMA EVOLUTION");
-    statement->evolves_schema = parser_accept(p, "WITH SCHEMA EVOLUTION");
     insert->overwrite = parser_accept(p, "OVERWRITE");
     if (!insert->overwrite)
         TRY(parser_expect(p, "INTO"));
@@ -138,6 +137,7 @@ static Status parse_merge_clause(Parser *p, AstMergeClauses *clauses) {
 }
 
 Status parse_merge(Parser *p, AstStatement *statement) {
+    statement->evolves_schema = parser_accept(p, "WITH SCHEMA EVOLUTION");
     TRY(parser_expect(p, "INTO"));
     TRY(parse_target(p, statement));
     TRY(parser_expect(p, "USING"));

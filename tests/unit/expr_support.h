@@ -113,8 +113,9 @@ static inline ExprContext test_context(Fixture *f) {
 static inline Expr *make_column(Fixture *f, size_t column) {
     ExprContext context = test_context(f);
     Expr *expr;
-    OK(expr_column(&context, (ColumnId)column + 1, &(Field){"c", column_type(column), true, NULL},
-                   &expr, &f->err));
+    OK(expr_column(&context, (ColumnId)column + 1,
+                   &(Field){.name = "c", .type = column_type(column), .nullable = true}, &expr,
+                   &f->err));
     return expr;
 }
 

@@ -14,7 +14,8 @@ static inline const Type *random_type(Fixture *f, int depth) {
     if (kind < TYPE_ARRAY)
         return type_simple(kind);
     const Type *type, *child = random_type(f, depth - 1);
-    Field fields[] = {{"a", child, true, NULL}, {"b", type_simple(TYPE_STRING), true, NULL}};
+    Field fields[] = {{.name = "a", .type = child, .nullable = true},
+                      {.name = "b", .type = type_simple(TYPE_STRING), .nullable = true}};
     if (kind == TYPE_ARRAY)
         OK(type_array(&f->arena, child, true, &type, &f->err));
     else if (kind == TYPE_MAP)

@@ -7,7 +7,9 @@ static void batches_survive_a_round_trip(void **state) {
     Fixture *f = *state;
     for (int round = 0; round < 600; round++) {
         const Type *type, *imported_type;
-        OK(type_struct(&f->arena, &(Field){"x", random_type(f, 3), true, NULL}, 1, &type, &f->err));
+        OK(type_struct(&f->arena,
+                       &(Field){.name = "x", .type = random_type(f, 3), .nullable = true}, 1, &type,
+                       &f->err));
         SCOPED(vector_release) Vector *source = random_vector(f, type->fields[0].type);
         Selection rows =
             round % 2 ? selection_all(source->count) : random_rows(f, source->count, false);

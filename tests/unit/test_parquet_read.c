@@ -311,8 +311,10 @@ static void missing_fields_are_null_but_their_struct_is_not(void **state) {
     Fixture *f = *state;
     const Type *integer = type_simple(TYPE_INT), *old_type, *new_type;
     SCOPED(vector_release) Vector *stored = NULL;
-    OK(type_struct(&f->arena, &(Field){"old", integer, true, NULL}, 1, &old_type, &f->err));
-    OK(type_struct(&f->arena, &(Field){"new", integer, true, NULL}, 1, &new_type, &f->err));
+    OK(type_struct(&f->arena, &(Field){.name = "old", .type = integer, .nullable = true}, 1,
+                   &old_type, &f->err));
+    OK(type_struct(&f->arena, &(Field){.name = "new", .type = integer, .nullable = true}, 1,
+                   &new_type, &f->err));
     OK(vector_create(f->budget, old_type, 2, &stored, &f->err));
     OK(vector_create(f->budget, integer, 2, &stored->children[0], &f->err));
     OK(vector_add_nulls(stored, &f->err));

@@ -77,7 +77,8 @@ static const Type *random_type(Fixture *f, int depth) {
         Field fields[COUNT_OF(NAMES)];
         size_t count = 1 + random_below(f, COUNT_OF(NAMES));
         for (size_t i = 0; i < count; i++)
-            fields[i] = (Field){NAMES[i], random_type(f, depth - 1), true, NULL};
+            fields[i] =
+                (Field){.name = NAMES[i], .type = random_type(f, depth - 1), .nullable = true};
         OK(type_struct(&f->arena, fields, count, &type, &f->err));
     }
     return type;
@@ -353,7 +354,7 @@ static void statistics_can_be_left_out(void **state) {
 
 static void what_parquet_cannot_hold_is_refused(void **state) {
     Fixture *f = *state;
-    Field empty = {"e", NULL, true, NULL};
+    Field empty = {.name = "e", .type = NULL, .nullable = true};
     OK(type_struct(&f->arena, &empty, 0, &empty.type, &f->err));
     StoredSchema stored;
     FAILS(stored_schema_create(&f->arena, &empty, 1, &stored, &f->err),

@@ -29,7 +29,9 @@ static void a_field_is_null_where_its_struct_is(void **state) {
     Fixture *f = *state;
     for (int round = 0; round < ROUNDS; round++) {
         const Type *type, *copy;
-        OK(type_struct(&f->arena, &(Field){"x", random_type(f, 2), true, NULL}, 1, &type, &f->err));
+        OK(type_struct(&f->arena,
+                       &(Field){.name = "x", .type = random_type(f, 2), .nullable = true}, 1, &type,
+                       &f->err));
         OK(type_copy(&f->arena, type, &copy, &f->err));
         SCOPED(vector_release) Vector *source = random_vector(f, type);
         SCOPED(vector_release) Vector *retyped = NULL, *field = NULL;
