@@ -125,7 +125,7 @@ Status type_from_json(Arena *arena, Slice text, const Type **out, Error *err) {
     SCOPED(json_parser_release) JsonParser parser = {.budget = arena->budget};
     const Json *root;
     TRY(json_parse(&parser, text, &root, err));
-    return read_type(arena, root, out, err);
+    return schema_read_type(arena, root, out, err);
 }
 
 static const char *boolean_text(bool value) {

@@ -234,6 +234,25 @@ OUTER = {
             "ceil({operand})",
             "try_subtract({when}, {interval})",
             "try_mod({operand}, {operand})",
+            "hash({any}, {any})",
+            "xxhash64({any}, {any})",
+            "to_json(struct({any} AS a, {any} AS b))",
+            "from_json(to_json(struct({operand} AS a)), 'a {numeric}')",
+            "array_union({array}, {array})",
+            "array_except({ints}, array({number}))",
+            "array_append({ints}, {number})",
+            "array_remove({ints}, {small})",
+            "array_insert({ints}, {small}, {int})",
+            "array_join({array}, {string})",
+            "flatten({lists})",
+            "map_concat({map}, {map})",
+            "to_date({when})",
+            "to_timestamp({when})",
+            "to_timestamp_ntz({when})",
+            "unix_timestamp({moment}, {pattern})",
+            "from_unixtime({int}, {pattern})",
+            "months_between({when}, {when})",
+            "format_number({number}, {small})",
             "{integer} & {integer}",
             "{integer} | {operand}",
             "{integer} ^ {integer}",
@@ -316,6 +335,8 @@ def form_of_call(name, signature, draw):
         if count == 0:
             break
         arguments += [f"{{{kind if kind in KINDS | GROUPS else 'same'}}}"] * count
+    if name == "sequence":
+        return "sequence({small}, {small})"
     if re.match("regexp|rlike", name):
         arguments[1] = "{regex}"
     return f"{name}({', '.join(arguments)})"
