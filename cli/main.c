@@ -119,7 +119,8 @@ static silt_status run(const Options *options, silt_error *error) {
         script = (silt_script){.text = options->statements, .size = strlen(options->statements)};
     else if (read_script(options->script_path, &script, error) != SILT_OK)
         return SILT_ERROR;
-    if (silt_open(&options->session, &session, error) != SILT_OK)
+    if (silt_open(&options->session, &session, error) != SILT_OK ||
+        silt_bind(session, options->parameters, options->parameter_count, error) != SILT_OK)
         return SILT_ERROR;
     cancel_on(SIGINT);
     cancel_on(SIGTERM);
@@ -127,7 +128,11 @@ static silt_status run(const Options *options, silt_error *error) {
 }
 
 int main(int argc, char **argv) {
-    Options options = options_parse(argc, argv);
+    static silt_parameter *parameters;
+    parameters = calloc((size_t)argc, sizeof *parameters);
+    if (!parameters)
+        return EXIT_FAILURE;
+    Options options = options_parse(argc, argv, parameters);
     allocator_tune();
     /* A file size limit then fails the write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);

@@ -20,6 +20,7 @@ static const char HELP[] =
     "Options:\n"
     "  --format table|csv|jsonl  how results print (table on a terminal, else csv)\n"
     "  -o FILE                   write the last result to a .parquet, .csv or .jsonl file\n"
+    "  --param NAME[:TYPE]=VALUE the value of :NAME, or of the next ? (a STRING, unless typed)\n"
     "  --warehouse DIR           where named tables live ($SILT_WAREHOUSE, else ./silt-warehouse)\n"
     "  --threads N               how many threads work (all cores)\n"
     "  --memory-limit SIZE       such as 512MB or 2GB (four fifths of the machine's)\n"
@@ -103,20 +104,33 @@ static silt_format format_of_path(const char *path) {
     wrong_usage("-o takes a file ending in .parquet, .csv or .jsonl, not '%s'", path);
 }
 
+/* Cuts the argument into its parts. */
+static silt_parameter parse_parameter(char *text) {
+    char *value = strchr(text, '=');
+    if (!value)
+        wrong_usage("--param takes NAME=VALUE or NAME:TYPE=VALUE, not '%s'", text);
+    *value++ = '\0';
+    char *type = strchr(text, ':');
+    if (type)
+        *type++ = '\0';
+    return (silt_parameter){
+        .name = text, .kind = SILT_STRING, .data = value, .size = strlen(value), .type = type};
+}
+
 /* The value of "NAME VALUE" or "NAME=VALUE" at `*cursor`, or NULL if that is another option. */
-static const char *value_of(char ***cursor, const char *name) {
+static char *value_of(char ***cursor, const char *name) {
     size_t length = strlen(name);
-    const char *argument = **cursor;
+    char *argument = **cursor;
     if (strncmp(argument, name, length) != 0 || (argument[length] && argument[length] != '='))
         return NULL;
-    const char *value = argument[length] ? argument + length + 1 : *++*cursor;
+    char *value = argument[length] ? argument + length + 1 : *++*cursor;
     if (!value || !*value)
         wrong_usage("%s needs a value", name);
     return value;
 }
 
 static bool parse_option(char ***cursor, Options *options) {
-    const char *value;
+    char *value;
     answer_help_or_version(**cursor);
     if (strcmp(**cursor, "--timing") == 0) {
         options->timing = true;
@@ -125,6 +139,8 @@ static bool parse_option(char ***cursor, Options *options) {
     /* NOLINTBEGIN(bugprone-assignment-in-if-condition) */
     if ((value = value_of(cursor, "--format"))) {
         options->format = parse_format(value);
+    } else if ((value = value_of(cursor, "--param"))) {
+        options->parameters[options->parameter_count++] = parse_parameter(value);
     } else if ((value = value_of(cursor, "--warehouse"))) {
         options->session.warehouse = value;
     } else if ((value = value_of(cursor, "--threads"))) {
@@ -148,7 +164,7 @@ static bool looks_like_option(const char *argument) {
     return argument[0] == '-' && !strpbrk(argument, " \t\n");
 }
 
-Options options_parse(int argc, char **argv) {
+Options options_parse(int argc, char **argv, silt_parameter *room) {
     if (argc < 2) {
         fputs(HELP, stderr);
         exit(EXIT_USAGE);
@@ -157,7 +173,8 @@ Options options_parse(int argc, char **argv) {
     if (strcmp(argv[1], "sql") != 0)
         wrong_usage("unknown command '%s'", argv[1]);
 
-    Options options = {.format = isatty(STDOUT_FILENO) ? SILT_FORMAT_TABLE : SILT_FORMAT_CSV};
+    Options options = {.format = isatty(STDOUT_FILENO) ? SILT_FORMAT_TABLE : SILT_FORMAT_CSV,
+                       .parameters = room};
     for (char **cursor = argv + 2; *cursor; cursor++) {
         if (strcmp(*cursor, "--") == 0 || parse_option(&cursor, &options))
             continue;

@@ -15,7 +15,9 @@ typedef struct Options {
     const char *output_path; /* or NULL */
     silt_format output_format;
     bool timing;
+    silt_parameter *parameters; /* which point into the arguments */
+    size_t parameter_count;
 } Options;
 
-/* Ends the program after help, the version or wrong usage. */
-Options options_parse(int argc, char **argv);
+/* Ends the program after help, the version or wrong usage. `room` holds `argc` parameters. */
+Options options_parse(int argc, char **argv, silt_parameter *room);

@@ -81,6 +81,34 @@ typedef struct silt_script {
 SILT_API silt_status silt_step(silt_session *session, silt_script *script, silt_result **result,
                                silt_error *error);
 
+typedef enum silt_kind {
+    SILT_NULL,
+    SILT_BOOLEAN,
+    SILT_BIGINT,
+    SILT_DOUBLE,
+    SILT_STRING,
+    SILT_BINARY,
+} silt_kind;
+
+typedef struct silt_parameter {
+    const char *name; /* for :name; may be NULL */
+    silt_kind kind;
+    int64_t integer; /* of a BOOLEAN or BIGINT */
+    double real;
+    const char *data; /* of a STRING or BINARY */
+    size_t size;
+    const char *type; /* if not NULL, the value is cast to it: "DATE", "DECIMAL(12, 2)" */
+} silt_parameter;
+
+/* Sets the values of the parameter markers in all later statements, in place of earlier ones; a
+ * failure leaves none. Each statement's `?` take them in order, from the first. They are copied,
+ * and are never read as SQL. */
+SILT_API silt_status silt_bind(silt_session *session, const silt_parameter *parameters,
+                               size_t count, silt_error *error);
+/* The same for the fields of a struct array of one row, which may have any type. */
+SILT_API silt_status silt_bind_arrow(silt_session *session, const struct ArrowSchema *schema,
+                                     const struct ArrowArray *array, silt_error *error);
+
 /* Makes `stream` the temporary view `name`, in place of any other of that name. Takes the stream,
  * also on failure. It is pulled as a statement needs it, from any thread but by one at a time, and
  * can be read once: a second read is the error STREAM_ALREADY_READ. */

@@ -4,8 +4,19 @@
 #include "commands/command.h"
 #include "silt.h"
 
+/* The parameters that the caller has set. */
+typedef struct Bound {
+    Arena arena;
+    Batch row;
+    const char **names, **types; /* for each column; each may be NULL */
+} Bound;
+
+void bound_release(Bound *bound);
+Status bound_give(const Bound *bound, Statement *statement, AstParameters *out, Error *err);
+
 struct silt_session {
     Session *session;
+    Bound parameters;
     atomic_size_t references; /* the caller's, and one for each result */
 };
 

@@ -60,6 +60,7 @@ silt_status silt_open(const silt_options *options, silt_session **session, silt_
 static void drop_reference(silt_session *handle) {
     if (atomic_fetch_sub(&handle->references, 1) > 1)
         return;
+    bound_release(&handle->parameters);
     session_destroy(&handle->session);
     memory_free(&handle);
 }
@@ -113,6 +114,8 @@ static Status run_statement(silt_session *handle, Script *script, bool *ran, sil
     statement_begin(&result->statement, handle->session);
 
     AstStatement *ast = NULL;
+    script->parameters = (AstParameters){0};
+    TRY(bound_give(&handle->parameters, &result->statement, &script->parameters, err));
     TRY(parse_statement(&result->statement.arena, script, &ast, err));
     script_skip_empty(script);
     *ran = ast != NULL;
@@ -122,7 +125,7 @@ static Status run_statement(silt_session *handle, Script *script, bool *ran, sil
     TRY(command_run(&command, err));
     result->schema = command.schema;
     result->rows = command.rows;
-    result->is_query = ast->kind == AST_QUERY;
+    result->is_query = command.ast->kind == AST_QUERY;
     if (result->rows)
         *out = TAKE(result);
     return STATUS_OK;
@@ -141,7 +144,7 @@ static Status step(silt_session *handle, silt_script *text, bool *ran, silt_resu
     TRY(api_require(out, "place for the result", err));
     *out = NULL;
     TRY(begin_call(handle, text ? text->text : NULL, err));
-    Script script = {{text->text, text->size}, {text->line + 1, text->column}};
+    Script script = {.rest = {text->text, text->size}, .position = {text->line + 1, text->column}};
     TRY(run_statement(handle, &script, ran, out, err));
     *text = (silt_script){script.rest.data, script.rest.size, script.position.line - 1,
                           script.position.column};

@@ -11,6 +11,9 @@ enum {
     LIMIT_VALUE_BYTES = 1 << 30,        /* one string or binary value */
     LIMIT_ARRAY_ELEMENTS = 0x7ffffff0,  /* of an array that a function makes */
     LIMIT_CSV_RECORD_BYTES = 256 << 20, /* one record, over all its lines */
+    LIMIT_GROUPING_SETS = 4096,
+    LIMIT_GROUPING_KEYS = 64, /* of grouping sets: a bit for each in grouping_id() */
+    LIMIT_RECURSION_ROWS = 1000000,
     LIMIT_THREADS = 1024,
     LIMIT_TABLE_NAME_BYTES = 128,
 };

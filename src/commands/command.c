@@ -55,6 +55,7 @@ static const struct {
     [AST_DESCRIBE_HISTORY] = {command_describe_history, false},
     [AST_DESCRIBE_DETAIL] = {command_describe_detail, false},
     [AST_EXPLAIN] = {command_explain, false},
+    [AST_EXECUTE] = {command_execute, true},
     [AST_SET] = {command_set, false},
     [AST_RESET] = {command_reset, false},
 };

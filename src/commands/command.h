@@ -25,6 +25,8 @@ Status command_return_counts(Command *command, const char *const *names, const i
 /* ---- These honour `explanation`. ---- */
 
 Status command_query(Command *command, Error *err);
+/* Sets `ast` to the statement that it ran. */
+Status command_execute(Command *command, Error *err);
 Status command_create_table(Command *command, Error *err);
 Status command_insert(Command *command, Error *err);
 Status command_update(Command *command, Error *err);

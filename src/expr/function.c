@@ -41,28 +41,6 @@ const Function *function_find(const char *name) {
     return NULL;
 }
 
-static void consider(const char *typed, const char *known, const char **best, size_t *distance) {
-    size_t found = name_distance(typed, known);
-    if (found < *distance && isalpha((unsigned char)known[0])) {
-        *best = known;
-        *distance = found;
-    }
-}
-
-static Status fail_unknown(const char *name, Error *err) {
-    const char *best = NULL;
-    size_t distance = strlen(name) < 5 ? 2 : 3;
-    for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
-        for (const Function *function = *family; function->name; function++)
-            consider(name, function->name, &best, &distance);
-    for (const AggregateFunction *function = AGGREGATE_FUNCTIONS; function->name; function++)
-        consider(name, function->name, &best, &distance);
-    if (!best)
-        return error_set(err, ERR_UNRESOLVED_ROUTINE, "cannot resolve the function `%s`", name);
-    return error_set(err, ERR_UNRESOLVED_ROUTINE,
-                     "cannot resolve the function `%s`; did you mean `%s`?", name, best);
-}
-
 Status function_call(const ExprContext *context, const Function *function, Exprs arguments,
                      Expr **out, Error *err) {
     Expr *call;
@@ -95,8 +73,9 @@ Status function_call(const ExprContext *context, const Function *function, Exprs
 Status expr_call(const ExprContext *context, const char *name, Exprs arguments, Expr **out,
                  Error *err) {
     const Function *function = function_find(name);
-    return function ? function_call(context, function, arguments, out, err)
-                    : fail_unknown(name, err);
+    return function
+               ? function_call(context, function, arguments, out, err)
+               : error_set(err, ERR_UNRESOLVED_ROUTINE, "cannot resolve the function `%s`", name);
 }
 
 Status bind_literal(Binding *binding, size_t index, Value *out) {

@@ -1,9 +1,12 @@
 /* Binds calls: operators that have makers of their own, aggregates and plain functions. */
-#include "delta/schema.h"
 #include "plan/binding.h"
-#include "syntax/parser.h"
 
+#include <ctype.h>
+
+#include "delta/schema.h"
 #include "plan/explain.h"
+#include "plan/function_list.h"
+#include "syntax/parser.h"
 
 /* ---- Operators ---- */
 
@@ -169,6 +172,11 @@ static Status bind_aggregate(const Clause *clause, const AstExpr *ast, Expr **ou
     inner.enclosing = ast->name;
     AggregateCall call;
     TRY(bind_aggregate_call(&inner, ast, &call));
+    if (clause->aggregate_filter && call.filter)
+        TRY(expr_and(binder->expressions, EXPRS(clause->aggregate_filter, call.filter),
+                     &call.filter, binder->err));
+    else if (clause->aggregate_filter)
+        call.filter = clause->aggregate_filter;
     if (clause->item)
         clause->item->has_aggregate = true;
     return grouping_add_call(clause->grouping, &call, out);
@@ -192,10 +200,36 @@ static Status bind_schema_text(Binder *binder, Expr **schema) {
     return expr_literal(binder->expressions, type, VALUE_NULL, schema, binder->err);
 }
 
+static Status suggest_function(Binder *binder, const char *name) {
+    FunctionInfos known = {0};
+    TRY(function_list(binder->arena, &known, binder->err));
+    const char *best = NULL;
+    size_t least = strlen(name) < 5 ? 2 : 3;
+    FOR_EACH (function, known) {
+        size_t distance = name_distance(name, function->name);
+        if (distance < least && isalpha((unsigned char)function->name[0])) {
+            best = function->name;
+            least = distance;
+        }
+    }
+    if (!best)
+        return STATUS_FAILED;
+    return error_set(binder->err, ERR_UNRESOLVED_ROUTINE,
+                     "cannot resolve the function `%s`; did you mean `%s`?", name, best);
+}
+
 Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     if (is_window_call(ast))
         return bind_window(clause, ast, out);
+    if (strcasecmp(ast->name, "grouping") == 0 || strcasecmp(ast->name, "grouping_id") == 0)
+        return bind_grouping_test(clause, ast, out);
+    if (generator_exists(ast->name))
+        return error_set(binder->err,
+                         clause->select ? ERR_UNSUPPORTED_GENERATOR__NESTED_IN_EXPRESSIONS
+                                        : ERR_UNSUPPORTED_GENERATOR__OUTSIDE_SELECT,
+                         "the generator %s must be a whole select item, or stand in FROM",
+                         ast->name);
     if (aggregate_exists(ast->name))
         return bind_aggregate(clause, ast, out);
     TRY(check_modifiers(ast, false, binder->err));
@@ -210,5 +244,8 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     TRY(bind_arguments(clause, ast, &arguments));
     if (strcasecmp(ast->name, "from_json") == 0 && arguments.count > 1)
         TRY(bind_schema_text(binder, &arguments.items[1]));
-    return expr_call(binder->expressions, ast->name, arguments, out, binder->err);
+    if (expr_call(binder->expressions, ast->name, arguments, out, binder->err) == STATUS_OK)
+        return STATUS_OK;
+    return binder->err->error_class == ERR_UNRESOLVED_ROUTINE ? suggest_function(binder, ast->name)
+                                                              : STATUS_FAILED;
 }

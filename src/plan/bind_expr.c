@@ -47,11 +47,14 @@ static Status check_alias_use(const Clause *clause, const SelectItem *item) {
         return STATUS_OK;
     if (item->has_window)
         return error_set(err, ERR_UNSUPPORTED_EXPR_FOR_OPERATOR,
-                         "`%s` holds a window function, which GROUP BY and HAVING cannot read",
-                         item->name);
-    if (clause->alias_use == ALIAS_KEY && item->has_aggregate)
+                         "`%s` holds a window function, which cannot be read here", item->name);
+    if (clause->alias_use == ALIAS_INLINE && item->level)
+        return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                         "a generator cannot read `%s`, which reads another alias", item->name);
+    if (clause->alias_use == ALIAS_KEY && (item->has_aggregate || item->is_generated))
         return error_set(err, ERR_GROUP_BY_AGGREGATE,
-                         "GROUP BY cannot read `%s`, which holds an aggregate", item->name);
+                         "GROUP BY cannot read `%s`, which holds an aggregate or a generator",
+                         item->name);
     if (clause->alias_use == ALIAS_KEY && item->level)
         return error_set(err, ERR_UNSUPPORTED_FEATURE__LATERAL_COLUMN_ALIAS_IN_GROUP_BY,
                          "GROUP BY cannot read `%s`, which reads another alias", item->name);
@@ -66,7 +69,7 @@ static Status read_alias(const Clause *clause, Names parts, Expr **out) {
     const SelectItem *item = &clause->select->items.items[position];
     TRY(check_alias_use(clause, item));
     *out = item->expr;
-    if (clause->alias_use != ALIAS_KEY) {
+    if (clause->alias_use != ALIAS_KEY && clause->alias_use != ALIAS_INLINE) {
         Field field = {
             .name = parts.items[0], .type = item->expr->type, .nullable = item->expr->nullable};
         TRY(expr_column(binder->expressions, item->id, &field, out, binder->err));
@@ -150,7 +153,10 @@ Status expand_star(const Clause *clause, const AstExpr *star, NamedExprs *out) {
         TRY(add_qualified(clause->binder, scope_hidden(clause->scope), star->parts, out));
     if (clause->scope)
         TRY(add_qualified(clause->binder, scope_visible(clause->scope), star->parts, out));
-    return out->count == before && star->parts.count ? expand_struct(clause, star, out) : STATUS_OK;
+    if (out->count == before && star->parts.count)
+        TRY(expand_struct(clause, star, out));
+    return star->arguments.count ? leave_out_columns(clause->binder, star->arguments, before, out)
+                                 : STATUS_OK;
 }
 
 const char *own_name(const AstExpr *ast) {
@@ -164,6 +170,9 @@ const char *own_name(const AstExpr *ast) {
 static Status bind_operand_of(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     TRY(bind_expr(clause, ast->arguments.items[0], out));
+    if (ast->kind == AST_ALIAS && ast->parts.count)
+        return error_set(binder->err, ERR_MULTI_ALIAS_WITHOUT_GENERATOR,
+                         "only a generator takes names in parentheses");
     if (ast->kind == AST_ALIAS)
         return STATUS_OK;
     if (ast->kind == AST_FIELD)
@@ -194,6 +203,9 @@ static Status bind_kind(const Clause *clause, const AstExpr *ast, Expr **out) {
     switch (ast->kind) {
     case AST_LITERAL:
         return bind_literal_value(binder, ast, out);
+    case AST_PARAMETER:
+        *out = ast->parameter->value;
+        return STATUS_OK;
     case AST_COLUMN:
         return bind_column(clause, ast->parts, out);
     case AST_CALL:

@@ -35,7 +35,7 @@ static bool is_summary(const PlanNode *node) {
     return node->kind == NODE_AGGREGATE && node->calls.count;
 }
 
-static Status share_definition(Binder *binder, Definition *definition) {
+Status share_definition(Binder *binder, Definition *definition) {
     TRY(ARENA_NEW(binder->arena, definition->shared, binder->err));
     definition->shared->name = definition->ast->alias.name;
     definition->shared->root = definition->plan.root;
@@ -58,9 +58,12 @@ Status bind_definitions(Binder *binder, AstRelations definitions) {
                             "WITH defines `%s` twice", ast->alias.name);
         items[i] = (Definition){.ast = ast, .names = names, .position = i, .outer = outer};
         Binder before = *binder;
-        TRY(bind_relation(binder, ast, &items[i].plan));
+        if (ast->alias.most_levels)
+            TRY(bind_recursive(binder, &items[i]));
+        if (!items[i].shared)
+            TRY(bind_relation(binder, ast, &items[i].plan));
         bool is_correlated = binder->outer && binder->outer_reads != before.outer_reads;
-        if (!is_correlated &&
+        if (!is_correlated && !items[i].shared &&
             (binder->volatile_count != before.volatile_count ||
              binder->relation_count - before.relation_count > MOST_REPEATED_RELATIONS ||
              is_summary(items[i].plan.root) || !node_is_repeatable(items[i].plan.root)))
@@ -245,6 +248,37 @@ static Status bind_limit(Binder *binder, const AstRelation *ast, Plan *plan) {
     return bind_row_count(binder, "OFFSET", ast->limit.offset, &plan->root->offset);
 }
 
+/* ---- TABLESAMPLE ---- */
+
+static Status bind_amount(Binder *binder, const AstExpr *ast, double *out) {
+    Expr *amount;
+    TRY(bind_constant(binder, ast, &amount));
+    TRY(expr_cast(binder->expressions, amount, type_simple(TYPE_DOUBLE), CAST_TRY, &amount,
+                  binder->err));
+    *out = amount->literal.is_null ? -1 : amount->literal.real;
+    return STATUS_OK;
+}
+
+static Status bind_sample(Binder *binder, const AstSample *ast, Plan *plan) {
+    double part, whole = 100;
+    TRY(bind_amount(binder, ast->part, &part));
+    if (ast->whole)
+        TRY(bind_amount(binder, ast->whole, &whole));
+    if (!(part >= 0 && part <= whole && whole > 0))
+        return error_set(binder->err, ERR_PARSE_SYNTAX_ERROR,
+                         "TABLESAMPLE takes from 0 to 100 percent of the rows");
+    Expr *seed = NULL, *draw, *share, *condition;
+    if (ast->seed)
+        TRY(bind_constant(binder, ast->seed, &seed));
+    TRY(expr_call(binder->expressions, "rand", (Exprs){&seed, seed != NULL, 0}, &draw,
+                  binder->err));
+    TRY(expr_literal(binder->expressions, type_simple(TYPE_DOUBLE), value_real(part / whole),
+                     &share, binder->err));
+    TRY(expr_compare(binder->expressions, COMPARE_LESS, draw, share, &condition, binder->err));
+    binder->volatile_count++;
+    return apply_filter(binder, condition, &plan->root);
+}
+
 /* ---- Any relation ---- */
 
 static Status bind_filter(Binder *binder, const AstExpr *ast, Plan *plan) {
@@ -263,9 +297,21 @@ static Status bind_over_input(Binder *binder, const AstRelation *ast, Plan *out)
         return apply_distinct(binder, out);
     case AST_SORT:
         return bind_sort(binder, ast, out);
+    case AST_PIVOT:
+        return bind_pivot(binder, ast, out);
+    case AST_UNPIVOT:
+        return bind_unpivot(binder, ast, out);
+    case AST_SAMPLE:
+        return bind_sample(binder, &ast->sample, out);
     case AST_LIMIT:
         return bind_limit(binder, ast, out);
     default:
+        if (ast->input->kind == AST_TABLE_FUNCTION && ast->alias.columns.count &&
+            ast->alias.columns.count != out->columns.count)
+            return error_set(binder->err, ERR_NUM_TABLE_VALUE_ALIASES_MISMATCH,
+                             "%s gives %zu columns, but %zu names are given for them",
+                             ast->input->function.name, out->columns.count,
+                             ast->alias.columns.count);
         return apply_alias(binder, ast->alias.name, ast->alias.columns, out);
     }
 }
@@ -288,7 +334,8 @@ static Status bind_kind(Binder *binder, const AstRelation *ast, Plan *out) {
     case AST_HAVING:
         return bind_select(binder, ast->input, ast->condition, out);
     case AST_JOIN:
-        return bind_join(binder, ast, out);
+        return joins_generator(ast) ? bind_generator_join(binder, ast, out)
+                                    : bind_join(binder, ast, out);
     case AST_SET_OPERATION:
         return bind_set_operation(binder, ast, out);
     case AST_WITH:

@@ -1,5 +1,6 @@
-/* Select lists with their GROUP BY, HAVING and windows, and ORDER BY. From the input up, the nodes
- * are: the aggregate, the items that hold no window, HAVING, the windows, and the other items. */
+/* Select lists with their GROUP BY, HAVING and QUALIFY, and ORDER BY. From the input up, the nodes
+ * are: the aggregate, the generators, the items that hold no window, HAVING, the windows, the other
+ * items, and QUALIFY. */
 #include "plan/binding.h"
 
 #include "column/text.h"
@@ -10,6 +11,7 @@ typedef struct Select {
     SelectList list;
     Grouping *grouping;
     Windows windows;
+    LIST(PlanNode *) generators;
 } Select;
 
 /* ---- The items ---- */
@@ -58,8 +60,34 @@ static Status add_item(Select *select, SelectItem item, bool has_alias) {
     return LIST_PUSH(binder->arena, list->items, item, binder->err);
 }
 
+static Status bind_generated_items(Select *select, const AstExpr *ast, const AstExpr *call) {
+    Binder *binder = select->binder;
+    SelectItem item = {.position = ast->position, .is_generated = true};
+    Clause clause = clause_of(binder, select->input);
+    clause.grouping = select->grouping;
+    clause.select = &select->list;
+    clause.alias_use = ALIAS_INLINE;
+    Generated generated;
+    TRY(bind_generator(&clause, call->name, call->arguments, false, &generated));
+    const char *alias = ast->name;
+    if (ast != call)
+        TRY(rename_generated(binder, ast->parts.count ? ast->parts : (Names){&alias, 1, 0},
+                             ERR_UDTF_ALIAS_NUMBER_MISMATCH, &generated));
+    FOR_EACH (output, generated.outputs) {
+        item.name = output->name;
+        item.expr = output->expr;
+        TRY(add_item(select, item, ast != call));
+    }
+    return LIST_PUSH(binder->arena, select->generators, generated.node, binder->err);
+}
+
 static Status bind_item(Select *select, const AstExpr *ast) {
     Binder *binder = select->binder;
+    const AstExpr *call = ast->kind == AST_ALIAS ? ast->arguments.items[0] : ast;
+    if (call->kind == AST_CALL && !call->window && generator_exists(call->name))
+        return bind_generated_items(select, ast, call) == STATUS_OK
+                   ? STATUS_OK
+                   : error_locate(binder->err, ast->position);
     SelectItem item = {.position = ast->position};
     Clause clause = clause_of(binder, select->input);
     clause.grouping = select->grouping;
@@ -104,44 +132,74 @@ static bool is_ordinal(const AstExpr *ast, size_t *out) {
     return true;
 }
 
-static Status group_by_item(Select *select, const SelectItem *item) {
+static Status item_as_key(const Select *select, const SelectItem *item, Expr **out) {
     Error *err = select->binder->err;
-    if (item->has_aggregate || item->has_window)
+    if (item->has_aggregate || item->has_window || item->is_generated)
         return error_at(item->position, err, ERR_GROUP_BY_POS_AGGREGATE,
-                        "GROUP BY refers to %s, which holds an aggregate or a window", item->name);
+                        "GROUP BY refers to %s, which holds an aggregate, a window or a generator",
+                        item->name);
     if (item->level)
         return error_at(item->position, err,
                         ERR_UNSUPPORTED_FEATURE__LATERAL_COLUMN_ALIAS_IN_GROUP_BY,
                         "GROUP BY refers to %s, which reads another alias", item->name);
-    return grouping_add_key(select->grouping, item->expr);
+    *out = item->expr;
+    return STATUS_OK;
 }
 
-static Status bind_key(Select *select, const AstExpr *ast) {
+static StatusCode bind_key(void *state, const AstExpr *ast, Expr **out) {
+    const Select *select = state;
     size_t position;
     if (is_ordinal(ast, &position)) {
         if (position >= select->list.items.count)
             return error_at(ast->position, select->binder->err, ERR_GROUP_BY_POS_OUT_OF_RANGE,
                             "GROUP BY position %.*s is not in the select list, which has %zu items",
                             SLICE_ARGS(ast->value), select->list.items.count);
-        return group_by_item(select, &select->list.items.items[position]);
+        return item_as_key(select, &select->list.items.items[position], out);
     }
     Clause clause = clause_of(select->binder, select->input);
     clause.no_aggregate = ERR_GROUP_BY_AGGREGATE;
     clause.select = &select->list;
     clause.alias_use = ALIAS_KEY;
-    Expr *key;
-    TRY(bind_expr(&clause, ast, &key));
-    return grouping_add_key(select->grouping, key);
+    return bind_expr(&clause, ast, out);
+}
+
+static bool has_grouping_sets(const AstRelation *ast) {
+    FOR_EACH (key, ast->select.keys)
+        if ((*key)->kind == AST_GROUPING)
+            return true;
+    return false;
+}
+
+/* Any key may be NULL in a grouping set, and the items' types are fixed before the keys are known.
+ */
+static Status expect_grouping_sets(Select *select) {
+    Binder *binder = select->binder;
+    PlanColumns columns = {0};
+    FOR_EACH (column, select->input->columns) {
+        TRY(LIST_PUSH(binder->arena, columns, *column, binder->err));
+        columns.items[columns.count - 1].field.nullable = true;
+    }
+    Scope *nullable;
+    TRY(scope_create(binder->arena, columns, select->input->visible_count, &nullable, binder->err));
+    select->input = nullable;
+    grouping_expect_sets(select->grouping);
+    return STATUS_OK;
 }
 
 static Status bind_keys(Select *select, const AstRelation *ast) {
-    FOR_EACH (key, ast->select.keys)
-        TRY(bind_key(select, *key));
+    if (has_grouping_sets(ast))
+        return grouping_bind_sets(select->grouping, &(KeyBinder){bind_key, select},
+                                  ast->select.keys);
+    FOR_EACH (key, ast->select.keys) {
+        Expr *expr;
+        TRY(bind_key(select, *key, &expr));
+        TRY(grouping_add_key(select->grouping, expr));
+    }
     if (!ast->select.group_by_all)
         return STATUS_OK;
     FOR_EACH (item, select->list.items)
-        if (!item->has_aggregate && !item->has_window && !item->level)
-            TRY(group_by_item(select, item));
+        if (!item->has_aggregate && !item->has_window && !item->is_generated && !item->level)
+            TRY(grouping_add_key(select->grouping, item->expr));
     return STATUS_OK;
 }
 
@@ -195,6 +253,28 @@ static Status apply_having(Select *select, const AstExpr *ast, PlanNode **root) 
     return apply_filter(select->binder, condition, root);
 }
 
+static Status apply_generators(Select *select, PlanNode **root) {
+    FOR_EACH (node, select->generators) {
+        if (select->grouping)
+            TRY(grouping_restate(select->grouping, (*node)->expressions.items));
+        TRY(node_add_input(select->binder->arena, *node, *root, select->binder->err));
+        *root = *node;
+    }
+    return STATUS_OK;
+}
+
+/* Its window functions join those of the items. */
+static Status bind_qualify(Select *select, const AstExpr *ast, Expr **out) {
+    Clause clause = clause_of(select->binder, select->input);
+    clause.grouping = select->grouping;
+    clause.no_aggregate = ERR_MISSING_GROUP_BY;
+    clause.windows = &select->windows;
+    clause.select = &select->list;
+    clause.alias_use = select->grouping ? ALIAS_FIRST : ALIAS_LATERAL;
+    TRY(bind_predicate(&clause, ast, out));
+    return restate_later(select->grouping, ast->position, out, select->binder->err);
+}
+
 static Status name_outputs(Select *select, Plan *plan) {
     Binder *binder = select->binder;
     PlanColumns columns = {0};
@@ -212,13 +292,16 @@ static Status name_outputs(Select *select, Plan *plan) {
     TRY(plan_set_columns(binder, plan, columns));
     plan->scope->below = select->input;
     plan->scope->grouping = select->grouping;
+    plan->scope->windows = select->windows.named;
     return STATUS_OK;
 }
 
 Status bind_select(Binder *binder, const AstRelation *ast, const AstExpr *having, Plan *out) {
     TRY(bind_relation(binder, ast->input, out));
-    Select select = {.binder = binder, .input = out->scope};
+    Select select = {.binder = binder, .input = out->scope, .windows.named = ast->select.windows};
     TRY(grouping_create(binder, &select.grouping));
+    if (has_grouping_sets(ast))
+        TRY(expect_grouping_sets(&select));
     FOR_EACH (item, ast->select.items)
         TRY(bind_item(&select, *item));
     if (ast->kind == AST_AGGREGATE || grouping_has_calls(select.grouping)) {
@@ -227,11 +310,17 @@ Status bind_select(Binder *binder, const AstRelation *ast, const AstExpr *having
     } else {
         select.grouping = NULL;
     }
+    TRY(apply_generators(&select, &out->root));
     TRY(apply_items(&select, false, &out->root));
     if (having)
         TRY(apply_having(&select, having, &out->root));
+    Expr *qualify = NULL;
+    if (ast->select.qualify)
+        TRY(bind_qualify(&select, ast->select.qualify, &qualify));
     TRY(apply_windows(binder, &select.windows, select.grouping, &out->root));
     TRY(apply_items(&select, true, &out->root));
+    if (qualify)
+        TRY(apply_filter(binder, qualify, &out->root));
     return name_outputs(&select, out);
 }
 
@@ -264,12 +353,15 @@ static Status bind_order_expr(const Clause *clause, const AstExpr *ast, Exprs ou
 }
 
 Status bind_sort(Binder *binder, const AstRelation *ast, Plan *plan) {
-    Windows windows = {0};
+    Windows windows = {.named = plan->scope->windows};
     Clause clause = clause_of(binder, plan->scope);
     clause.sees_below = true;
     clause.grouping = plan->scope->grouping;
     clause.no_aggregate = ERR_UNSUPPORTED_EXPR_FOR_OPERATOR;
     clause.windows = &windows;
+    TRY(bind_exprs(&clause, ast->sort.distribution, &(Exprs){0}));
+    if (!ast->sort.keys.count)
+        return STATUS_OK;
     Exprs outputs;
     bool by_all;
     SortKeys keys = {0};

@@ -182,6 +182,8 @@ Status bind_table_function(Binder *binder, const AstRelation *ast, Plan *out) {
     if (name_equals(name, "table_changes") || name_equals(name, "table_changes_by_path"))
         return bind_table_changes(binder, ast->function.arguments,
                                   !name_equals(name, "table_changes"), out);
+    if (generator_exists(name))
+        return bind_generator_function(binder, ast, out);
     if (name_equals(name, "read_files"))
         return bind_read_files(binder, ast->function.arguments, out);
     return error_set(binder->err, ERR_UNRESOLVABLE_TABLE_VALUED_FUNCTION,

@@ -77,8 +77,13 @@ static Status take_suffix(Binder *binder, AstName *name, Travel *out) {
 
 static Status bind_travel(Binder *binder, const AstRelation *ast, Travel *out) {
     *out = (Travel){.kind = TO_LATEST};
-    if (ast->table.version)
-        return travel_to_version(ast->table.version->value, out, binder->err);
+    if (ast->table.version) {
+        Expr *version;
+        TRY(bind_constant(binder, ast->table.version, &version));
+        TRY(coerce(binder->expressions, &version, type_simple(TYPE_STRING), binder->err));
+        return travel_to_version(version->literal.is_null ? SLICE("NULL") : version->literal.bytes,
+                                 out, binder->err);
+    }
     if (!ast->table.timestamp)
         return STATUS_OK;
     Expr *time;

@@ -56,6 +56,19 @@ Status new_column(Binder *binder, Slice name, const Type *type, bool nullable, E
                        binder->err);
 }
 
+Status project_named(Binder *binder, NamedExprs named, PlanNode **root, PlanColumns *columns) {
+    TRY(node_wrap(binder->arena, NODE_PROJECT, root, binder->err));
+    FOR_EACH (each, named) {
+        PlanColumn column = {.id = statement_new_column(binder->statement),
+                             .field = {.name = each->name,
+                                       .type = each->expr->type,
+                                       .nullable = each->expr->nullable}};
+        TRY(node_define(binder->arena, *root, column.id, each->expr, binder->err));
+        TRY(LIST_PUSH(binder->arena, *columns, column, binder->err));
+    }
+    return STATUS_OK;
+}
+
 Status bind_with(Statement *statement, AstRelations definitions, Error *err) {
     Binder binder = binder_of(statement, err);
     TRY(bind_definitions(&binder, definitions));

@@ -57,6 +57,7 @@ typedef struct SelectItem {
     SourcePosition position;
     size_t level; /* one more than that of any item whose alias it reads */
     bool has_aggregate, has_window;
+    bool is_generated;
     bool name_repeats;
 } SelectItem;
 
@@ -69,6 +70,7 @@ typedef struct SelectList {
 typedef enum AliasUse {
     ALIAS_LATERAL, /* in a later item: the item's column */
     ALIAS_KEY,     /* in GROUP BY: the item's expression */
+    ALIAS_INLINE,  /* in a generator: the item's expression */
     ALIAS_FIRST,   /* in HAVING: the item's column, rather than an input column that is no key */
 } AliasUse;
 
@@ -86,6 +88,7 @@ struct Clause {
     SelectItem *item;      /* the one being bound, which learns what it holds */
     const char *enclosing; /* the aggregate that this is inside */
     bool in_window;
+    Expr *aggregate_filter; /* PIVOT's, for every aggregate */
     /* Of the AND, OR and NOT around this: whether they form a condition, and an odd number of NOTs.
      */
     bool in_condition, negated;
@@ -144,6 +147,10 @@ typedef struct NamedExpr {
 } NamedExpr;
 typedef LIST(NamedExpr) NamedExprs;
 Status expand_star(const Clause *clause, const AstExpr *star, NamedExprs *out);
+/* Applies EXCEPT to those from `first` on. */
+Status leave_out_columns(Binder *binder, AstExprs names, size_t first, NamedExprs *all);
+/* Puts a projection over `*root`, and appends its columns. */
+Status project_named(Binder *binder, NamedExprs named, PlanNode **root, PlanColumns *columns);
 /* The name that an expression brings with it: an alias, a column's or a field's. Else NULL. */
 const char *own_name(const AstExpr *ast);
 
@@ -171,6 +178,8 @@ Status apply_windows(Binder *binder, const Windows *windows, Grouping *grouping,
 /* Columns made from here on are not the input's. */
 Status grouping_create(Binder *binder, Grouping **out);
 bool grouping_has_calls(const Grouping *grouping);
+/* Before anything is bound, if GROUP BY has ROLLUP, CUBE or GROUPING SETS. */
+void grouping_expect_sets(Grouping *grouping);
 Status grouping_add_key(Grouping *grouping, Expr *key);
 /* Gives the column of the call's result. Like calls share one. */
 Status grouping_add_call(Grouping *grouping, const AggregateCall *call, Expr **out);
@@ -181,10 +190,50 @@ Status grouping_apply(Grouping *grouping, PlanNode **node);
 /* Restates an expression in the keys, and fails if it reads any other column of the input. */
 Status grouping_restate(Grouping *grouping, Expr **expr);
 
+/* ---- grouping_sets.c ---- */
+
+/* Each has a bit for each key that it holds. */
+typedef LIST(uint64_t) KeySets;
+typedef struct KeyBinder {
+    StatusCode (*bind)(void *state, const AstExpr *ast, Expr **out);
+    void *state;
+} KeyBinder;
+
+/* Adds the keys too. */
+Status grouping_bind_sets(Grouping *grouping, const KeyBinder *keys, AstExprs asts);
+/* grouping() or grouping_id(). */
+Status bind_grouping_test(const Clause *clause, const AstExpr *ast, Expr **out);
+
+/* ---- bind_generator.c ---- */
+
+typedef struct Generated {
+    PlanNode *node; /* without its input */
+    NamedExprs outputs;
+} Generated;
+
+bool generator_exists(const char *name);
+Status bind_generator(const Clause *clause, const char *name, AstExprs asts, bool outer,
+                      Generated *out);
+/* A row for each row of `cells`, which are cast to the fields' types. */
+Status generate_rows(Binder *binder, Fields fields, Exprs cells, Generated *out);
+/* No `names` leave it as it is. */
+Status rename_generated(Binder *binder, Names names, ErrorClass mismatch, Generated *generated);
+/* Appends a column for each output. */
+Status apply_generated(Binder *binder, const Generated *generated, PlanNode **root,
+                       PlanColumns *columns);
+Status bind_generator_function(Binder *binder, const AstRelation *ast, Plan *out);
+/* Whether a lateral join only generates rows from its left side. */
+bool joins_generator(const AstRelation *join);
+Status bind_generator_join(Binder *binder, const AstRelation *ast, Plan *out);
+
 /* ---- Relations: bind_relation.c, bind_select.c, bind_join.c, bind_table.c, bind_source.c ---- */
 
 Status bind_relation(Binder *binder, const AstRelation *ast, Plan *out);
 Status bind_definitions(Binder *binder, AstRelations definitions);
+/* Makes all its readers get one run of its plan. */
+Status share_definition(Binder *binder, Definition *definition);
+/* Leaves `definition->shared` NULL if the query does not read itself. */
+Status bind_recursive(Binder *binder, Definition *definition);
 /* Leaves `out->root` NULL if no WITH query has that name. */
 Status bind_defined(Binder *binder, const char *name, Plan *out);
 /* Gives the columns a qualifier, which may be NULL, and new names if there are any. */
@@ -194,6 +243,8 @@ Status apply_filter(Binder *binder, Expr *condition, PlanNode **node);
 /* `having` may be NULL. */
 Status bind_select(Binder *binder, const AstRelation *ast, const AstExpr *having, Plan *out);
 Status bind_sort(Binder *binder, const AstRelation *ast, Plan *plan);
+Status bind_pivot(Binder *binder, const AstRelation *ast, Plan *plan);
+Status bind_unpivot(Binder *binder, const AstRelation *ast, Plan *plan);
 Status bind_join(Binder *binder, const AstRelation *ast, Plan *out);
 Status bind_table(Binder *binder, const AstRelation *ast, Plan *out);
 Status bind_table_function(Binder *binder, const AstRelation *ast, Plan *out);

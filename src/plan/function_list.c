@@ -19,6 +19,7 @@ static int compare_names(const void *a, const void *b) {
 
 Status function_list(Arena *arena, FunctionInfos *out, Error *err) {
     ADD_TABLE(AGGREGATE_FUNCTIONS, "aggregate");
+    ADD_TABLE(GENERATORS, "generator");
     ADD_TABLE(WINDOW_FUNCTIONS, "window");
     for (const Function *const *family = FUNCTION_FAMILIES; *family; family++)
         ADD_TABLE(*family, "scalar");

@@ -1,8 +1,9 @@
 /* The keys and aggregates of one SELECT, gathered while its clauses are bound. Its expressions are
  * first bound to the input's columns, and then restated in the keys. */
-#include "plan/binding.h"
+#include "plan/grouping.h"
 
 #include "column/compare.h"
+#include "expr/function.h"
 #include "plan/explain.h"
 
 enum { HASHED_DEPTH = 6 };
@@ -11,21 +12,68 @@ enum { HASHED_DEPTH = 6 };
 typedef struct Entry {
     uint64_t hash;
     const Expr *key;
-    size_t call;
+    size_t position; /* among the keys, or the calls */
     Expr *column;
     struct Entry *next;
 } Entry;
 
-struct Grouping {
-    Binder *binder;
-    ColumnId last_input; /* no column of the input has a higher id */
-    PlanNode *node;
-    Layout call_columns; /* until the keys are all there */
-    Entry **buckets;
-    size_t bucket_count, entry_count;
-};
+/* ---- Spellings of one key: a + b and b + a, a < b and b > a, upper and ucase ---- */
 
-/* Equal expressions hash alike. */
+static bool is_symmetric(const Expr *expr) {
+    static const char *const NAMES[] = {"+", "*", "&", "|", "^", "greatest", "least"};
+    for (size_t i = 0; expr->kind == EXPR_CALL && i < COUNT_OF(NAMES); i++)
+        if (strcmp(expr->function->name, NAMES[i]) == 0)
+            return true;
+    return expr->kind == EXPR_AND || expr->kind == EXPR_OR;
+}
+
+static Comparison mirror(Comparison comparison) {
+    static const Comparison MIRRORED[] = {
+        COMPARE_EQUAL, COMPARE_NOT_EQUAL,  COMPARE_GREATER,        COMPARE_GREATER_EQUAL,
+        COMPARE_LESS,  COMPARE_LESS_EQUAL, COMPARE_NULL_SAFE_EQUAL};
+    return MIRRORED[comparison];
+}
+
+static bool functions_agree(const Function *a, const Function *b) {
+    return a->row == b->row && a->vector == b->vector && a->choose_kernel == b->choose_kernel &&
+           a->bind == b->bind && a->flags == b->flags && a->variant == b->variant;
+}
+
+static bool means_same(const Expr *a, const Expr *b);
+
+static bool arguments_agree(Exprs a, Exprs b, bool in_any_order) {
+    enum { MOST_REORDERED = 16 };
+    in_any_order &= a.count <= MOST_REORDERED;
+    unsigned taken = 0;
+    for (size_t i = 0; i < a.count; i++) {
+        size_t j = in_any_order ? 0 : i, end = in_any_order ? b.count : i + 1;
+        while (j < end && ((in_any_order && taken >> j & 1) || !means_same(a.items[i], b.items[j])))
+            j++;
+        if (j == end)
+            return false;
+        taken |= in_any_order ? 1U << j : 0;
+    }
+    return true;
+}
+
+static bool means_same(const Expr *a, const Expr *b) {
+    if (a->kind != b->kind || a->arguments.count != b->arguments.count || a->size != b->size ||
+        !a->deterministic)
+        return false;
+    Expr node = *a;
+    node.arguments = b->arguments;
+    if (a->kind == EXPR_CALL && functions_agree(a->function, b->function))
+        node.function = b->function;
+    if (expr_equals(&node, b) && arguments_agree(a->arguments, b->arguments, is_symmetric(a)))
+        return true;
+    return a->kind == EXPR_COMPARE && mirror(a->comparison) == b->comparison &&
+           arguments_agree(EXPRS(a->arguments.items[1], a->arguments.items[0]), b->arguments,
+                           false);
+}
+
+/* ---- Keys and calls ---- */
+
+/* Expressions that mean the same hash alike. */
 static uint64_t hash_expr(const Expr *expr, int depth) {
     uint64_t hash = expr->kind;
     if (expr->kind == EXPR_COLUMN)
@@ -37,7 +85,7 @@ static uint64_t hash_expr(const Expr *expr, int depth) {
                     ? hash_bytes(expr->literal.bytes.data, expr->literal.bytes.size)
                     : (uint64_t)expr->literal.integer;
     for (size_t i = 0; depth && i < expr->arguments.count; i++)
-        hash = hash_integer(hash) + hash_expr(expr->arguments.items[i], depth - 1);
+        hash += hash_expr(expr->arguments.items[i], depth - 1);
     return hash_integer(hash);
 }
 
@@ -79,22 +127,40 @@ bool grouping_has_calls(const Grouping *grouping) {
     return grouping->node->calls.count > 0;
 }
 
-Expr *grouping_find_key(const Grouping *grouping, const Expr *expr) {
-    /* A function may need its argument to stay a literal. */
-    if (expr->constant)
-        return NULL;
+void grouping_expect_sets(Grouping *grouping) {
+    grouping->has_sets = true;
+}
+
+static const Entry *find_entry(const Grouping *grouping, const Expr *expr) {
     uint64_t hash = hash_expr(expr, HASHED_DEPTH);
     for (const Entry *entry = first_entry(grouping, hash); entry; entry = entry->next)
         if (entry->hash == hash && entry->key &&
-            (entry->key == expr || expr_equals(entry->key, expr)))
-            return entry->column;
+            (entry->key == expr || expr_equals(entry->key, expr) || means_same(entry->key, expr)))
+            return entry;
     return NULL;
+}
+
+bool grouping_key_position(const Grouping *grouping, const Expr *expr, size_t *out) {
+    const Entry *entry = find_entry(grouping, expr);
+    if (entry)
+        *out = entry->position;
+    return entry != NULL;
+}
+
+Expr *grouping_find_key(const Grouping *grouping, const Expr *expr) {
+    /* A function may need its argument to stay a literal. But a select item that is a key of a
+     * grouping set may become NULL. */
+    if (expr->constant && !grouping->has_sets)
+        return NULL;
+    const Entry *entry = find_entry(grouping, expr);
+    return entry && (!expr->constant || entry->key == expr) ? entry->column : NULL;
 }
 
 Status grouping_add_key(Grouping *grouping, Expr *key) {
     Binder *binder = grouping->binder;
     /* The groups are the same without such a cast, and comparisons leave it out too. */
-    while (key->kind == EXPR_CAST && cast_is_lossless(argument_type(key, 0), key->type))
+    while (!grouping->has_sets && key->kind == EXPR_CAST &&
+           cast_is_lossless(argument_type(key, 0), key->type))
         key = key->arguments.items[0];
     if (grouping_find_key(grouping, key))
         return STATUS_OK;
@@ -102,9 +168,11 @@ Status grouping_add_key(Grouping *grouping, Expr *key) {
         return error_set(binder->err, ERR_GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE,
                          "rows cannot be grouped by %s, which is %s",
                          expr_text(binder->arena->budget, key).text, type_name(key->type).text);
-    Entry entry = {.hash = hash_expr(key, HASHED_DEPTH), .key = key};
+    Entry entry = {.hash = hash_expr(key, HASHED_DEPTH),
+                   .key = key,
+                   .position = grouping->node->expressions.count};
     TRY(new_column(binder, slice_of(expr_text(binder->arena->budget, key).text), key->type,
-                   key->nullable, &entry.column));
+                   key->nullable || grouping->has_sets, &entry.column));
     TRY(node_define(binder->arena, grouping->node, entry.column->column, key, binder->err));
     return add_entry(grouping, entry);
 }
@@ -127,7 +195,7 @@ Status grouping_add_call(Grouping *grouping, const AggregateCall *call, Expr **o
         hash = hash_integer(hash) + hash_expr(*argument, HASHED_DEPTH);
     for (const Entry *entry = first_entry(grouping, hash); entry; entry = entry->next) {
         if (entry->hash == hash && !entry->key &&
-            calls_equal(&node->calls.items[entry->call], call)) {
+            calls_equal(&node->calls.items[entry->position], call)) {
             *out = entry->column;
             return STATUS_OK;
         }
@@ -135,7 +203,7 @@ Status grouping_add_call(Grouping *grouping, const AggregateCall *call, Expr **o
     SCOPED(bytes_release) Bytes name = {.budget = binder->arena->budget};
     TRY(explain_call(call, &name, binder->err));
     TRY(new_column(binder, bytes_slice(&name), call->type, call->nullable, out));
-    TRY(add_entry(grouping, (Entry){.hash = hash, .call = node->calls.count, .column = *out}));
+    TRY(add_entry(grouping, (Entry){.hash = hash, .position = node->calls.count, .column = *out}));
     Layout *columns = node->inputs.count ? &node->columns : &grouping->call_columns;
     TRY(LIST_PUSH(binder->arena, *columns, ((LayoutColumn){(*out)->column, call->type}),
                   binder->err));
@@ -144,11 +212,13 @@ Status grouping_add_call(Grouping *grouping, const AggregateCall *call, Expr **o
 
 Status grouping_apply(Grouping *grouping, PlanNode **node) {
     Binder *binder = grouping->binder;
+    if (grouping->has_sets)
+        TRY(grouping_expand(grouping, node));
     FOR_EACH (column, grouping->call_columns)
         TRY(LIST_PUSH(binder->arena, grouping->node->columns, *column, binder->err));
     TRY(node_add_input(binder->arena, grouping->node, *node, binder->err));
     *node = grouping->node;
-    return STATUS_OK;
+    return grouping->has_sets ? grouping_add_tests(grouping, node) : STATUS_OK;
 }
 
 static StatusCode replace_key(void *state, Expr *expr, Expr **replacement, Error *err) {

@@ -11,3 +11,16 @@ typedef struct WindowFunction {
     int direction; /* of lag and lead */
 } WindowFunction;
 extern const WindowFunction WINDOW_FUNCTIONS[];
+
+typedef struct Generator {
+    const char *name, *signature, *description;
+    enum {
+        GENERATE_EXPLODE,
+        GENERATE_POSITIONS,
+        GENERATE_INLINE,
+        GENERATE_STACK,
+        GENERATE_JSON_TUPLE,
+    } kind;
+    bool outer;
+} Generator;
+extern const Generator GENERATORS[];

@@ -15,6 +15,7 @@ struct Scope {
     /* For a select list's scope: its input's, which ORDER BY also sees, and its grouping if any. */
     const Scope *below;
     struct Grouping *grouping;
+    AstWindows windows; /* and its WINDOW clause */
 
     /* For a scope that a command binds in: a plan for its rows, which correlated subqueries are run
      * for. */

@@ -6,6 +6,9 @@
 #include "base/name.h"
 
 void error_format_position(Error *err, SourcePosition position) {
+    /* These are about a place in a file, which a second line number would only confuse. */
+    if (err->error_class == ERR_MALFORMED_CSV_RECORD || err->error_class == ERR_MALFORMED_JSON)
+        return;
     const char *last = strrchr(err->message, ';');
     if (last && slice_starts_with(slice_of(last), SLICE("; line ")))
         return;

@@ -62,7 +62,7 @@ struct AstType {
 typedef enum AstExprKind {
     AST_LITERAL,
     AST_COLUMN, /* `parts`: qualifiers, a column and its fields, not yet told apart */
-    AST_STAR,   /* `parts` is what stands before it */
+    AST_STAR,   /* `parts` is what stands before it, and the arguments are EXCEPT's columns */
     /* A function, or an operator under Spark's name for it: + - * / % div & | ^ ~ << >> >>> = !=
      * < <= > >= <=> negative positive not and or in between when case isnull isnotnull like ilike
      * rlike concat struct. `and` and `or` have any number of arguments; `when` has a condition and
@@ -72,13 +72,35 @@ typedef enum AstExprKind {
     AST_TRY_CAST,       /* likewise */
     AST_FIELD,          /* arguments[0].name */
     AST_SUBSCRIPT,      /* arguments[0][arguments[1]] */
-    AST_ALIAS,          /* arguments[0] AS name */
+    AST_ALIAS,          /* arguments[0] AS name; a generator's AS (a, b) also has `parts` */
     AST_NAMED_ARGUMENT, /* name => arguments[0] */
     AST_LAMBDA,         /* (parts) -> arguments[0] */
     AST_SUBQUERY,       /* (query) */
     AST_EXISTS,         /* EXISTS (query) */
     AST_IN_SUBQUERY,    /* (arguments) IN (query) */
+    AST_GROUPING,       /* in GROUP BY: of the arguments, which may be others */
+    AST_PARAMETER,
 } AstExprKind;
+
+typedef enum AstGroupingKind {
+    GROUPING_LIST, /* (a, b) */
+    GROUPING_ROLLUP,
+    GROUPING_CUBE,
+    GROUPING_SETS,
+    GROUPING_DECLARED, /* the keys before GROUPING SETS, which belong to no set themselves */
+} AstGroupingKind;
+
+typedef struct AstParameter {
+    struct Expr *value;
+    Slice text; /* a STRING's; else zeroed */
+} AstParameter;
+
+/* `?` takes them in order, and `:name` through `names`. Zeroed, there are none. */
+typedef struct AstParameters {
+    AstParameter *items;
+    size_t count, capacity;
+    struct NameIndex *names;
+} AstParameters;
 
 /* What a literal's `value` spells. A number has its sign, but no suffix. */
 typedef enum AstLiteralKind {
@@ -143,6 +165,8 @@ struct AstExpr {
             AstWindow *within; /* of WITHIN GROUP, which has only an order */
         };
         AstRelation *query;
+        AstGroupingKind grouping;
+        const AstParameter *parameter;
     };
 };
 
@@ -175,6 +199,9 @@ typedef enum AstRelationKind {
     AST_SET_OPERATION,
     AST_SUBQUERY_ALIAS,
     AST_WITH,
+    AST_PIVOT,
+    AST_UNPIVOT,
+    AST_SAMPLE,
 } AstRelationKind;
 
 typedef enum AstJoinType {
@@ -187,6 +214,16 @@ typedef enum AstJoinType {
 } AstJoinType;
 
 typedef enum AstSetOperator { AST_UNION, AST_INTERSECT, AST_EXCEPT } AstSetOperator;
+
+typedef struct AstUnpivotRow {
+    AstExprs columns;
+    const char *label; /* or NULL */
+} AstUnpivotRow;
+
+typedef struct AstSample {
+    AstExpr *part, *whole; /* `whole` is NULL for a percentage */
+    AstExpr *seed;         /* or NULL */
+} AstSample;
 
 struct AstRelation {
     AstRelationKind kind;
@@ -201,6 +238,7 @@ struct AstRelation {
         struct {
             const char *name;
             AstExprs arguments;
+            bool is_view; /* of LATERAL VIEW, which is a lateral join */
         } function;
         struct {
             AstExprs cells; /* row after row */
@@ -210,11 +248,24 @@ struct AstRelation {
             AstExprs items;
             AstExprs keys;
             bool group_by_all;
+            AstWindows windows;
+            AstExpr *qualify; /* or NULL */
         } select;
         AstExpr *condition; /* AST_FILTER and AST_HAVING */
         struct {
             AstSortKeys keys;
+            AstExprs distribution; /* DISTRIBUTE BY, which has nothing to do on one machine */
         } sort;
+        struct {
+            AstExprs aggregates, columns, values;
+        } pivot;
+        struct {
+            Names value_names;
+            const char *label_name;
+            LIST(AstUnpivotRow) rows;
+            bool include_nulls;
+        } unpivot;
+        AstSample sample;
         struct {
             AstExpr *count, *offset; /* either may be NULL */
         } limit;
@@ -232,8 +283,9 @@ struct AstRelation {
             AstRelations inputs; /* two, or more for a union */
         } set;
         struct {
-            const char *name; /* NULL for a subquery that has none */
-            Names columns;    /* new names for all the columns, or none */
+            const char *name;    /* NULL for a subquery that has none */
+            Names columns;       /* new names for all the columns, or none */
+            int64_t most_levels; /* in WITH RECURSIVE; else 0 */
         } alias;
         AstRelations definitions; /* AST_WITH: each an AST_SUBQUERY_ALIAS */
     };
@@ -289,6 +341,7 @@ typedef enum AstStatementKind {
     AST_DESCRIBE_HISTORY,
     AST_DESCRIBE_DETAIL,
     AST_EXPLAIN,
+    AST_EXECUTE,
     AST_SET,
     AST_RESET,
 } AstStatementKind;
@@ -411,6 +464,10 @@ struct AstStatement {
         AstMergeClauses clauses;
         int64_t limit; /* DESCRIBE HISTORY; -1 for none */
         AstStatement *explained;
+        struct {
+            AstExpr *text;
+            AstExprs arguments;
+        } execute;
         struct {
             const char *pattern; /* or NULL; for DESCRIBE FUNCTION, the name */
             bool only_users;

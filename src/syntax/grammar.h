@@ -11,6 +11,9 @@ typedef struct Parser {
     Error *err;
     const Token *token; /* the next one; it never passes TOKEN_END */
     size_t depth;
+    AstParameters parameters;
+    size_t named_markers, positional_markers;
+    bool keeps_text; /* expressions here are stored as they are written */
 } Parser;
 
 /* ---- parser.c ---- */
@@ -74,6 +77,7 @@ Status parse_primary(Parser *p, AstExpr **out);
 /* With its alias, if it has one. */
 Status parse_named_expression(Parser *p, AstExpr **out);
 Status parse_expressions(Parser *p, AstExprs *out);
+Status parse_named_expressions(Parser *p, AstExprs *out);
 /* After the `(`, and through the `)`. */
 Status parse_arguments(Parser *p, AstExprs *out);
 Status parse_sort_keys(Parser *p, AstSortKeys *out);
@@ -87,6 +91,28 @@ Status make_operation(Parser *p, const Token *first, AstExprKind kind, const cha
 /* Reads `(query)` into a node of `kind`. */
 Status parse_subquery(Parser *p, const Token *first, AstExprKind kind, AstExprs arguments,
                       AstExpr **out);
+
+/* ---- parse_parameter.c ---- */
+
+bool parser_sees_marker(const Parser *p);
+Status parse_marker(Parser *p, AstExpr **out);
+/* What `rule` reads must be made of strings and STRING parameters. */
+Status parse_constant_string(Parser *p, StatusCode (*rule)(Parser *, AstExpr **), Slice *out);
+/* After `IDENTIFIER(`; appends the parts. */
+Status parse_identifier_clause(Parser *p, Names *out);
+Status parse_execute(Parser *p, AstStatement *statement);
+
+/* ---- parse_reshape.c ---- */
+
+/* These start after the words that name them. */
+Status parse_group_by(Parser *p, AstRelation *select);
+Status parse_lateral_view(Parser *p, AstRelation **relation);
+/* One column, or several in parentheses. */
+Status parse_columns(Parser *p, AstExprs *out);
+/* These start at their word. */
+Status parse_pivot(Parser *p, AstRelation **relation);
+Status parse_unpivot(Parser *p, AstRelation **relation);
+Status parse_sample(Parser *p, AstRelation **relation);
 
 /* ---- parse_window.c ---- */
 
@@ -102,6 +128,8 @@ Status parse_named_windows(Parser *p, AstWindows *out);
     "LATERAL|SORT BY|CLUSTER BY|DISTRIBUTE BY"
 
 bool token_starts_query(const Token *token);
+/* Makes a node whose input is `*relation`, which may be NULL, and puts it in that one's place. */
+Status wrap_relation(Parser *p, const Token *first, AstRelationKind kind, AstRelation **relation);
 Status parse_relation_query(Parser *p, AstRelation **out);
 /* After the word WITH. */
 Status parse_definitions(Parser *p, AstRelations *out);

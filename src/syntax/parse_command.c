@@ -229,6 +229,7 @@ static const StatementRule STATEMENTS[] = {
     {"DESCRIBE FUNCTION|DESC FUNCTION", AST_DESCRIBE_FUNCTION, parse_describe_function},
     {"DESCRIBE|DESC", AST_DESCRIBE_TABLE, parse_describe},
     {"EXPLAIN", AST_EXPLAIN, parse_explain},
+    {"EXECUTE IMMEDIATE", AST_EXECUTE, parse_execute},
     {"SET", AST_SET, parse_set},
     {"RESET", AST_RESET, parse_setting_key},
 };
@@ -237,7 +238,7 @@ static const char UNSUPPORTED_STATEMENTS[] =
     ""
     "COPY INTO|ANALYZE|CACHE|"
     "UNCACHE|CLEAR CACHE|REFRESH|MSCK|REPAIR TABLE|"
-    "COMMENT ON|LOAD DATA|DECLARE|EXECUTE IMMEDIATE|CALL|"
+    "COMMENT ON|LOAD DATA|DECLARE|CALL|"
     "BEGIN|GRANT|REVOKE|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|"
     "CREATE FUNCTION|CREATE OR REPLACE FUNCTION|CREATE TEMPORARY FUNCTION|CREATE TEMPORARY "
     "TABLE|CREATE TEMP TABLE|"
@@ -270,6 +271,7 @@ Status parse_any_statement(Parser *p, AstStatement **out) {
             rule = &STATEMENTS[i];
     if (rule) {
         statement->kind = rule->kind;
+        p->keeps_text = rule->kind == AST_CREATE_TABLE || rule->kind == AST_ALTER_TABLE;
         return rule->parse(p, statement);
     }
     TRY(parser_refuse(p, UNSUPPORTED_STATEMENTS));

@@ -252,7 +252,7 @@ Status parse_expressions(Parser *p, AstExprs *out) {
 /* Even a word that starts a clause is an alias where no such clause could follow. */
 static bool sees_bare_alias(const Parser *p) {
     return token_is_name(p->token) &&
-           (!parser_sees(p, CLAUSE_WORDS "|IGNORE NULLS|RESPECT NULLS") ||
+           (!parser_sees(p, CLAUSE_WORDS "|FOR|IGNORE NULLS|RESPECT NULLS") ||
             token_match(p->token + 1, ",|FROM"));
 }
 
@@ -261,11 +261,22 @@ Status parse_named_expression(Parser *p, AstExpr **out) {
     TRY(parse_expression(p, out));
     if ((*out)->kind == AST_STAR || (!parser_accept(p, "AS") && !sees_bare_alias(p)))
         return STATUS_OK;
-    if (parser_sees(p, "("))
-        return unsupported(p, "an alias of several names");
-    const char *alias;
-    TRY(parse_identifier(p, &alias));
-    return make_operation(p, first, AST_ALIAS, alias, *out, NULL, out);
+    const char *alias = NULL;
+    Names several = {0};
+    TRY(parser_sees(p, "(") ? parse_identifier_list(p, &several) : parse_identifier(p, &alias));
+    TRY(make_operation(p, first, AST_ALIAS, several.count ? several.items[0] : alias, *out, NULL,
+                       out));
+    (*out)->parts = several;
+    return STATUS_OK;
+}
+
+Status parse_named_expressions(Parser *p, AstExprs *out) {
+    do {
+        AstExpr *expr;
+        TRY(parse_named_expression(p, &expr));
+        TRY(LIST_PUSH(p->arena, *out, expr, p->err));
+    } while (parser_accept(p, ","));
+    return STATUS_OK;
 }
 
 Status parse_sort_keys(Parser *p, AstSortKeys *out) {

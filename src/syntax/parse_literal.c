@@ -91,7 +91,8 @@ static Status parse_string(Parser *p, Slice *out) {
 Status parse_text(Parser *p, const char **out) {
     const Token *first = p->token;
     Slice text;
-    TRY(parse_string(p, &text));
+    TRY(parser_sees_marker(p) ? parse_constant_string(p, parse_marker, &text)
+                              : parse_string(p, &text));
     if (strlen(text.data) != text.size)
         return error_at(first->position, p->err, ERR_PARSE_SYNTAX_ERROR,
                         "this string must not hold a NUL");
@@ -351,7 +352,7 @@ Status parse_literal(Parser *p, AstExpr **out) {
         return make_literal(p, first, LITERAL_STRING, value, out);
     }
     if (first->kind != TOKEN_WORD)
-        return STATUS_OK;
+        return parser_sees_marker(p) ? parse_marker(p, out) : STATUS_OK;
     if (parser_accept(p, "NULL"))
         return make_literal(p, first, LITERAL_NULL, SLICE(""), out);
     if (parser_accept(p, "TRUE"))

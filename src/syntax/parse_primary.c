@@ -248,9 +248,12 @@ static Status parse_reference(Parser *p, AstExpr **out) {
             return parse_call(p, first, name, out);
         star = parser_accept(p, ". *");
     }
-    if (star && parser_sees(p, "EXCEPT (") && !token_starts_query(p->token + 1))
-        return unsupported(p, "* EXCEPT");
-    TRY(make_expr(p, first, star ? AST_STAR : AST_COLUMN, NULL, (AstExprs){0}, out));
+    AstExprs excepted = {0};
+    if (star && parser_sees(p, "EXCEPT (") && !token_starts_query(p->token + 2)) {
+        p->token++;
+        TRY(parse_columns(p, &excepted));
+    }
+    TRY(make_expr(p, first, star ? AST_STAR : AST_COLUMN, NULL, excepted, out));
     (*out)->parts = name.parts;
     return STATUS_OK;
 }
@@ -282,8 +285,6 @@ static Status parse_atom(Parser *p, AstExpr **out) {
         return STATUS_OK;
     if (parser_sees(p, "("))
         return parse_parentheses(p, out);
-    if (parser_sees(p, "?|:"))
-        return unsupported(p, "a parameter marker");
     if (!token_is_name(first) && !parser_sees(p, "*"))
         return syntax_error(p, "an expression");
     /* A column may be named `from`, but far more often the item before FROM is missing. */

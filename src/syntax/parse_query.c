@@ -23,8 +23,7 @@ static Status deepen(Parser *p, AstRelation *relation, size_t inner_depth) {
     return STATUS_OK;
 }
 
-/* Makes a node whose input is `*relation`, which may be NULL, and puts it in that one's place. */
-static Status wrap(Parser *p, const Token *first, AstRelationKind kind, AstRelation **relation) {
+Status wrap_relation(Parser *p, const Token *first, AstRelationKind kind, AstRelation **relation) {
     AstRelation *input = *relation;
     TRY(ARENA_NEW(p->arena, *relation, p->err));
     **relation = (AstRelation){.kind = kind, .position = first->position, .input = input};
@@ -36,18 +35,20 @@ static Status wrap(Parser *p, const Token *first, AstRelationKind kind, AstRelat
 Status parse_table_alias(Parser *p, const char **out) {
     bool bare = token_is_name(p->token) &&
                 !parser_sees(p, CLAUSE_WORDS "|JOIN|INNER|CROSS|LEFT|RIGHT|FULL|SEMI|ANTI|NATURAL|"
-                                             "ON|USING|SET|WHEN|PIVOT|UNPIVOT|TABLESAMPLE");
+                                             "ON|USING|SET|WHEN|PIVOT|UNPIVOT|TABLESAMPLE|SELECT");
     return parser_accept(p, "AS") || bare ? parse_identifier(p, out) : STATUS_OK;
 }
 
 static Status parse_aliased(Parser *p, bool always, AstRelation **relation) {
     const Token *first = p->token;
     const char *name = NULL;
-    TRY(parser_refuse(p, "TABLESAMPLE|WITH ("));
+    TRY(parser_refuse(p, "WITH ("));
+    if (parser_sees(p, "TABLESAMPLE ("))
+        TRY(parse_sample(p, relation));
     TRY(parse_table_alias(p, &name));
     if (!name && !always)
         return STATUS_OK;
-    TRY(wrap(p, first, AST_SUBQUERY_ALIAS, relation));
+    TRY(wrap_relation(p, first, AST_SUBQUERY_ALIAS, relation));
     (*relation)->alias.name = name;
     if (name && parser_sees(p, "("))
         return parse_identifier_list(p, &(*relation)->alias.columns);
@@ -56,7 +57,7 @@ static Status parse_aliased(Parser *p, bool always, AstRelation **relation) {
 
 static Status parse_values(Parser *p, AstRelation **out) {
     *out = NULL;
-    TRY(wrap(p, p->token++, AST_VALUES, out));
+    TRY(wrap_relation(p, p->token++, AST_VALUES, out));
     AstRelation *values = *out;
     do {
         AstExpr *row;
@@ -86,7 +87,8 @@ Status parse_time_travel(Parser *p, AstRelation *table) {
     }
     if (parser_accept(p, "VERSION AS OF|FOR VERSION AS OF|SYSTEM_VERSION AS OF|"
                          "FOR SYSTEM_VERSION AS OF")) {
-        if (p->token->kind != TOKEN_NUMBER && p->token->kind != TOKEN_STRING)
+        if (p->token->kind != TOKEN_NUMBER && p->token->kind != TOKEN_STRING &&
+            !parser_sees_marker(p))
             return syntax_error(p, "a version");
         return parse_literal(p, &table->table.version);
     }
@@ -102,20 +104,26 @@ static Status parse_table(Parser *p, AstRelation **out) {
     TRY(parse_name(p, &name));
     *out = NULL;
     if (name.parts.count == 1 && parser_accept(p, "(")) {
-        TRY(wrap(p, first, AST_TABLE_FUNCTION, out));
+        TRY(wrap_relation(p, first, AST_TABLE_FUNCTION, out));
         (*out)->function.name = name.parts.items[0];
         return parse_arguments(p, &(*out)->function.arguments);
     }
-    TRY(wrap(p, first, AST_TABLE, out));
+    TRY(wrap_relation(p, first, AST_TABLE, out));
     (*out)->table.name = name;
     return parse_time_travel(p, *out);
 }
 
 static Status parse_joins(Parser *p, AstRelation **relation);
 
+static bool sees_lateral(const Parser *p) {
+    return parser_sees(p, "LATERAL (") ||
+           (parser_sees(p, "LATERAL") && token_is_name(p->token + 1) &&
+            token_match(p->token + 2, "("));
+}
+
 Status parse_table_factor(Parser *p, AstRelation **out) {
     /* With nothing to its left, LATERAL changes nothing. */
-    if (parser_sees(p, "LATERAL ("))
+    if (sees_lateral(p))
         p->token++;
     if (parser_sees(p, "VALUES") && token_starts_query(p->token))
         return parse_values(p, out);
@@ -147,21 +155,34 @@ static bool accept_join_type(Parser *p, AstJoinType *out) {
     return false;
 }
 
+static Status parse_reshaping(Parser *p, AstRelation **relation) {
+    for (;;) {
+        if (parser_accept(p, "LATERAL VIEW")) {
+            TRY(parse_lateral_view(p, relation));
+        } else if (parser_sees(p, "PIVOT|UNPIVOT")) {
+            TRY(parser_sees(p, "PIVOT") ? parse_pivot(p, relation) : parse_unpivot(p, relation));
+            TRY(parse_aliased(p, false, relation));
+        } else {
+            return STATUS_OK;
+        }
+    }
+}
+
 /* A comma is a cross join, and binds as tightly as any other. */
 static Status parse_joins(Parser *p, AstRelation **relation) {
     for (;;) {
+        TRY(parse_reshaping(p, relation));
         const Token *first = p->token;
-        TRY(parser_refuse(p, "PIVOT|UNPIVOT|LATERAL VIEW"));
         bool comma = parser_accept(p, ",");
         bool natural = !comma && parser_accept(p, "NATURAL");
         AstJoinType type = AST_JOIN_INNER;
         if (!comma && !accept_join_type(p, &type))
             return natural ? syntax_error(p, "JOIN") : STATUS_OK;
-        TRY(wrap(p, first, AST_JOIN, relation));
+        TRY(wrap_relation(p, first, AST_JOIN, relation));
         AstRelation *join = *relation;
         join->join.type = type;
         join->join.natural = natural;
-        join->join.lateral = parser_sees(p, "LATERAL (");
+        join->join.lateral = sees_lateral(p);
         TRY(parse_table_factor(p, &join->join.right));
         TRY(deepen(p, join, join->join.right->depth));
         if (comma || natural)
@@ -179,67 +200,60 @@ static Status parse_condition(Parser *p, const char *word, AstRelationKind kind,
                               AstRelation **relation) {
     if (!parser_sees(p, word))
         return STATUS_OK;
-    TRY(wrap(p, p->token++, kind, relation));
+    TRY(wrap_relation(p, p->token++, kind, relation));
     return parse_expression(p, &(*relation)->condition);
 }
 
-static Status parse_group_by(Parser *p, AstRelation *select) {
-    select->kind = AST_AGGREGATE;
-    if (parser_accept(p, "( )"))
-        return STATUS_OK;
-    select->select.group_by_all = !parser_sees(p, "ALL ,|ALL .") && parser_accept(p, "ALL");
-    if (select->select.group_by_all)
-        return STATUS_OK;
-    do {
-        AstExpr *key;
-        TRY(parser_refuse(p, "ROLLUP (|CUBE (|GROUPING SETS"));
-        TRY(parse_expression(p, &key));
-        TRY(LIST_PUSH(p->arena, select->select.keys, key, p->err));
-    } while (parser_accept(p, ","));
-    return parser_refuse(p, "WITH ROLLUP|WITH CUBE|GROUPING SETS");
+static Status parse_from(Parser *p, AstRelation **out) {
+    TRY(parse_table_factor(p, out));
+    return parse_joins(p, out);
 }
 
-static Status parse_select(Parser *p, AstRelation **out) {
+/* From WHERE on. */
+static Status parse_select_clauses(Parser *p, const Token *first, AstExprs items,
+                                   AstRelation **relation) {
+    TRY(parse_condition(p, "WHERE", AST_FILTER, relation));
+    TRY(wrap_relation(p, first, AST_PROJECT, relation));
+    AstRelation *select = *relation;
+    select->select.items = items;
+    if (parser_accept(p, "GROUP BY"))
+        TRY(parse_group_by(p, select));
+    if (parser_sees(p, "HAVING"))
+        select->kind = AST_AGGREGATE;
+    TRY(parse_condition(p, "HAVING", AST_HAVING, relation));
+    if (parser_accept(p, "WINDOW"))
+        TRY(parse_named_windows(p, &select->select.windows));
+    return parser_accept(p, "QUALIFY") ? parse_expression(p, &select->select.qualify) : STATUS_OK;
+}
+
+/* `*relation` is the FROM clause if that came first, and else NULL. */
+static Status parse_select(Parser *p, AstRelation **relation) {
     const Token *first = p->token++;
     bool distinct = false;
     if (!parser_sees(p, "ALL FROM|ALL ,"))
         distinct = !parser_accept(p, "ALL") && parser_accept(p, "DISTINCT");
     AstExprs items = {0};
-    do {
-        AstExpr *item;
-        TRY(parse_named_expression(p, &item));
-        TRY(LIST_PUSH(p->arena, items, item, p->err));
-    } while (parser_accept(p, ","));
-
-    *out = NULL;
-    if (parser_accept(p, "FROM")) {
-        TRY(parse_table_factor(p, out));
-        TRY(parse_joins(p, out));
-    } else {
-        TRY(wrap(p, first, AST_ONE_ROW, out));
-    }
-    TRY(parser_refuse(p, "LATERAL VIEW"));
-    TRY(parse_condition(p, "WHERE", AST_FILTER, out));
-    TRY(wrap(p, first, AST_PROJECT, out));
-    (*out)->select.items = items;
-    if (parser_accept(p, "GROUP BY"))
-        TRY(parse_group_by(p, *out));
-    if (parser_sees(p, "HAVING"))
-        (*out)->kind = AST_AGGREGATE;
-    TRY(parse_condition(p, "HAVING", AST_HAVING, out));
-    TRY(parser_refuse(p, "WINDOW|QUALIFY"));
-    return distinct ? wrap(p, first, AST_DISTINCT, out) : STATUS_OK;
+    TRY(parse_named_expressions(p, &items));
+    if (!*relation)
+        TRY(parser_accept(p, "FROM") ? parse_from(p, relation)
+                                     : wrap_relation(p, first, AST_ONE_ROW, relation));
+    TRY(parse_reshaping(p, relation));
+    TRY(parse_select_clauses(p, first, items, relation));
+    return distinct ? wrap_relation(p, first, AST_DISTINCT, relation) : STATUS_OK;
 }
 
 static Status parse_query_primary(Parser *p, AstRelation **out) {
+    *out = NULL;
     if (parser_sees(p, "SELECT"))
         return parse_select(p, out);
     if (parser_sees(p, "VALUES"))
         return parse_values(p, out);
     if (parser_accept(p, "TABLE"))
         return parse_table(p, out);
-    if (parser_sees(p, "FROM"))
-        return unsupported(p, "a query that starts with FROM");
+    if (parser_accept(p, "FROM")) {
+        TRY(parse_from(p, out));
+        return parser_sees(p, "SELECT") ? parse_select(p, out) : STATUS_OK;
+    }
     if (!parser_accept(p, "("))
         return syntax_error(p, "a query");
     TRY(parse_relation_query(p, out));
@@ -253,7 +267,7 @@ static Status combine(Parser *p, const Token *first, AstSetOperator kind, bool a
     if (kind != AST_UNION || left->kind != AST_SET_OPERATION || left->set.kind != kind ||
         left->set.all != all) {
         *relation = NULL;
-        TRY(wrap(p, first, AST_SET_OPERATION, relation));
+        TRY(wrap_relation(p, first, AST_SET_OPERATION, relation));
         (*relation)->set.kind = kind;
         (*relation)->set.all = all;
         TRY(LIST_PUSH(p->arena, (*relation)->set.inputs, left, p->err));
@@ -277,15 +291,44 @@ static Status parse_set_operations(Parser *p, bool intersections, AstRelation **
     return STATUS_OK;
 }
 
+/* There is one partition, so sorting within partitions sorts all the rows. */
+static Status parse_ordering(Parser *p, AstRelation *sort) {
+    if (parser_accept(p, "ORDER BY"))
+        return parse_sort_keys(p, &sort->sort.keys);
+    bool clusters = parser_sees(p, "CLUSTER BY");
+    if (parser_accept(p, "CLUSTER BY|DISTRIBUTE BY"))
+        TRY(parse_expressions(p, &sort->sort.distribution));
+    if (!clusters)
+        return parser_accept(p, "SORT BY") ? parse_sort_keys(p, &sort->sort.keys) : STATUS_OK;
+    FOR_EACH (key, sort->sort.distribution)
+        TRY(LIST_PUSH(p->arena, sort->sort.keys, ((AstSortKey){.expr = *key, .nulls_first = true}),
+                      p->err));
+    return STATUS_OK;
+}
+
+/* A WINDOW clause may also follow ORDER BY. */
+static Status parse_late_windows(Parser *p, AstRelation *query) {
+    while (query->kind == AST_SORT || query->kind == AST_DISTINCT || query->kind == AST_HAVING)
+        query = query->input;
+    if (query->kind != AST_PROJECT && query->kind != AST_AGGREGATE)
+        return STATUS_OK;
+    return parser_accept(p, "WINDOW") ? parse_named_windows(p, &query->select.windows) : STATUS_OK;
+}
+
+#define ORDERING_WORDS "ORDER BY|SORT BY|CLUSTER BY|DISTRIBUTE BY"
+
 static Status parse_order_and_limit(Parser *p, AstRelation **relation) {
-    const Token *first = p->token;
-    if (parser_accept(p, "ORDER BY")) {
-        TRY(wrap(p, first, AST_SORT, relation));
-        TRY(parse_sort_keys(p, &(*relation)->sort.keys));
+    if (parser_sees(p, ORDERING_WORDS)) {
+        TRY(wrap_relation(p, p->token, AST_SORT, relation));
+        TRY(parse_ordering(p, *relation));
     }
-    TRY(parser_refuse(p, "SORT BY|CLUSTER BY|DISTRIBUTE BY|WINDOW"));
+    if (parser_sees(p, ORDERING_WORDS))
+        return error_at(
+            p->token->position, p->err, ERR_UNSUPPORTED_FEATURE__COMBINATION_QUERY_RESULT_CLAUSES,
+            "of the clauses that order rows, only DISTRIBUTE BY and then SORT BY combine");
+    TRY(parse_late_windows(p, *relation));
     if (parser_sees(p, "LIMIT|OFFSET")) {
-        TRY(wrap(p, p->token, AST_LIMIT, relation));
+        TRY(wrap_relation(p, p->token, AST_LIMIT, relation));
         if (!parser_accept(p, "LIMIT ALL") && parser_accept(p, "LIMIT"))
             TRY(parse_expression(p, &(*relation)->limit.count));
         if (parser_accept(p, "OFFSET"))
@@ -297,8 +340,9 @@ static Status parse_order_and_limit(Parser *p, AstRelation **relation) {
 }
 
 Status parse_definitions(Parser *p, AstRelations *out) {
-    if (parser_sees(p, "RECURSIVE") && !token_match(p->token + 1, "AS|("))
-        return unsupported(p, "WITH RECURSIVE");
+    enum { DEFAULT_LEVELS = 100 };
+    bool recursive = parser_sees(p, "RECURSIVE") && !token_match(p->token + 1, "AS|(");
+    p->token += recursive;
     do {
         const Token *first = p->token;
         const char *name;
@@ -307,13 +351,17 @@ Status parse_definitions(Parser *p, AstRelations *out) {
         TRY(parse_identifier(p, &name));
         if (parser_sees(p, "(") && !token_starts_query(p->token + 1))
             TRY(parse_identifier_list(p, &columns));
+        int64_t most_levels = DEFAULT_LEVELS;
+        if (recursive && parser_accept(p, "MAX RECURSION LEVEL"))
+            TRY(parse_count(p, &most_levels));
         parser_accept(p, "AS");
         TRY(parser_expect(p, "("));
         TRY(parse_relation_query(p, &definition));
         TRY(parser_expect(p, ")"));
-        TRY(wrap(p, first, AST_SUBQUERY_ALIAS, &definition));
+        TRY(wrap_relation(p, first, AST_SUBQUERY_ALIAS, &definition));
         definition->alias.name = name;
         definition->alias.columns = columns;
+        definition->alias.most_levels = recursive ? MAX(most_levels, 1) : 0;
         TRY(LIST_PUSH(p->arena, *out, definition, p->err));
     } while (parser_accept(p, ","));
     return STATUS_OK;
@@ -322,14 +370,17 @@ Status parse_definitions(Parser *p, AstRelations *out) {
 Status parse_relation_query(Parser *p, AstRelation **out) {
     const Token *first = p->token;
     AstRelations definitions = {0};
+    bool keeps_text = p->keeps_text;
+    p->keeps_text = false;
     TRY(parser_check_depth(p, ++p->depth));
     if (parser_accept(p, "WITH"))
         TRY(parse_definitions(p, &definitions));
     TRY(parse_set_operations(p, false, out));
     TRY(parse_order_and_limit(p, out));
     p->depth--;
+    p->keeps_text = keeps_text;
     if (definitions.count) {
-        TRY(wrap(p, first, AST_WITH, out));
+        TRY(wrap_relation(p, first, AST_WITH, out));
         (*out)->definitions = definitions;
     }
     return STATUS_OK;

@@ -114,9 +114,12 @@ Status parse_identifier(Parser *p, const char **out) {
 
 Status parse_name(Parser *p, AstName *out) {
     *out = (AstName){.position = p->token->position};
-    TRY(parser_refuse(p, "IDENTIFIER ("));
     do {
         const char *part;
+        if (parser_accept(p, "IDENTIFIER (")) {
+            TRY(parse_identifier_clause(p, &out->parts));
+            continue;
+        }
         TRY(parse_identifier(p, &part));
         TRY(LIST_PUSH(p->arena, out->parts, part, p->err));
     } while (!parser_sees(p, ". *") && parser_accept(p, "."));
@@ -144,7 +147,8 @@ Status parse_statement(Arena *arena, Script *script, AstStatement **out, Error *
         return STATUS_OK;
     SCOPED(tokens_release) Tokens tokens = {0};
     TRY(lex_statement(arena->budget, script, &tokens, err));
-    Parser p = {.arena = arena, .err = err, .token = tokens.items};
+    Parser p = {
+        .arena = arena, .err = err, .token = tokens.items, .parameters = script->parameters};
     TRY(parse_any_statement(&p, out));
     return expect_end(&p);
 }

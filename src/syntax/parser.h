@@ -8,10 +8,11 @@
 typedef struct Script {
     Slice rest;
     SourcePosition position;
+    AstParameters parameters; /* of each statement */
 } Script;
 
 static inline Script script_of(Slice text) {
-    return (Script){text, {.line = 1}};
+    return (Script){.rest = text, .position.line = 1};
 }
 
 /* Skips blanks, comments and semicolons, and stops at anything else. */

@@ -1,0 +1,223 @@
+/* PIVOT, which is an aggregate with a filter for each value, and UNPIVOT, which is a generator. */
+#include "plan/grouping.h"
+
+#include "expr/evaluate.h"
+
+/* The columns of the plan that none of `reads` is. */
+static Status list_unread(Binder *binder, const Plan *plan, ColumnIds reads, PlanColumns *out) {
+    SCOPED(memory_free) bool *is_read = NULL;
+    TRY(MEMORY_ZEROED(binder->arena->budget, is_read, (size_t)binder->statement->last_column + 1,
+                      binder->err));
+    FOR_EACH (id, reads)
+        is_read[*id] = true;
+    FOR_EACH (column, plan->columns)
+        if (!is_read[column->id])
+            TRY(LIST_PUSH(binder->arena, *out, *column, binder->err));
+    return STATUS_OK;
+}
+
+/* ---- PIVOT ---- */
+
+typedef struct Pivot {
+    Binder *binder;
+    const AstRelation *ast;
+    Clause clause;
+    Expr *column; /* a struct, if there are several */
+    NamedExprs cells;
+} Pivot;
+
+static Status bind_pivot_column(Pivot *pivot) {
+    AstExprs columns = pivot->ast->pivot.columns;
+    AstExpr all = {.kind = AST_CALL, .name = "struct", .arguments = columns};
+    TRY(bind_expr(&pivot->clause, columns.count == 1 ? columns.items[0] : &all, &pivot->column));
+    if (!type_is_orderable(pivot->column->type))
+        return error_set(pivot->binder->err, ERR_INCOMPARABLE_PIVOT_COLUMN,
+                         "PIVOT cannot compare values of %s", type_name(pivot->column->type).text);
+    return STATUS_OK;
+}
+
+static Status name_value(Binder *binder, const AstExpr *ast, Expr *value, const char **out) {
+    *out = ast->name;
+    if (ast->kind == AST_ALIAS)
+        return STATUS_OK;
+    SCOPED(vector_release) Vector *text = NULL;
+    TRY(coerce(binder->expressions, &value, type_simple(TYPE_STRING), binder->err));
+    TRY(expr_evaluate_constant(binder->arena->budget, value, &text, binder->err));
+    return arena_text(binder->arena,
+                      vector_is_null(text, 0) ? SLICE("null") : vector_string(text, 0), out,
+                      binder->err);
+}
+
+static Status bind_value(Pivot *pivot, const AstExpr *ast, const char **name, Expr **condition) {
+    Binder *binder = pivot->binder;
+    Expr *value;
+    TRY(bind_expr(&pivot->clause, ast, &value));
+    if (!value->constant)
+        return error_at(ast->position, binder->err, ERR_NON_LITERAL_PIVOT_VALUES,
+                        "the PIVOT value %.*s is not a constant", SLICE_ARGS(ast->text));
+    TRY(name_value(binder, ast, value, name));
+    if (expr_cast(binder->expressions, value, pivot->column->type, CAST_ANSI, &value,
+                  binder->err) != STATUS_OK)
+        return error_at(ast->position, binder->err, ERR_PIVOT_VALUE_DATA_TYPE_MISMATCH,
+                        "the PIVOT value %.*s does not fit %s", SLICE_ARGS(ast->text),
+                        type_name(pivot->column->type).text);
+    return expr_compare(binder->expressions, COMPARE_NULL_SAFE_EQUAL, pivot->column, value,
+                        condition, binder->err);
+}
+
+static Status name_cell(const Pivot *pivot, const AstExpr *ast, const char *value,
+                        const char **out) {
+    Binder *binder = pivot->binder;
+    const char *suffix = ast->name;
+    *out = value;
+    if (pivot->ast->pivot.aggregates.count == 1)
+        return STATUS_OK;
+    if (ast->kind != AST_ALIAS) {
+        Clause plain = pivot->clause;
+        Expr *expr;
+        TRY(grouping_create(binder, &plain.grouping));
+        TRY(bind_expr(&plain, ast, &expr));
+        return arena_printf(binder->arena, out, binder->err, "%s_%s", value,
+                            expr_text(binder->arena->budget, expr).text);
+    }
+    return arena_printf(binder->arena, out, binder->err, "%s_%s", value, suffix);
+}
+
+/* Where all the aggregates give numbers or booleans, Spark gives NULL for a value without rows,
+ * even as a count. */
+static Status blank_missing(Pivot *pivot, Grouping *grouping, Expr *condition, size_t first) {
+    Binder *binder = pivot->binder;
+    for (size_t i = first; i < pivot->cells.count; i++) {
+        const Type *type = pivot->cells.items[i].expr->type;
+        if (!type_is_numeric(type) && type->kind != TYPE_BOOLEAN)
+            return STATUS_OK;
+    }
+    AggregateCall any = {0};
+    Expr *present;
+    TRY(aggregate_bind(binder->expressions, "bool_or", EXPRS(condition), &any, binder->err));
+    TRY(grouping_add_call(grouping, &any, &present));
+    for (NamedExpr *cell = pivot->cells.items + first;
+         cell < pivot->cells.items + pivot->cells.count; cell++)
+        TRY(expr_case(binder->expressions, EXPRS(present, cell->expr), &cell->expr, binder->err));
+    return STATUS_OK;
+}
+
+static Status bind_cells(Pivot *pivot, Grouping *grouping, const AstExpr *value) {
+    Clause clause = pivot->clause;
+    const char *name;
+    size_t first = pivot->cells.count;
+    clause.grouping = grouping;
+    TRY(bind_value(pivot, value, &name, &clause.aggregate_filter));
+    FOR_EACH (ast, pivot->ast->pivot.aggregates) {
+        NamedExpr cell = {0};
+        TRY(bind_expr(&clause, *ast, &cell.expr));
+        TRY(grouping_restate(grouping, &cell.expr));
+        TRY(name_cell(pivot, *ast, name, &cell.name));
+        TRY(LIST_PUSH(pivot->binder->arena, pivot->cells, cell, pivot->binder->err));
+    }
+    return blank_missing(pivot, grouping, clause.aggregate_filter, first);
+}
+
+Status bind_pivot(Binder *binder, const AstRelation *ast, Plan *plan) {
+    Pivot pivot = {.binder = binder, .ast = ast, .clause = clause_of(binder, plan->scope)};
+    Grouping *grouping;
+    TRY(grouping_create(binder, &grouping));
+    TRY(bind_pivot_column(&pivot));
+    FOR_EACH (value, ast->pivot.values)
+        TRY(bind_cells(&pivot, grouping, *value));
+    ColumnIds reads = {0};
+    PlanColumns columns = {0};
+    TRY(expr_columns(binder->arena, pivot.column, &reads, binder->err));
+    FOR_EACH_EXPRESSION (expr, grouping->node)
+        TRY(expr_columns(binder->arena, *expr, &reads, binder->err));
+    TRY(list_unread(binder, plan, reads, &columns));
+    FOR_EACH (column, columns) {
+        Expr *key;
+        TRY(expr_column(binder->expressions, column->id, &column->field, &key, binder->err));
+        TRY(grouping_add_key(grouping, key));
+        column->id = grouping_find_key(grouping, key)->column;
+    }
+    TRY(grouping_apply(grouping, &plan->root));
+    TRY(project_named(binder, pivot.cells, &plan->root, &columns));
+    return plan_set_columns(binder, plan, columns);
+}
+
+/* ---- UNPIVOT ---- */
+
+static Status bind_label(Binder *binder, const AstUnpivotRow *row, Expr **out) {
+    SCOPED(bytes_release) Bytes label = {.budget = binder->arena->budget};
+    if (row->label)
+        TRY(bytes_append_text(&label, row->label, binder->err));
+    for (size_t i = 0; !row->label && i < row->columns.count; i++)
+        TRY(bytes_printf(&label, binder->err, "%s%s", i ? "_" : "",
+                         own_name(row->columns.items[i])));
+    return expr_literal(binder->expressions, type_simple(TYPE_STRING),
+                        value_bytes(bytes_slice(&label)), out, binder->err);
+}
+
+static Status widen_value(Binder *binder, Field *field, const Expr *cell) {
+    const Type *before = field->type;
+    bool mixes = before->kind != TYPE_NULL && cell->type->kind != TYPE_NULL &&
+                 (before->kind == TYPE_STRING) != (cell->type->kind == TYPE_STRING);
+    TRY(expr_common_type(binder->expressions, before, cell->type, &field->type, binder->err));
+    if (mixes || !field->type)
+        return error_set(binder->err, ERR_UNPIVOT_VALUE_DATA_TYPE_MISMATCH,
+                         "the UNPIVOT column `%s` would have the types %s and %s", field->name,
+                         type_name(before).text, type_name(cell->type).text);
+    field->nullable |= cell->nullable;
+    return STATUS_OK;
+}
+
+static Status bind_unpivot_row(const Clause *clause, const AstUnpivotRow *row, Fields fields,
+                               Exprs *cells, ColumnIds *reads) {
+    Binder *binder = clause->binder;
+    if (row->columns.count != fields.count - 1)
+        return error_at(row->columns.items[0]->position, binder->err,
+                        ERR_UNPIVOT_VALUE_SIZE_MISMATCH,
+                        "UNPIVOT has %zu value columns, but this gives %zu", fields.count - 1,
+                        row->columns.count);
+    for (size_t i = 0; i < fields.count; i++) {
+        Expr *cell;
+        TRY(i ? bind_expr(clause, row->columns.items[i - 1], &cell)
+              : bind_label(binder, row, &cell));
+        TRY(widen_value(binder, &fields.items[i], cell));
+        TRY(LIST_PUSH(binder->arena, *cells, cell, binder->err));
+        if (cell->kind == EXPR_COLUMN)
+            TRY(LIST_PUSH(binder->arena, *reads, cell->column, binder->err));
+    }
+    return STATUS_OK;
+}
+
+/* Drops the rows in which the last `count` columns are all NULL. */
+static Status exclude_nulls(Binder *binder, size_t count, Plan *plan) {
+    Exprs outputs;
+    Expr *any;
+    TRY(plan_outputs(binder->statement, plan, &outputs, binder->err));
+    Exprs terms = {outputs.items + outputs.count - count, count, 0};
+    FOR_EACH (term, terms)
+        TRY(expr_call(binder->expressions, "isnotnull", EXPRS(*term), term, binder->err));
+    TRY(expr_or(binder->expressions, terms, &any, binder->err));
+    return apply_filter(binder, any, &plan->root);
+}
+
+Status bind_unpivot(Binder *binder, const AstRelation *ast, Plan *plan) {
+    Clause clause = clause_of(binder, plan->scope);
+    Names names = ast->unpivot.value_names;
+    Fields fields = {0};
+    for (size_t i = 0; i <= names.count; i++) {
+        Field field = {.name = i ? names.items[i - 1] : ast->unpivot.label_name,
+                       .type = type_simple(TYPE_NULL)};
+        TRY(LIST_PUSH(binder->arena, fields, field, binder->err));
+    }
+    Exprs cells = {0};
+    ColumnIds reads = {0};
+    FOR_EACH (row, ast->unpivot.rows)
+        TRY(bind_unpivot_row(&clause, row, fields, &cells, &reads));
+    PlanColumns columns = {0};
+    Generated generated = {0};
+    TRY(list_unread(binder, plan, reads, &columns));
+    TRY(generate_rows(binder, fields, cells, &generated));
+    TRY(apply_generated(binder, &generated, &plan->root, &columns));
+    TRY(plan_set_columns(binder, plan, columns));
+    return ast->unpivot.include_nulls ? STATUS_OK : exclude_nulls(binder, names.count, plan);
+}
