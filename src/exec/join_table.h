@@ -17,7 +17,7 @@ void join_table_only_track(JoinTable *table);
 Status join_table_build(JoinTable *table, Error *err);
 
 /* Gives up the rows before the arena does. */
-void join_table_release(void *table);
+void join_table_release(void *object);
 
 Expr *join_table_condition(const JoinTable *table);
 Exprs join_table_probe_keys(const JoinTable *table);

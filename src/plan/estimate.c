@@ -51,7 +51,7 @@ static Status read_range(Optimiser *optimiser, const PlanNode *table, size_t col
         low = fmin(low, number_of(bounds.min->type, vector_get(bounds.min, i)));
         high = fmax(high, number_of(bounds.max->type, vector_get(bounds.max, i)));
     }
-    if (low <= high) {
+    if (bounds.min && low <= high) {
         double step = number_of(bounds.min->type, value_integer(1));
         spread->low = low;
         spread->width = high - low + step;

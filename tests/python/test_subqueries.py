@@ -57,7 +57,7 @@ SCALARS = [
     "count(*) FROM b RIGHT JOIN (SELECT * FROM c WHERE c.k = a.k) r ON b.id = r.x",
 ]
 OTHERS = [
-    "SELECT k, sum(x) AS s FROM a GROUP BY k HAVING sum(x) > (SELECT sum(x) FROM b WHERE b.k = a.k)",
+    "SELECT k FROM a GROUP BY k HAVING sum(x) > (SELECT sum(x) FROM b WHERE b.k = a.k)",
     "SELECT k FROM a GROUP BY k HAVING EXISTS (SELECT 1 FROM b WHERE b.id = sum(a.x))",
     "SELECT k, (SELECT count(*) FROM b WHERE b.k = a.k) AS n FROM a GROUP BY k",
     "SELECT sum((SELECT max(x) FROM b WHERE b.k = a.k)) AS s FROM a",
