@@ -124,9 +124,11 @@ static Status write_grid(Output *output, Error *err) {
 
 static Status write_parquet(const Output *output, Error *err) {
     const silt_result *result = output->result;
+    int64_t row_count;
     TRY(result_check(result, err));
     return export_parquet(result->rows, result->schema,
-                          &result->statement.session->settings.write.parquet, output->file, err);
+                          &result->statement.session->settings.write.parquet, output->file,
+                          &row_count, err);
 }
 
 static Status write_result(Output *output, Error *err) {

@@ -64,7 +64,9 @@ static Status write_file(Command *command, const char *folder, const ParquetOpti
     TRY(arena_printf(&statement->arena, &path, err, "%s/part-00000-%s-c000.parquet", folder, uuid));
     TRY(store_make_folder(folder, err));
     TRY(output_open(statement->arena.budget, path, OUTPUT_REPLACE, &output, err));
-    TRY(export_parquet(rows, schema, options, output, err));
+    int64_t row_count;
+    TRY(export_parquet(rows, schema, options, output, &row_count, err));
+    TRY(command_return_counts(command, (const char *[]){"num_affected_rows"}, &row_count, 1, err));
     return output_finish(output, err);
 }
 

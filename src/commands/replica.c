@@ -69,19 +69,26 @@ Status replica_copy_domains(Target *target, const Snapshot *source, Error *err) 
 Status replica_remove_others(Target *target, FileActions *files, Error *err) {
     Statement *statement = target->statement;
     SCOPED(key_set_release) KeySet wanted = {.budget = statement->arena.budget};
+    SCOPED(key_set_release) KeySet tracked = {.budget = statement->arena.budget};
     SCOPED(key_set_release) KeySet present = {.budget = statement->arena.budget};
     FileQuery query = {.zone = statement->expressions.zone, .with_actions = true};
     FileSelection current;
     bool is_new;
     TRY(transaction_read_files(target->transaction, &query, &statement->arena, &current, err));
-    FOR_EACH (file, *files)
+    FOR_EACH (file, *files) {
         TRY(key_set_add(&wanted, file_identity(*file), &is_new, err));
+        if ((*file)->base_row_id >= 0)
+            TRY(key_set_add(&tracked, file_identity(*file), &is_new, err));
+    }
     FOR_EACH (file, current.files) {
         FileAction removal = *file->action;
         removal.is_add = false;
-        TRY(key_set_contains(&wanted, file_identity(file->action))
-                ? key_set_add(&present, file_identity(file->action), &is_new, err)
-                : transaction_put_action(target->transaction, &removal, err));
+        const Key *identity = file_identity(file->action);
+        /* A file that lacks the row ids that it should have is added again. */
+        if (!key_set_contains(&wanted, identity))
+            TRY(transaction_put_action(target->transaction, &removal, err));
+        else if (file->base_row_id >= 0 || !key_set_contains(&tracked, identity))
+            TRY(key_set_add(&present, identity, &is_new, err));
     }
     size_t count = 0;
     FOR_EACH (file, *files)

@@ -68,7 +68,9 @@ Status checkpoint_read_texts(const CheckpointRanges *ranges, ActionKind kind, si
 
 FileFields state_file_fields(const Protocol *protocol) {
     FileFields fields = ALL_FILE_FIELDS & ~FILE_FIELD(FILE_DATA_CHANGE);
-    if (!protocol_has_feature(protocol, "deletionVectors"))
+    /* Tombstones keep their vectors after the feature has been dropped. */
+    if (!protocol_has_feature(protocol, "deletionVectors") &&
+        !protocol_has_feature(protocol, "checkpointProtection"))
         fields &= ~FILE_FIELD(FILE_VECTOR);
     if (!protocol_has_feature(protocol, "rowTracking"))
         fields &= ~(FILE_FIELD(FILE_BASE_ROW_ID) | FILE_FIELD(FILE_ROW_COMMIT_VERSION));

@@ -267,6 +267,9 @@ static Status write_file(void *context, const FileAction *file, Error *err) {
     CheckpointWriter *writer = context;
     if (!file->is_add && file->time_millis <= writer->expiry_millis)
         return STATUS_OK;
+    /* Without its vector, the tombstone would be that of another file, which may be live. */
+    if (!file->is_add && file->vector && !has_field(writer, ACTION_REMOVE, FILE_VECTOR))
+        return STATUS_OK;
     ActionKind kind = file->is_add ? ACTION_ADD : ACTION_REMOVE;
     VectorBuilder *row = writer->columns[kind];
     size_t next = 0;

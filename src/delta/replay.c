@@ -54,8 +54,10 @@ static Status visit_range(const Snapshot *snapshot, const CheckpointRange *range
     memset(batch->actions, 0,
            MIN(range->end_row - range->first_row, (uint32_t)CHECKPOINT_BATCH_ROWS) *
                sizeof *batch->actions);
-    TRY(action_reader_open(budget, range, kind, state_file_fields(snapshot_protocol(snapshot)),
-                           &reader, err));
+    FileFields fields = state_file_fields(snapshot_protocol(snapshot));
+    if (kind == ACTION_REMOVE)
+        fields |= FILE_FIELD(FILE_VECTOR);
+    TRY(action_reader_open(budget, range, kind, fields, &reader, err));
     while (action_batch_next(range, batch)) {
         TRY(runtime_check(snapshot->runtime, err));
         TRY(action_reader_read(reader, batch, err));

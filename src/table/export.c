@@ -18,7 +18,7 @@ static Status check_distinct_names(Arena *arena, const Type *schema, Error *err)
 }
 
 Status export_parquet(Operator *rows, const Type *schema, const ParquetOptions *options,
-                      OutputFile *output, Error *err) {
+                      OutputFile *output, int64_t *row_count, Error *err) {
     SCOPED(arena_release) Arena arena = {.budget = rows->runtime->budget};
     SCOPED(puller_destroy) Puller *puller = NULL;
     SCOPED(parquet_writer_destroy) ParquetWriter *writer = NULL;
@@ -35,5 +35,7 @@ Status export_parquet(Operator *rows, const Type *schema, const ParquetOptions *
         TRY(parquet_writer_append(writer, batch.columns, batch.selection, err));
     }
     ParquetSummary summary;
-    return parquet_writer_finish(writer, &arena, &summary, err);
+    TRY(parquet_writer_finish(writer, &arena, &summary, err));
+    *row_count = summary.row_count;
+    return STATUS_OK;
 }

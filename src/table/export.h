@@ -6,4 +6,4 @@
 
 /* Keeps the order of the rows. The caller finishes `output`. */
 Status export_parquet(Operator *rows, const Type *schema, const ParquetOptions *options,
-                      OutputFile *output, Error *err);
+                      OutputFile *output, int64_t *row_count, Error *err);

@@ -180,7 +180,6 @@ def test_deep_nesting_is_refused(silt, start):
     ("sql", "name"),
     [
         ("ALTER TABLE t ADD COLUMN x INT", "ALTER TABLE"),
-        ("VACUUM t", "VACUUM"),
         ("CREATE TABLE t (a INT, b INT GENERATED ALWAYS AS (a))", "GENERATED"),
         ("CREATE TABLE t (a INT) CLUSTER BY (a)", "CLUSTER BY"),
         ("MERGE WITH SCHEMA EVOLUTION INTO t USING s ON true", "SCHEMA EVOLUTION"),

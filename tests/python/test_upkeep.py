@@ -144,6 +144,29 @@ def test_drop_feature(table, feature, properties, left):
     assert table.ids() == [1, 2, 3] and table.ids("VERSION AS OF 1") == [0, 1, 2]
 
 
+@pytest.mark.parametrize("truncates", [False, True])
+def test_dropped_vectors_leave_no_tombstone_for_a_live_file(table, truncates):
+    table.create(enableDeletionVectors=True, checkpointInterval=1)
+    table.sql("INSERT INTO $t SELECT id, 'a' FROM range(3); DELETE FROM $t WHERE id = 0")
+    table.sql("RESTORE $t TO VERSION AS OF 1")
+    drop = "ALTER TABLE $t DROP FEATURE deletionVectors" + " TRUNCATE HISTORY" * truncates
+    if truncates:
+        table.fails(drop, "DELTA_FEATURE_DROP_WAIT_FOR_RETENTION_PERIOD")
+        table.let_days_pass(2)
+    table.sql(drop)
+    rows = pq.read_table(max(table.log.glob("*.checkpoint.parquet"))).to_pylist()
+    assert all(row["remove"].get("deletionVector") for row in rows if row["remove"])
+    assert table.ids() == [0, 1, 2]
+
+
+def test_a_replaced_clone_gains_the_row_ids_of_its_source(table):
+    clone = "CREATE OR REPLACE TABLE twin SHALLOW CLONE $t;"
+    table.create(2).sql(clone + "ALTER TABLE $t SET TBLPROPERTIES (delta.enableRowTracking = true)")
+    table.sql(clone)
+    rows = "SELECT id, _metadata.row_id FROM {} ORDER BY id"
+    assert table.sql(rows.format("twin")) == table.sql(rows.format("$t"))
+
+
 def test_protected_checkpoints_expire_together(table):
     table.create(2, checkpointPolicy="v2", checkpointInterval=2)
     table.let_days_pass(40)
