@@ -243,8 +243,6 @@ static bool has_same_fields(const Type *given, const Type *column, bool allows_m
 /* Delta Spark matches struct fields by position, unless the data has the table's very names and
  * types. */
 static FieldMatch match_fields(const Insertion *insertion, Names names) {
-    if (insertion->evolves && insertion->ast->by_name)
-        return FIELDS_BY_NAME_OR_NULL;
     for (size_t i = 0, position; i < names.count; i++) {
         const Field *given = &insertion->plan.columns.items[i].field;
         if (!name_index_find(&insertion->columns, names.items[i], &position))

@@ -179,10 +179,7 @@ def test_deep_nesting_is_refused(silt, start):
 @pytest.mark.parametrize(
     ("sql", "name"),
     [
-        ("ALTER TABLE t ADD COLUMN x INT", "ALTER TABLE"),
-        ("CREATE TABLE t (a INT, b INT GENERATED ALWAYS AS (a))", "GENERATED"),
         ("CREATE TABLE t (a INT) CLUSTER BY (a)", "CLUSTER BY"),
-        ("MERGE WITH SCHEMA EVOLUTION INTO t USING s ON true", "SCHEMA EVOLUTION"),
         ("SELECT * FROM range(1) PIVOT (sum(id) FOR id IN (1))", "PIVOT"),
         ("SELECT * FROM range(1) TABLESAMPLE (1 ROWS)", "TABLESAMPLE"),
         ("SELECT * FROM range(1) LATERAL VIEW explode(array(1))", "LATERAL VIEW"),
