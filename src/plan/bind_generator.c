@@ -108,7 +108,7 @@ static Status read_row_count(Binder *binder, const Expr *count, size_t *out) {
 }
 
 static Status generate_stack(Binder *binder, Exprs arguments, Generated *out) {
-    size_t row_count;
+    size_t row_count = 1;
     TRY(read_row_count(binder, arguments.items[0], &row_count));
     Fields fields = {.count = (arguments.count - 2) / row_count + 1};
     Exprs cells = {0};

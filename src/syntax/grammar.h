@@ -108,7 +108,7 @@ Status parse_execute(Parser *p, AstStatement *statement);
 Status parse_group_by(Parser *p, AstRelation *select);
 Status parse_lateral_view(Parser *p, AstRelation **relation);
 /* One column, or several in parentheses. */
-Status parse_columns(Parser *p, AstExprs *out);
+Status parse_column_names(Parser *p, AstExprs *out);
 /* These start at their word. */
 Status parse_pivot(Parser *p, AstRelation **relation);
 Status parse_unpivot(Parser *p, AstRelation **relation);

@@ -251,7 +251,7 @@ static Status parse_reference(Parser *p, AstExpr **out) {
     AstExprs excepted = {0};
     if (star && parser_sees(p, "EXCEPT (") && !token_starts_query(p->token + 2)) {
         p->token++;
-        TRY(parse_columns(p, &excepted));
+        TRY(parse_column_names(p, &excepted));
     }
     TRY(make_expr(p, first, star ? AST_STAR : AST_COLUMN, NULL, excepted, out));
     (*out)->parts = name.parts;

@@ -99,7 +99,7 @@ Status parse_lateral_view(Parser *p, AstRelation **relation) {
 
 /* ---- PIVOT and UNPIVOT ---- */
 
-Status parse_columns(Parser *p, AstExprs *out) {
+Status parse_column_names(Parser *p, AstExprs *out) {
     bool several = parser_accept(p, "(");
     do {
         const Token *first = p->token;
@@ -119,14 +119,14 @@ Status parse_pivot(Parser *p, AstRelation **relation) {
     TRY(parser_expect(p, "("));
     TRY(parse_named_expressions(p, &pivot->pivot.aggregates));
     TRY(parser_expect(p, "FOR"));
-    TRY(parse_columns(p, &pivot->pivot.columns));
+    TRY(parse_column_names(p, &pivot->pivot.columns));
     TRY(parser_expect(p, "IN ("));
     TRY(parse_named_expressions(p, &pivot->pivot.values));
     return parser_expect(p, ") )");
 }
 
 static Status parse_unpivot_row(Parser *p, AstUnpivotRow *out) {
-    TRY(parse_columns(p, &out->columns));
+    TRY(parse_column_names(p, &out->columns));
     if (!parser_accept(p, "AS") && parser_sees(p, ",|)"))
         return STATUS_OK;
     return token_is_name(p->token) ? parse_identifier(p, &out->label) : parse_text(p, &out->label);
