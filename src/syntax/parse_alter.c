@@ -40,8 +40,8 @@ static Status parse_drop_constraint(Parser *p, AstStatement *statement) {
 typedef StatusCode (*ColumnRule)(Parser *p, AstColumnChange *change);
 
 /* One or more, with or without parentheses. Each starts with its name. */
-static Status parse_columns(Parser *p, AstAlterAction action, ColumnRule rule,
-                            AstStatement *statement) {
+static Status parse_each_column(Parser *p, AstAlterAction action, ColumnRule rule,
+                                AstStatement *statement) {
     statement->alter.action = action;
     bool enclosed = parser_accept(p, "(");
     do {
@@ -103,24 +103,24 @@ static Status parse_new_name(Parser *p, AstColumnChange *change) {
 }
 
 static Status parse_add_columns(Parser *p, AstStatement *statement) {
-    return parse_columns(p, ALTER_ADD_COLUMNS, parse_definition, statement);
+    return parse_each_column(p, ALTER_ADD_COLUMNS, parse_definition, statement);
 }
 
 static Status parse_change_columns(Parser *p, AstStatement *statement) {
-    return parse_columns(p, ALTER_CHANGE_COLUMNS, parse_change, statement);
+    return parse_each_column(p, ALTER_CHANGE_COLUMNS, parse_change, statement);
 }
 
 static Status parse_replace_columns(Parser *p, AstStatement *statement) {
-    return parse_columns(p, ALTER_REPLACE_COLUMNS, parse_definition, statement);
+    return parse_each_column(p, ALTER_REPLACE_COLUMNS, parse_definition, statement);
 }
 
 static Status parse_rename_column(Parser *p, AstStatement *statement) {
-    return parse_columns(p, ALTER_RENAME_COLUMN, parse_new_name, statement);
+    return parse_each_column(p, ALTER_RENAME_COLUMN, parse_new_name, statement);
 }
 
 static Status parse_drop_columns(Parser *p, AstStatement *statement) {
     statement->alter.if_exists = parser_accept(p, "IF EXISTS");
-    return parse_columns(p, ALTER_DROP_COLUMNS, NULL, statement);
+    return parse_each_column(p, ALTER_DROP_COLUMNS, NULL, statement);
 }
 
 /* ---- Telling them apart ---- */
