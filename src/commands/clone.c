@@ -243,5 +243,6 @@ Status clone_write(Command *command, const CloneSource *source, Target *target, 
     FOR_EACH (action, cloning.actions)
         TRY(transaction_put_action(target->transaction, *action, err));
     TRY(describe_operation(command, &cloning, err));
+    target->is_upkeep = true;
     return target_commit(target, "CLONE", err);
 }

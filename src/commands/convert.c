@@ -114,5 +114,6 @@ Status command_convert(Command *command, Error *err) {
     TRY(transaction_set_metadata(target.transaction, &conversion.folder.metadata, err));
     TRY(add_files(&conversion, &statement->arena, err));
     TRY(describe_operation(&target, &conversion, err));
+    target.is_upkeep = true;
     return target_commit(&target, "CONVERT", err);
 }

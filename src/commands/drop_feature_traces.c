@@ -2,9 +2,12 @@
 #include "commands/drop_feature.h"
 
 #include "delta/definition.h"
+#include "delta/field_metadata.h"
 #include "delta/properties.h"
 #include "delta/row_ids.h"
+#include "delta/schema.h"
 #include "syntax/parser.h"
+#include "table/rewrite.h"
 
 static const Metadata *metadata_of(const Target *target) {
     return snapshot_metadata(target->table.snapshot);
@@ -109,6 +112,46 @@ static Status remove_row_ids(Target *target, Error *err) {
     return target_restart(target, err);
 }
 
+static bool was_widened(const Type *parent, const Field *field, const void *context) {
+    (void)parent, (void)context;
+    return field_has(field, FIELD_TYPE_CHANGES);
+}
+
+static Status forget_widening(void *arena, Field *field, Error *err) {
+    return field_remove(arena, field, FIELD_TYPE_CHANGES, err);
+}
+
+static Status rewrite_each_file(Target *target, Error *err) {
+    Statement *statement = target->statement;
+    FileQuery query = {.zone = statement->expressions.zone};
+    Rewrite rewrite = {.context = &statement->exec,
+                       .transaction = target->transaction,
+                       .options = statement->session->settings.write};
+    FileSelection selection;
+    Bins bins = {0};
+    transaction_keep_rows(target->transaction);
+    TRY(transaction_read_files(target->transaction, &query, &statement->arena, &selection, err));
+    FOR_EACH (file, selection.files)
+        TRY(LIST_PUSH(&statement->arena, bins, ((Bin){file, 1, 1}), err));
+    return table_rewrite(&rewrite, bins.items, bins.count, err);
+}
+
+/* Any file may hold a narrower type than the schema's. */
+static Status remove_widening(Target *target, Error *err) {
+    Arena *arena = &target->statement->arena;
+    TRY(switch_off(target, "typeWidening", "delta.enableTypeWidening = false", err));
+    Metadata metadata = *metadata_of(target);
+    if (!schema_find(metadata.schema, was_widened, NULL))
+        return STATUS_OK;
+    TRY(rewrite_each_file(target, err));
+    TRY(schema_change(arena, &metadata.schema, forget_widening, arena, err));
+    TRY(transaction_adopt_definition(target->transaction, snapshot_protocol(target->table.snapshot),
+                                     &metadata, err));
+    target->must_commit = true;
+    TRY(target_commit(target, "REORG", err));
+    return target_restart(target, err);
+}
+
 static const Removal REMOVALS[] = {
     {"checkConstraints", refuse_constraints, NULL},
     {"checkpointProtection", NULL, "delta.requireCheckpointProtectionBeforeVersion"},
@@ -117,6 +160,8 @@ static const Removal REMOVALS[] = {
     {"domainMetadata", remove_domains, NULL},
     {"inCommitTimestamp", remove_timestamps, "delta.enableInCommitTimestamps"},
     {"rowTracking", remove_row_ids, "delta.rowTracking"},
+    {"typeWidening", remove_widening, "delta.enableTypeWidening"},
+    {"typeWidening-preview", remove_widening, "delta.enableTypeWidening"},
     {"v2Checkpoint", remove_v2_checkpoints, NULL},
     {"vacuumProtocolCheck", NULL, NULL},
 };
@@ -130,7 +175,10 @@ const Removal *removal_find(const char *feature) {
 
 Status removal_find_traces(const Removal *removal, Snapshot *snapshot, Arena *arena, bool *found,
                            Error *err) {
-    *found = feature_is_used(removal->feature, snapshot_metadata(snapshot));
+    const Metadata *metadata = snapshot_metadata(snapshot);
+    *found = feature_is_used(removal->feature, metadata) ||
+             (removal->remove_traces == remove_widening &&
+              schema_find(metadata->schema, was_widened, NULL));
     if (*found || removal->remove_traces != remove_vectors)
         return STATUS_OK;
     return has_vectors(snapshot, arena->budget, found, err);

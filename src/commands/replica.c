@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "delta/definition.h"
+#include "delta/field_metadata.h"
 #include "delta/properties.h"
 #include "delta/row_ids.h"
 
@@ -24,6 +25,37 @@ static Status keep_column_mark(Arena *arena, const Metadata *current, Metadata *
     if (!own || !given || strtoll(own, NULL, 10) <= strtoll(given, NULL, 10))
         return STATUS_OK;
     return properties_set(arena, &metadata->configuration, key, own, err);
+}
+
+static Status keep_identity_mark(Arena *arena, const Type *current, Field *field, Error *err) {
+    for (size_t i = 0; i < current->field_count; i++) {
+        const Field *own = &current->fields[i];
+        if (!field_has(own, FIELD_IDENTITY_MARK) ||
+            strcmp(field_stored_name(own), field_stored_name(field)) != 0)
+            continue;
+        int64_t step = 1;
+        int64_t own_mark = 0;
+        TRY(field_get_number(arena, field, FIELD_IDENTITY_STEP, &step, err));
+        TRY(field_get_number(arena, own, FIELD_IDENTITY_MARK, &own_mark, err));
+        int64_t mark = own_mark;
+        TRY(field_get_number(arena, field, FIELD_IDENTITY_MARK, &mark, err));
+        return field_put_number(arena, field, FIELD_IDENTITY_MARK,
+                                step > 0 ? MAX(mark, own_mark) : MIN(mark, own_mark), err);
+    }
+    return STATUS_OK;
+}
+
+Status replica_keep_identity_marks(const Target *target, Metadata *metadata, Error *err) {
+    Arena *arena = &target->statement->arena;
+    Fields fields = {0};
+    for (size_t i = 0; i < metadata->schema->field_count; i++) {
+        Field field = metadata->schema->fields[i];
+        if (field_has(&field, FIELD_IDENTITY))
+            TRY(keep_identity_mark(arena, snapshot_metadata(target->table.snapshot)->schema, &field,
+                                   err));
+        TRY(LIST_PUSH(arena, fields, field, err));
+    }
+    return type_struct(arena, fields.items, fields.count, &metadata->schema, err);
 }
 
 Status replica_define(Target *target, const Protocol *protocol, const Metadata *metadata,

@@ -5,6 +5,8 @@
 
 /* Every file of a snapshot, with its action. */
 Status replica_list_files(Statement *statement, Snapshot *snapshot, FileSelection *out, Error *err);
+/* Moves the marks of identity columns past the values that the target has handed out. */
+Status replica_keep_identity_marks(const Target *target, Metadata *metadata, Error *err);
 /* Gives the target this metadata, and a protocol with the features of both tables. */
 Status replica_define(Target *target, const Protocol *protocol, const Metadata *metadata,
                       Error *err);

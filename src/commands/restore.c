@@ -82,7 +82,9 @@ Status command_restore(Command *command, Error *err) {
         TRY(LIST_PUSH(&statement->arena, files, file->action, err));
     }
     TRY(replica_remove_others(&target, &files, err));
-    TRY(replica_define(&target, snapshot_protocol(source), snapshot_metadata(source), err));
+    Metadata metadata = *snapshot_metadata(source);
+    TRY(replica_keep_identity_marks(&target, &metadata, err));
+    TRY(replica_define(&target, snapshot_protocol(source), &metadata, err));
     TRY(replica_copy_domains(&target, source, err));
     FOR_EACH (file, files)
         TRY(restore_file(&target, source, *file, err));

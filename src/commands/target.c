@@ -49,7 +49,9 @@ Status target_open(Command *command, Target *out, Error *err) {
 Status target_open_for_upkeep(Command *command, Target *out, Error *err) {
     Table table;
     TRY(statement_open_table(command->statement, &command->ast->name, &table, err));
-    return target_begin(command, &table, out, err);
+    TRY(target_begin(command, &table, out, err));
+    out->is_upkeep = true;
+    return STATUS_OK;
 }
 
 Status target_restart(Target *target, Error *err) {
@@ -61,7 +63,9 @@ Status target_restart(Target *target, Error *err) {
         return error_set(err, ERR_DELTA_CONCURRENT_WRITE, "%s was deleted while the statement ran",
                          table.location);
     TRY(statement_take_snapshot(statement, table.snapshot, err));
-    return target_begin(&(Command){.statement = statement}, &table, target, err);
+    TRY(target_begin(&(Command){.statement = statement}, &table, target, err));
+    target->is_upkeep = true;
+    return STATUS_OK;
 }
 
 Status target_commit_marker(Target *target, const char *operation_name, Error *err) {

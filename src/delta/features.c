@@ -97,7 +97,13 @@ static const Feature FEATURES[] = {
      .for_readers = true,
      .property = "delta.checkpointPolicy",
      .off_value = "classic"},
-    {.name = "variantShredding", .for_readers = true, SWITCH("delta.enableVariantShredding")},
+    {.name = "variantType", .support = SUPPORT_UNUSED, .for_readers = true},
+    {.name = "variantType-preview", .support = SUPPORT_UNUSED, .for_readers = true},
+    {.name = "variantShredding",
+     .support = SUPPORT_UNUSED,
+     .for_readers = true,
+     SWITCH("delta.enableVariantShredding")},
+    {.name = "variantShredding-preview", .support = SUPPORT_UNUSED, .for_readers = true},
 
     {.name = "adaptiveMetadata-preview", .for_readers = true},
     {.name = "catalogManaged", .for_readers = true},
@@ -130,6 +136,19 @@ static const Feature *find_feature(const char *name) {
         if (strcasecmp(feature->name, name) == 0)
             return feature;
     return NULL;
+}
+
+static Slice stable_name(const Feature *feature) {
+    return (Slice){feature->name, strcspn(feature->name, "-")};
+}
+
+/* A feature and its `-preview`, either of which serves. */
+static FeatureSet family_of(const Feature *member) {
+    FeatureSet set = 0;
+    FOR_EACH_FEATURE (feature)
+        if (slice_equals(stable_name(feature), stable_name(member)))
+            set |= bit_of(feature);
+    return set;
 }
 
 static FeatureSet implied_features(int32_t reader_version, int32_t writer_version) {
@@ -242,7 +261,9 @@ static Status add_needed(const Metadata *metadata, FeatureSet *set, Error *err) 
         const char *use = find_use(feature, metadata);
         if (use && feature->support != SUPPORT_FULL)
             return refuse_use(feature, use, ERR_DELTA_UNSUPPORTED_FEATURES_IN_CONFIG, err);
-        if (use || (feature->needed_by && schema_find(metadata->schema, feature->needed_by, NULL)))
+        if (!(*set & family_of(feature)) &&
+            (use ||
+             (feature->needed_by && schema_find(metadata->schema, feature->needed_by, NULL))))
             *set |= bit_of(feature);
     }
     return STATUS_OK;
@@ -313,7 +334,7 @@ Status features_choose_protocol(Arena *arena, const Protocol *current, const Met
 
 bool protocol_has_feature(const Protocol *protocol, const char *name) {
     const Feature *feature = find_feature(name);
-    return feature && known_features(protocol) & bit_of(feature);
+    return feature && known_features(protocol) & family_of(feature);
 }
 
 Status features_merge(Arena *arena, const Protocol *a, const Protocol *b, Protocol *out,
@@ -332,7 +353,7 @@ Status features_merge(Arena *arena, const Protocol *a, const Protocol *b, Protoc
 
 Status features_remove(Arena *arena, const Protocol *protocol, const char *name, Protocol *out,
                        Error *err) {
-    FeatureSet set = known_features(protocol) & ~bit_of(find_feature(name));
+    FeatureSet set = known_features(protocol) & ~family_of(find_feature(name));
     return find_legacy_protocol(set, out) ? STATUS_OK : list_features(arena, set, out, err);
 }
 

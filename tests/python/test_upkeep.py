@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from upkeep_tables import Table
+from upkeep_tables import UNCHECKED, Table
 
 MANIFESTS = "'delta.compatibility.symlinkFormatManifest.enabled' = 'true'"
 
@@ -33,6 +33,42 @@ def test_restore_keeps_the_protocol(table):
     table.sql("RESTORE $t TO VERSION AS OF 1")
     assert "v2Checkpoint" in table.detail()["tableFeatures"]
     assert table.detail()["properties"] == {}
+
+
+def test_restore_hands_out_no_identity_or_column_id_twice(table):
+    table.sql(
+        "CREATE TABLE $t (id BIGINT GENERATED ALWAYS AS IDENTITY, a INT)"
+        " TBLPROPERTIES (delta.columnMapping.mode = 'name'); INSERT INTO $t (a) VALUES (1);"
+        "ALTER TABLE $t ADD COLUMN b INT; INSERT INTO $t (a) VALUES (2);"
+        "RESTORE $t TO VERSION AS OF 1; INSERT INTO $t (a) VALUES (3)"
+    )
+    assert set(table.ids()) & set(table.ids("VERSION AS OF 3")) == {1} and len(table.ids()) == 2
+    assert table.detail()["properties"]["delta.columnMapping.maxColumnId"] == "3"
+
+
+def test_clones_keep_mapped_and_clustering_columns(table):
+    table.sql(
+        "CREATE TABLE $t (a INT) CLUSTER BY (a) TBLPROPERTIES (delta.columnMapping.mode = 'id');"
+        "INSERT INTO $t VALUES (1); ALTER TABLE $t RENAME COLUMN a TO id"
+    )
+    clone = Table(table.silt, "clone")
+    clone.sql(f"CREATE TABLE $t CLONE {table.name}; INSERT INTO $t VALUES (2)")
+    assert clone.ids() == [1, 2] and clone.detail()["clusteringColumns"] == ["id"]
+
+
+@pytest.mark.parametrize("name", ["typeWidening", "typeWidening-preview"])
+def test_dropping_type_widening_rewrites_narrow_files(table, name):
+    table.sql(
+        f"CREATE TABLE $t (id INT) TBLPROPERTIES ('delta.feature.{name}' = 'supported');"
+        "ALTER TABLE $t SET TBLPROPERTIES (delta.enableTypeWidening = true);"
+        "INSERT INTO $t VALUES (1); ALTER TABLE $t ALTER COLUMN id TYPE BIGINT"
+    )
+    assert table.detail()["tableFeatures"] == ["appendOnly", "invariants", name]
+    table.sql("ALTER TABLE $t DROP FEATURE typeWidening")
+    assert table.detail()["minReaderVersion"] == 1 and table.ids() == [1]
+    assert "typeChanges" not in table.actions(table.versions()[-1], "metaData")[0]["schemaString"]
+    table.sql(UNCHECKED + "VACUUM $t RETAIN 0 HOURS")
+    assert [pq.read_schema(path).types for path in table.files()] == [[pa.int64()]]
 
 
 def test_convert_takes_only_the_statistics_that_it_can_trust(table):
