@@ -3,6 +3,7 @@
 
 #include "delta/features.h"
 #include "delta/field_metadata.h"
+#include "delta/schema.h"
 #include "delta/skipping.h"
 #include "expr/function.h"
 #include "syntax/parser.h"
@@ -79,12 +80,22 @@ static Status define_identity(Arena *arena, const AstField *ast, Field *out, Err
                           identity->by_default ? "true" : "false", err);
 }
 
+static bool holds_not_null(const Type *parent, const Field *field, const void *context) {
+    (void)context;
+    return parent->kind != TYPE_STRUCT && schema_find(field->type, field_is_not_null, NULL);
+}
+
 Status column_define(Statement *statement, const AstField *ast, Field *out, Error *err) {
     Arena *arena = &statement->arena;
     AstField plain = *ast;
     plain.default_value = plain.generation = NULL;
     plain.identity = NULL;
     TRY(bind_field(arena, &plain, out, err));
+    if (schema_find(out->type, holds_not_null, NULL))
+        return error_at(ast->position, err, ERR_DELTA_NESTED_NOT_NULL_CONSTRAINT,
+                        "the column `%s` has a NOT NULL field inside an array or a map, which "
+                        "Delta does not support",
+                        ast->name);
     if (ast->identity)
         TRY(define_identity(arena, ast, out, err));
     if (ast->generation && ast_has_subquery(ast->generation))

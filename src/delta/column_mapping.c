@@ -24,12 +24,12 @@ MappingMode mapping_mode(const Metadata *metadata) {
     return strcasecmp(mode, "id") == 0 ? MAPPING_ID : MAPPING_NAME;
 }
 
-/* Spark leaves a VOID field out of its files. Silt stores its NULLs under a name that nobody asks
- * for, so that no reader meets them once the field has another type. */
+/* Spark leaves a VOID field out of its files. Silt stores its NULLs under a name that no column
+ * has, so that no reader meets them once the field has another type. */
 static Status hide_void(Arena *arena, Field *field, Error *err) {
     StoredName *stored;
     TRY(ARENA_NEW(arena, stored, err));
-    TRY(arena_printf(arena, &stored->name, err, "_void_%s", field->name));
+    TRY(arena_printf(arena, &stored->name, err, "%s=void", field->name));
     field->stored = stored;
     return STATUS_OK;
 }

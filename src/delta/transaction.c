@@ -105,6 +105,12 @@ static Status take_definition(Transaction *transaction, Definition **definition,
     return STATUS_OK;
 }
 
+/* A list that the table has had before does not stop a change of something else. */
+static bool names_indexed_columns(const Snapshot *snapshot, const Metadata *metadata) {
+    return !snapshot || property_text(metadata, PROPERTY_STATISTICS_COLUMNS) !=
+                            property_text(snapshot_metadata(snapshot), PROPERTY_STATISTICS_COLUMNS);
+}
+
 Status transaction_set_metadata(Transaction *transaction, const Metadata *metadata, Error *err) {
     Arena *arena = &transaction->arena;
     const Snapshot *snapshot = transaction->snapshot;
@@ -131,7 +137,8 @@ Status transaction_set_metadata(Transaction *transaction, const Metadata *metada
     TRY(row_ids_name_columns(arena, &protocol, before, &checked, err));
     TRY(define(transaction, &protocol, &checked, &definition, err));
     IndexedFields indexed_fields;
-    TRY(statistics_choose_fields(arena, definition, true, &indexed_fields, err));
+    TRY(statistics_choose_fields(arena, definition, names_indexed_columns(snapshot, metadata),
+                                 &indexed_fields, err));
 
     transaction->indexed_fields = indexed_fields;
     transaction->changes_metadata = true;

@@ -4,6 +4,7 @@
 #include "delta/definition.h"
 #include "delta/field_metadata.h"
 #include "delta/schema.h"
+#include "expr/make.h"
 #include "formats/json/json_tree.h"
 
 bool type_widens(const Type *from, const Type *to) {
@@ -44,7 +45,10 @@ static Status check_field(Arena *arena, const Field *field, Error *err) {
         const Type *from, *to;
         TRY(schema_read_type(arena, json_member(change, "fromType"), &from, err));
         TRY(schema_read_type(arena, json_member(change, "toType"), &to, err));
-        if (!type_equals(from, to) && !type_widens(from, to))
+        /* Early writers let an integer become any decimal that holds it. */
+        bool is_exact =
+            type_is_integer(from) && to->kind == TYPE_DECIMAL && cast_is_lossless(from, to);
+        if (!is_exact && !type_equals(from, to) && !type_widens(from, to))
             return error_set(err, ERR_DELTA_UNSUPPORTED_TYPE_CHANGE_IN_SCHEMA,
                              "the table has an unsupported type change: `%s` went from %s to %s",
                              field->name, type_name(from).text, type_name(to).text);
