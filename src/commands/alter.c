@@ -93,7 +93,7 @@ static Status alter(Command *command, Table table, Error *err) {
     TRY(change_mapping(&alteration, &rewrites, err));
     TRY(transaction_set_metadata(target->transaction, &alteration.metadata, err));
     if (rewrites)
-        TRY(load_rewrite(command, target, err));
+        TRY(load_rewrite(target, err));
     TRY(backfill_row_ids(target, &table.snapshot, err));
     if (table.snapshot != target->table.snapshot) {
         transaction_destroy(&command->statement->transaction);

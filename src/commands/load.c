@@ -6,6 +6,7 @@
 #include "delta/partition.h"
 #include "expr/evaluate.h"
 #include "expr/make.h"
+#include "table/scan.h"
 
 typedef struct Load {
     const Statement *statement;
@@ -73,18 +74,22 @@ Status load_rows(Target *target, Operator *rows, const RowCheck *check, int64_t 
     return STATUS_OK;
 }
 
-Status load_remove_all(Target *target, Error *err) {
+static Status remove_all(Target *target, FileSelection *removed, Error *err) {
     Statement *statement = target->statement;
     Layout *layout;
-    FileSelection selection = {0};
     TRY(ARENA_NEW(&statement->arena, layout, err));
     TRY(statement_new_layout(statement, snapshot_metadata(target->table.snapshot)->schema, layout,
                              err));
     FileQuery query = {.layout = layout, .zone = statement->expressions.zone};
-    TRY(transaction_read_files(target->transaction, &query, &statement->arena, &selection, err));
-    FOR_EACH (file, selection.files)
+    TRY(transaction_read_files(target->transaction, &query, &statement->arena, removed, err));
+    FOR_EACH (file, removed->files)
         TRY(transaction_remove_file(target->transaction, file, err));
     return STATUS_OK;
+}
+
+Status load_remove_all(Target *target, Error *err) {
+    FileSelection removed;
+    return remove_all(target, &removed, err);
 }
 
 /* `column` IN (its written values), which holds in those partitions and perhaps in others. */
@@ -164,17 +169,32 @@ Status load_bind_table(Command *command, Plan *out, Error *err) {
     return bind_query(command->statement, &table, out, err);
 }
 
-Status load_rewrite(Command *command, Target *target, Error *err) {
-    Plan plan;
-    Exprs outputs;
-    Operator *rows;
-    int64_t row_count;
+Status load_rewrite(Target *target, Error *err) {
+    Statement *statement = target->statement;
+    Arena *arena = &statement->arena;
+    const Runtime *runtime = statement->exec.runtime;
+    const Metadata *old = snapshot_metadata(target->table.snapshot);
+    FileSelection removed;
     transaction_keep_rows(target->transaction);
-    TRY(load_bind_table(command, &plan, err));
-    TRY(plan_outputs(command->statement, &plan, &outputs, err));
-    TRY(plan_lower(command->statement, &plan, outputs, &rows, err));
-    TRY(load_remove_all(target, err));
-    return load_rows(target, rows, NULL, &row_count, err);
+    TRY(remove_all(target, &removed, err));
+
+    Layout layout;
+    ScanSpec spec;
+    Positions columns = {0};
+    Operator *rows;
+    TRY(statement_new_layout(statement, old->schema, &layout, err));
+    TRY(scan_spec_with_tracking(runtime, arena, old, layout, &spec, err));
+    for (size_t i = 0; i < spec.layout.count; i++)
+        TRY(LIST_PUSH(arena, columns, i, err));
+    TRY(table_scan(&statement->exec, &spec, removed.files.items, removed.files.count, columns,
+                   &rows, err));
+
+    WriteOptions options = statement->session->settings.write;
+    SCOPED(table_writer_destroy) TableWriter *writer = NULL;
+    TRY(tracking_fields(arena, old, &options.extra_columns, err));
+    TRY(table_writer_create(runtime, target->transaction, &options, &writer, err));
+    TRY(operator_drain(rows, table_writer_append, writer, err));
+    return table_writer_finish(writer, err);
 }
 
 Status load_metrics(Target *target, bool overwrites, Error *err) {

@@ -21,8 +21,9 @@ Status load_remove_all(Target *target, Error *err);
 Status load_remove_partitions(Target *target, Error *err);
 /* A plan that reads all of the command's table. */
 Status load_bind_table(Command *command, Plan *out, Error *err);
-/* Writes every row anew under the transaction's metadata, which has the same columns. */
-Status load_rewrite(Command *command, Target *target, Error *err);
+/* Writes every row anew under the transaction's metadata, which has the same columns. Row ids stay.
+ */
+Status load_rewrite(Target *target, Error *err);
 /* The metrics of a WRITE, and with `overwrites` those of the removed files. */
 Status load_metrics(Target *target, bool overwrites, Error *err);
 /* Appends "ACTION table", and below it the plan that gives the rows, if any. */

@@ -126,8 +126,9 @@ static Status read_tracking(FileColumns *columns, TrackingColumn column, Rows ro
 static Status constant_fact(const DataFile *file, Fact fact, Bytes *text, Value *out, Error *err) {
     switch (fact) {
     case FACT_PATH:
-        TRY(bytes_append_text(text, "file:", err));
-        TRY(path_encode(slice_of(file->location), text, err));
+        /* Spark spells it with one slash. */
+        TRY(bytes_append_text(text, "file:/", err));
+        TRY(path_encode(slice_of(file->location + 1), text, err));
         *out = value_bytes(bytes_slice(text));
         break;
     case FACT_NAME:
@@ -176,8 +177,13 @@ Status file_columns_read(FileColumns *columns, const Field *field, uint32_t firs
     }
     SCOPED(vector_release) Vector *facts = NULL;
     TRY(vector_create(columns->budget, field->type, count, &facts, err));
-    for (Fact fact = 0; fact < field->type->field_count; fact++)
-        TRY(read_fact(columns, fact, rows, &facts->children[fact], err));
+    for (Fact fact = 0; fact < field->type->field_count; fact++) {
+        const Field *member = &field->type->fields[fact];
+        Vector **values = &facts->children[fact];
+        TRY(member->stored == &UNREAD_FIELD
+                ? vector_constant(columns->budget, member->type, VALUE_NULL, count, values, err)
+                : read_fact(columns, fact, rows, values, err));
+    }
     *out = TAKE(facts);
     return STATUS_OK;
 }

@@ -16,14 +16,15 @@ STATEMENTS = [
 ]
 CREATE = """CREATE TABLE {t} USING DELTA PARTITIONED BY (p) TBLPROPERTIES (
   'delta.enableChangeDataFeed' = 'true', 'delta.enableRowTracking' = 'true',
-  'delta.enableDeletionVectors' = '{vectors}', 'delta.checkpointInterval' = '2')
+  'delta.enableDeletionVectors' = '{vectors}', 'delta.columnMapping.mode' = '{mapping}',
+  'delta.checkpointInterval' = '2')
   AS SELECT id, concat('row ', id) AS txt, id % 2 AS p FROM range(100)"""
 FEED = "SELECT id, txt, p, _change_type, _commit_version FROM table_changes_by_path('{}', 0)"
 ROWS = "SELECT *, _metadata.row_id, _metadata.row_commit_version, _metadata.row_index FROM {}"
 
 
-@pytest.mark.parametrize("vectors", ["true", "false"])
-def test_taking_turns(silt, spark, tmp_path, vectors):
+@pytest.mark.parametrize(("vectors", "mapping"), [("true", "id"), ("false", "none")])
+def test_taking_turns(silt, spark, tmp_path, vectors, mapping):
     """Each engine runs every statement on one of two tables, which must come out alike."""
     ours, theirs = engines = scenarios.SiltEngine(silt), SparkEngine(spark, tmp_path)
     outcomes = []
@@ -31,7 +32,7 @@ def test_taking_turns(silt, spark, tmp_path, vectors):
         path = tmp_path / f"table-{first}"
         table = f"delta.`{path}`"
         for turn, statement in enumerate([CREATE, *STATEMENTS], first):
-            engines[turn % 2].execute(statement.format(t=table, vectors=vectors))
+            engines[turn % 2].execute(statement.format(t=table, vectors=vectors, mapping=mapping))
 
         feed, rows = (ours.query(q).to_pylist() for q in (FEED.format(path), ROWS.format(table)))
         assert_same_rows(theirs.query(FEED.format(path)).to_pylist(), feed)

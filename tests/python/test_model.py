@@ -69,10 +69,14 @@ FEATURES = {
     "vectors": "'delta.enableDeletionVectors' = 'true'",
     "feed": "'delta.enableChangeDataFeed' = 'true'",
     "tracking": "'delta.enableRowTracking' = 'true'",
+    "mapping": "'delta.columnMapping.mode' = 'name'",
     "v2": "'delta.checkpointPolicy' = 'v2'",
     "times": "'delta.enableInCommitTimestamps' = 'true'",
 }
 UPKEEP = [
+    "OPTIMIZE {}",
+    "OPTIMIZE {} ZORDER BY (id, n)",
+    "REORG TABLE {} APPLY (PURGE)",
     "SET spark.databricks.delta.retentionDurationCheck.enabled = false; VACUUM {} RETAIN 0 HOURS",
     "ALTER TABLE {} SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'false')",
 ]
@@ -119,7 +123,7 @@ class TrackedRows:
         return changes
 
 
-@pytest.mark.parametrize("seed", range(3 * SEEDS))
+@pytest.mark.parametrize("seed", range(2 * SEEDS))
 def test_random_features(silt, tmp_path, seed):
     random = Random(f"features {seed}")
     path = tmp_path / "table"

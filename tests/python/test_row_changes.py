@@ -70,3 +70,45 @@ def test_a_merge_that_spills_keeps_ids_and_records_changes(silt, vectors):
         ) == [{"n": 0}]
     same = results[0] == results[1]
     assert same
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ALTER TABLE t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'none')",
+        "ALTER TABLE t DROP FEATURE deletionVectors",
+        "DELETE FROM t; RESTORE TABLE t TO VERSION AS OF 2",
+    ],
+)
+def test_row_ids_stay(silt, statement):
+    silt.sql(
+        f"""CREATE TABLE t TBLPROPERTIES ({TRACKING}, 'delta.columnMapping.mode' = 'id',
+              'delta.enableDeletionVectors' = 'true') AS SELECT id FROM range(6);
+            DELETE FROM t WHERE id = 0; UPDATE t SET id = -id WHERE id = 3;
+            {statement}; INSERT INTO t VALUES (9)"""
+    )
+    *old, new = silt.sql(
+        "SELECT id, _metadata.row_id, _metadata.row_commit_version FROM t ORDER BY 2"
+    )
+    expected = [(1, 1, 0), (2, 2, 0), (-3, 3, 2), (4, 4, 0), (5, 5, 0)]
+    assert [tuple(row.values()) for row in old] == expected
+    assert new["id"] == 9 and new["row_id"] > 6
+
+
+@pytest.mark.parametrize("vectors", ["false", "true"])
+def test_the_feed_follows_the_schema(silt, vectors):
+    silt.sql(
+        f"""CREATE TABLE t TBLPROPERTIES ({FEED}, {TRACKING}, 'delta.columnMapping.mode' = 'name',
+              'delta.enableDeletionVectors' = '{vectors}') AS SELECT id FROM range(2);
+            MERGE WITH SCHEMA EVOLUTION INTO t USING (SELECT id, 'x' AS extra FROM range(1, 3)) s
+              ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *;
+            ALTER TABLE t RENAME COLUMN id TO key"""
+    )
+    query = "SELECT * EXCEPT (_commit_timestamp, _commit_version) FROM table_changes('t', {})"
+    assert silt.output(query.format("1, 1") + " ORDER BY ALL", "--format", "csv").split() == [
+        "id,extra,_change_type",
+        "1,,update_preimage",
+        "1,x,update_postimage",
+        "2,x,insert",
+    ]
+    silt.fails(query.format("1, 2"), "DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_DATA_SCHEMA")
