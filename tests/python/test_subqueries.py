@@ -73,7 +73,10 @@ OTHERS = [
     "SELECT a.id, t.v FROM a LEFT JOIN LATERAL"
     " (SELECT id AS v FROM b WHERE b.k = a.k ORDER BY id LIMIT 2) t ON true",
     "SELECT a.id, t.* FROM a, LATERAL"
-    " (SELECT b.x, count(*) AS n FROM b WHERE b.k = a.k GROUP BY ROLLUP (b.x)) t WHERE x > 0",
+    " (SELECT b.x, count(*) AS n FROM b WHERE b.k = a.k GROUP BY ROLLUP (b.x)) t WHERE t.x > 0",
+    "SELECT k, sum((SELECT max(x) FROM b WHERE b.k = a.x)) AS s FROM a GROUP BY ROLLUP (k)",
+    "SELECT id, sum((SELECT max(x) FROM b WHERE b.k = a.x)) OVER (PARTITION BY k) AS s FROM a",
+    "SELECT id FROM a QUALIFY rank() OVER (ORDER BY id) < (SELECT sum(x) FROM b WHERE b.k = a.k)",
     "SELECT a.id, u.w FROM a, LATERAL (SELECT a.x + 1 AS v) t, LATERAL (SELECT v * 2 AS w) u",
     "SELECT a.id, t.v FROM a, LATERAL (VALUES (a.k), (a.x + 1)) t(v)",
     "SELECT a.id, b.id AS v, c.id AS w FROM a, b, c WHERE a.k = c.k AND b.x = c.x AND b.k = 3",
