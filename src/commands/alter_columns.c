@@ -86,12 +86,6 @@ static Status check_independent(Change *change, Names path) {
                   rule->constraint.name, rule->constraint.text);
 }
 
-static void remove_child(Draft *parent, Draft *child) {
-    Drafts *siblings = &parent->children;
-    memmove(child, child + 1,
-            (size_t)(siblings->items + --siblings->count - child) * sizeof *child);
-}
-
 /* Puts a column that is not among its siblings where the statement says, or else last. */
 static Status place(Change *change, Draft column) {
     Drafts *siblings = &change->parent->children;
@@ -104,11 +98,7 @@ static Status place(Change *change, Draft column) {
                           path_name(change).text);
         position = (size_t)(before - siblings->items) + 1;
     }
-    TRY(LIST_PUSH(change->arena, *siblings, column, change->err));
-    change->column = &siblings->items[position];
-    memmove(change->column + 1, change->column, (siblings->count - 1 - position) * sizeof column);
-    *change->column = column;
-    return STATUS_OK;
+    return draft_insert(change->arena, change->parent, position, column, change->err);
 }
 
 static Status refuse_existing(const Change *change, const char *action) {
@@ -264,7 +254,7 @@ static Status alter_column(Change *change) {
         return STATUS_OK;
     TRY(require_struct_parent(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP));
     Draft moved = *change->column;
-    remove_child(change->parent, change->column);
+    draft_remove(change->parent, change->column);
     return place(change, moved);
 }
 
@@ -287,7 +277,11 @@ static Status rename_column(Change *change) {
     TRY(require_mapping(change, ERR_DELTA_UNSUPPORTED_RENAME_COLUMN, "renaming"));
     TRY(require_struct_parent(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP));
     TRY(check_independent(change, change->ast->path.parts));
-    change->column->field.name = name;
+    Draft renamed = *change->column;
+    size_t position = (size_t)(change->column - change->parent->children.items);
+    renamed.field.name = name;
+    draft_remove(change->parent, change->column);
+    TRY(draft_insert(change->arena, change->parent, position, renamed, change->err));
     return statistics_rename_column(change->arena, &change->alteration->metadata,
                                     change->ast->path.parts, name, change->err);
 }
@@ -320,7 +314,7 @@ static Status drop_column(Change *change) {
     if (change->parent->children.count == 1)
         return REFUSE(change, ERR_DELTA_DROP_COLUMN_ON_SINGLE_FIELD_SCHEMA,
                       "cannot drop %s, which is the only field left", path_name(change).text);
-    remove_child(change->parent, change->column);
+    draft_remove(change->parent, change->column);
     return STATUS_OK;
 }
 
@@ -367,7 +361,7 @@ static Status drop_unlisted(Change *change, const Draft *column, bool adds, Name
 }
 
 static Status replace_children(Change *change, Draft *parent, const Draft *wanted, Names path) {
-    Drafts children = {0};
+    Draft replaced = {0};
     bool adds = false;
     FOR_EACH (child, wanted->children) {
         Draft *old = draft_child(parent, child->field.name);
@@ -376,12 +370,14 @@ static Status replace_children(Change *change, Draft *parent, const Draft *wante
         else if (needs_values(child))
             return refuse_replacement(change, child->field.name, "is new, and NOT NULL");
         adds |= !old;
-        TRY(LIST_PUSH(change->arena, children, old ? *old : *child, change->err));
+        TRY(draft_insert(change->arena, &replaced, replaced.children.count, old ? *old : *child,
+                         change->err));
     }
     FOR_EACH (child, parent->children)
         if (!draft_child(wanted, child->field.name))
             TRY(drop_unlisted(change, child, adds, path));
-    parent->children = children;
+    parent->children = replaced.children;
+    parent->names = replaced.names;
     return STATUS_OK;
 }
 
@@ -394,7 +390,7 @@ static Status replace_columns(Change *change) {
             return REFUSE(change, ERR_PARSE_SYNTAX_ERROR,
                           "syntax error: REPLACE COLUMNS takes whole columns, in their order");
         TRY(define(change, &column));
-        TRY(LIST_PUSH(change->arena, wanted.children, column, change->err));
+        TRY(draft_insert(change->arena, &wanted, wanted.children.count, column, change->err));
     }
     FOR_EACH (column, change->schema.children)
         if (field_has(&column->field, FIELD_IDENTITY))

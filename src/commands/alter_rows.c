@@ -4,7 +4,6 @@
 
 #include "base/name.h"
 #include "commands/alter.h"
-#include "commands/load.h"
 #include "commands/row_rules.h"
 #include "delta/field_metadata.h"
 #include "delta/properties.h"
@@ -15,7 +14,9 @@ static Status scan_values(Alteration *alteration, const AstExpr *ast, Sink sink,
     Plan plan;
     Expr *value;
     Operator *rows;
-    TRY(load_bind_table(alteration->command, &plan, err));
+    const AstRelation table = {
+        .kind = AST_TABLE, .position = ast->position, .table.name = alteration->command->ast->name};
+    TRY(bind_query(alteration->statement, &table, &plan, err));
     TRY(bind_expression(alteration->statement, plan.scope, ast, &value, err));
     TRY(plan_lower(alteration->statement, &plan, (Exprs){&value, 1, 1}, &rows, err));
     return operator_drain(rows, sink, state, err);

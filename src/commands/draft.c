@@ -2,7 +2,6 @@
  * "struct<a:int,b:varchar(3)>". In a draft each string has its own. */
 #include "commands/draft.h"
 
-#include "base/name.h"
 #include "delta/field_metadata.h"
 #include "delta/widening.h"
 #include "plan/binder.h"
@@ -28,7 +27,7 @@ static Status open_field(Arena *arena, const Field *field, const AstType *declar
         Draft child;
         TRY(open_field(arena, &type->fields[i], is_declared ? declared->fields.items[i].type : NULL,
                        &child, err));
-        TRY(LIST_PUSH(arena, out->children, child, err));
+        TRY(draft_insert(arena, out, i, child, err));
     }
     return STATUS_OK;
 }
@@ -45,10 +44,29 @@ Status draft_open(Arena *arena, const Metadata *metadata, Draft *out, Error *err
 }
 
 Draft *draft_child(const Draft *parent, const char *name) {
+    size_t position;
+    if (!name_index_find(&parent->names, name, &position))
+        return NULL;
+    if (position < parent->children.count &&
+        name_equals(parent->children.items[position].field.name, name))
+        return &parent->children.items[position];
     FOR_EACH (child, parent->children)
         if (name_equals(child->field.name, name))
             return child;
     return NULL;
+}
+
+Status draft_insert(Arena *arena, Draft *parent, size_t position, Draft child, Error *err) {
+    TRY(LIST_PUSH(arena, parent->children, child, err));
+    Draft *place = &parent->children.items[position];
+    memmove(place + 1, place, (parent->children.count - 1 - position) * sizeof child);
+    *place = child;
+    return name_index_add(arena, &parent->names, child.field.name, position, err);
+}
+
+void draft_remove(Draft *parent, Draft *child) {
+    Draft *last = &parent->children.items[--parent->children.count];
+    memmove(child, child + 1, (size_t)(last - child) * sizeof *child);
 }
 
 Status draft_widen(Arena *arena, Draft *draft, const Type *type, Error *err) {

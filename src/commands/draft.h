@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/name.h"
 #include "delta/snapshot.h"
 
 typedef struct Draft Draft;
@@ -12,6 +13,7 @@ typedef LIST(Draft) Drafts;
 struct Draft {
     Field field; /* a nested type tells only its kind */
     Drafts children;
+    NameIndex names;       /* that its children have had, with where each first stood */
     const char *length;    /* "varchar(3)", or NULL */
     const Type *narrower;  /* what the type was before it was widened, or NULL */
     size_t partition_rank; /* from 1 among the partition columns; else 0 */
@@ -23,5 +25,7 @@ Status draft_of_field(Arena *arena, const Field *field, Draft *out, Error *err);
 
 /* NULL if there is no such child. */
 Draft *draft_child(const Draft *parent, const char *name);
+Status draft_insert(Arena *arena, Draft *parent, size_t position, Draft child, Error *err);
+void draft_remove(Draft *parent, Draft *child);
 /* Gives a type that is not nested a wider one; VOID may become anything. */
 Status draft_widen(Arena *arena, Draft *draft, const Type *type, Error *err);

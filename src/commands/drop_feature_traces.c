@@ -1,13 +1,13 @@
 /* Most traces go by statements that a user could have run. */
 #include "commands/drop_feature.h"
 
+#include "commands/load.h"
 #include "delta/definition.h"
 #include "delta/field_metadata.h"
 #include "delta/properties.h"
 #include "delta/row_ids.h"
 #include "delta/schema.h"
 #include "syntax/parser.h"
-#include "table/rewrite.h"
 
 static const Metadata *metadata_of(const Target *target) {
     return snapshot_metadata(target->table.snapshot);
@@ -121,21 +121,6 @@ static Status forget_widening(void *arena, Field *field, Error *err) {
     return field_remove(arena, field, FIELD_TYPE_CHANGES, err);
 }
 
-static Status rewrite_each_file(Target *target, Error *err) {
-    Statement *statement = target->statement;
-    FileQuery query = {.zone = statement->expressions.zone};
-    Rewrite rewrite = {.context = &statement->exec,
-                       .transaction = target->transaction,
-                       .options = statement->session->settings.write};
-    FileSelection selection;
-    Bins bins = {0};
-    transaction_keep_rows(target->transaction);
-    TRY(transaction_read_files(target->transaction, &query, &statement->arena, &selection, err));
-    FOR_EACH (file, selection.files)
-        TRY(LIST_PUSH(&statement->arena, bins, ((Bin){file, 1, 1}), err));
-    return table_rewrite(&rewrite, bins.items, bins.count, err);
-}
-
 /* Any file may hold a narrower type than the schema's. */
 static Status remove_widening(Target *target, Error *err) {
     Arena *arena = &target->statement->arena;
@@ -143,7 +128,7 @@ static Status remove_widening(Target *target, Error *err) {
     Metadata metadata = *metadata_of(target);
     if (!schema_find(metadata.schema, was_widened, NULL))
         return STATUS_OK;
-    TRY(rewrite_each_file(target, err));
+    TRY(load_rewrite(target, err));
     TRY(schema_change(arena, &metadata.schema, forget_widening, arena, err));
     TRY(transaction_adopt_definition(target->transaction, snapshot_protocol(target->table.snapshot),
                                      &metadata, err));

@@ -2,7 +2,6 @@
  * the cast of the data to it then decides. */
 #include "commands/evolution.h"
 
-#include "base/name.h"
 #include "commands/draft.h"
 #include "delta/definition.h"
 #include "delta/properties.h"
@@ -37,20 +36,18 @@ static Status merge_type(Evolution *evolution, Draft *draft, const Type *data, E
 static Status merge_fields(Evolution *evolution, Draft *parent, const Type *data, bool by_name,
                            Error *err) {
     Arena *arena = evolution->arena;
-    NameIndex names = {0};
     size_t count = parent->children.count;
-    for (size_t i = 0; by_name && i < count; i++)
-        TRY(name_index_add(arena, &names, parent->children.items[i].field.name, i, err));
     for (size_t i = 0; i < data->field_count; i++) {
-        size_t position = i;
-        if (by_name ? name_index_find(&names, data->fields[i].name, &position) : i < count) {
-            TRY(merge_type(evolution, &parent->children.items[position], data->fields[i].type,
-                           err));
+        Draft *present = i < count ? &parent->children.items[i] : NULL;
+        if (by_name)
+            present = draft_child(parent, data->fields[i].name);
+        if (present) {
+            TRY(merge_type(evolution, present, data->fields[i].type, err));
             continue;
         }
         Draft added;
         TRY(draft_of_field(arena, &data->fields[i], &added, err));
-        TRY(LIST_PUSH(arena, parent->children, added, err));
+        TRY(draft_insert(arena, parent, parent->children.count, added, err));
         evolution->changed = true;
     }
     return STATUS_OK;

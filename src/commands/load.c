@@ -6,6 +6,7 @@
 #include "delta/partition.h"
 #include "expr/evaluate.h"
 #include "expr/make.h"
+#include "table/rewrite.h"
 #include "table/scan.h"
 
 typedef struct Load {
@@ -163,38 +164,19 @@ Status load_remove_partitions(Target *target, Error *err) {
     return STATUS_OK;
 }
 
-Status load_bind_table(Command *command, Plan *out, Error *err) {
-    const AstRelation table = {
-        .kind = AST_TABLE, .position = command->ast->position, .table.name = command->ast->name};
-    return bind_query(command->statement, &table, out, err);
-}
-
 Status load_rewrite(Target *target, Error *err) {
     Statement *statement = target->statement;
-    Arena *arena = &statement->arena;
-    const Runtime *runtime = statement->exec.runtime;
-    const Metadata *old = snapshot_metadata(target->table.snapshot);
-    FileSelection removed;
+    FileQuery query = {.zone = statement->expressions.zone};
+    Rewrite rewrite = {.context = &statement->exec,
+                       .transaction = target->transaction,
+                       .options = statement->session->settings.write};
+    FileSelection selection;
+    Bins bins = {0};
     transaction_keep_rows(target->transaction);
-    TRY(remove_all(target, &removed, err));
-
-    Layout layout;
-    ScanSpec spec;
-    Positions columns = {0};
-    Operator *rows;
-    TRY(statement_new_layout(statement, old->schema, &layout, err));
-    TRY(scan_spec_with_tracking(runtime, arena, old, layout, &spec, err));
-    for (size_t i = 0; i < spec.layout.count; i++)
-        TRY(LIST_PUSH(arena, columns, i, err));
-    TRY(table_scan(&statement->exec, &spec, removed.files.items, removed.files.count, columns,
-                   &rows, err));
-
-    WriteOptions options = statement->session->settings.write;
-    SCOPED(table_writer_destroy) TableWriter *writer = NULL;
-    TRY(tracking_fields(arena, old, &options.extra_columns, err));
-    TRY(table_writer_create(runtime, target->transaction, &options, &writer, err));
-    TRY(operator_drain(rows, table_writer_append, writer, err));
-    return table_writer_finish(writer, err);
+    TRY(transaction_read_files(target->transaction, &query, &statement->arena, &selection, err));
+    FOR_EACH (file, selection.files)
+        TRY(LIST_PUSH(&statement->arena, bins, ((Bin){file, 1, 1}), err));
+    return table_rewrite(&rewrite, bins.items, bins.count, err);
 }
 
 Status load_metrics(Target *target, bool overwrites, Error *err) {

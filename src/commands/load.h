@@ -19,8 +19,6 @@ Status load_rows(Target *target, Operator *rows, const RowCheck *check, int64_t 
 Status load_remove_all(Target *target, Error *err);
 /* Removes the old files of the partitions that have been written to. */
 Status load_remove_partitions(Target *target, Error *err);
-/* A plan that reads all of the command's table. */
-Status load_bind_table(Command *command, Plan *out, Error *err);
 /* Writes every row anew under the transaction's metadata, which has the same columns. Row ids stay.
  */
 Status load_rewrite(Target *target, Error *err);

@@ -34,7 +34,7 @@ static void job_release(Job *job) {
 
 static Status job_init(Job *job, Error *err) {
     const ExecContext *outer = job->rewrite->context;
-    const Metadata *metadata = transaction_metadata(job->rewrite->transaction);
+    const Metadata *metadata = snapshot_metadata(transaction_snapshot(job->rewrite->transaction));
     job->arena.budget = outer->runtime->budget;
     job->expressions = *outer->expressions;
     job->expressions.arena = &job->arena;
