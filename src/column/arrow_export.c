@@ -1,6 +1,7 @@
 /* Batches to Arrow. Each node of what is exported has an arena of its own, since a consumer may
  * move a child out and release it alone. Fixed-width values are shared, and the rest copied. */
 #include "column/arrow.h"
+#include "column/variant.h"
 
 #include "silt_arrow.h"
 
@@ -53,7 +54,7 @@ static Status export_field(Budget *budget, const Field *field, struct ArrowSchem
                                           [TYPE_YEAR_MONTH] = "tiM", [TYPE_TIMESTAMP_NTZ] = "tsu:",
                                           [TYPE_DAY_TIME] = "tDu",   [TYPE_ARRAY] = "+l",
                                           [TYPE_MAP] = "+m",         [TYPE_STRUCT] = "+s"};
-    const Type *type = field->type;
+    const Type *type = field->type->kind == TYPE_VARIANT ? variant_stored_type() : field->type;
     Arena *arena;
     TRY(create_node_arena(budget, &arena, err));
     *out = (struct ArrowSchema){.format = FORMATS[type->kind],
@@ -192,8 +193,26 @@ static Status export_fixed(const Vector *flat, struct ArrowArray *out, Error *er
     return STATUS_OK;
 }
 
+static Status export_variants(Budget *budget, const Vector *vector, Selection rows,
+                              struct ArrowArray *out, Error *err) {
+    SCOPED(vector_release) Vector *flat = NULL;
+    SCOPED(vector_release) Vector *stored = NULL;
+    Selection all = selection_all(rows.count);
+    TRY(vector_gather(budget, vector, rows, &flat, err));
+    TRY(vector_create(budget, variant_stored_type(), rows.count, &stored, err));
+    if (flat->nulls) {
+        TRY(vector_add_nulls(stored, err));
+        memcpy(stored->nulls, flat->nulls, rows.count);
+    }
+    for (size_t i = 0; i < stored->type->field_count; i++)
+        TRY(variant_stored_field(budget, flat, all, i, &stored->children[i], err));
+    return export_vector(budget, stored->type, stored, all, out, err);
+}
+
 static Status export_vector(Budget *budget, const Type *type, const Vector *vector, Selection rows,
                             struct ArrowArray *out, Error *err) {
+    if (type->kind == TYPE_VARIANT)
+        return export_variants(budget, vector, rows, out, err);
     TRY(start_array(budget, rows.count, type->kind == TYPE_MAP ? 1 : type->field_count, out, err));
     if (type->kind == TYPE_NULL) {
         out->n_buffers = 0;

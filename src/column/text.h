@@ -34,4 +34,7 @@ Status text_print_base64(Slice bytes, Bytes *out, Error *err);
 /* Appends the bytes. As MIME says, what is no digit is passed over. */
 Status text_parse_base64(Slice text, Bytes *out, bool *is_valid, Error *err);
 
+/* Quoted and escaped. A byte that is not UTF-8 becomes U+FFFD. */
+Status json_print_string(Slice text, Bytes *out, Error *err);
+
 bool text_is_utf8(Slice text);

@@ -5,6 +5,7 @@
 #include "column/decimal.h"
 #include "column/text_internal.h"
 #include "column/text_shim.h"
+#include "column/variant.h"
 
 /* An upper bound is log10(2) of the bits, and one comparison settles it. */
 static int count_digits(uint64_t value) {
@@ -122,6 +123,8 @@ static char *format_scalar(char *out, const Type *type, Value value, const TimeZ
 }
 
 Status text_print(const Type *type, Value value, const TimeZone *zone, Bytes *out, Error *err) {
+    if (type->kind == TYPE_VARIANT)
+        return variant_print(variant_open(value.bytes), zone, out, err);
     if (type->physical == PHYSICAL_STRING)
         return bytes_append_slice(out, value.bytes, err);
     TRY(bytes_reserve(out, SCALAR_TEXT_BYTES, err));
@@ -190,7 +193,9 @@ Status text_print_literal(const Type *type, Value value, const TimeZone *zone, B
     if (value.is_null)
         return bytes_append_text(out, "NULL", err);
     if (type->physical == PHYSICAL_STRING)
-        return print_quoted(value.bytes, type->kind == TYPE_BINARY, out, err);
+        return type->kind == TYPE_VARIANT
+                   ? text_print(type, value, zone, out, err)
+                   : print_quoted(value.bytes, type->kind == TYPE_BINARY, out, err);
     char text[SCALAR_TEXT_BYTES];
     *format_scalar(text, type, value, zone) = '\0';
     if (type_is_float(type) && !isfinite(value.real))

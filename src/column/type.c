@@ -18,6 +18,7 @@ static const Type SIMPLE[] = {
     [TYPE_DOUBLE] = {.kind = TYPE_DOUBLE, .physical = PHYSICAL_F64},
     [TYPE_STRING] = {.kind = TYPE_STRING, .physical = PHYSICAL_STRING},
     [TYPE_BINARY] = {.kind = TYPE_BINARY, .physical = PHYSICAL_STRING},
+    [TYPE_VARIANT] = {.kind = TYPE_VARIANT, .physical = PHYSICAL_STRING},
     [TYPE_DATE] = {.kind = TYPE_DATE, .physical = PHYSICAL_I32},
     [TYPE_TIMESTAMP] = {.kind = TYPE_TIMESTAMP, .physical = PHYSICAL_I64},
     [TYPE_TIMESTAMP_NTZ] = {.kind = TYPE_TIMESTAMP_NTZ, .physical = PHYSICAL_I64},
@@ -219,9 +220,9 @@ static void spell(Spelling *out, const char *text, bool is_keyword) {
 
 static void spell_type(Spelling *out, const Type *type) {
     static const char *const KINDS[] = {
-        "void",      "boolean",   "tinyint", "smallint", "int",    "bigint",    "float",
-        "double",    "decimal",   "string",  "binary",   "date",   "timestamp", "timestamp_ntz",
-        "interval ", "interval ", "array<",  "map<",     "struct<"};
+        "void",      "boolean",   "tinyint", "smallint", "int",  "bigint",    "float",
+        "double",    "decimal",   "string",  "binary",   "date", "timestamp", "timestamp_ntz",
+        "interval ", "interval ", "variant", "array<",   "map<", "struct<"};
     spell(out, KINDS[type->kind], true);
     if (type->kind == TYPE_DECIMAL) {
         char parameters[16];

@@ -22,6 +22,7 @@ typedef enum TypeKind {
     TYPE_TIMESTAMP_NTZ, /* microseconds since 1970, on a wall clock */
     TYPE_YEAR_MONTH,    /* an interval in months, an i32 */
     TYPE_DAY_TIME,      /* an interval in microseconds, an i64 */
+    TYPE_VARIANT,       /* bytes: see variant.h */
     TYPE_ARRAY,
     TYPE_MAP,
     TYPE_STRUCT,

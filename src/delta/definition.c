@@ -57,7 +57,7 @@ static Status read_partitioning(Definition *definition, const Json *list, Error 
             return error_set(err, ERR_COLUMN_ALREADY_EXISTS,
                              "the partition column `%s` is named twice", *name);
         const Type *type = metadata->schema->fields[position].type;
-        if (type_is_nested(type))
+        if (type_is_nested(type) || type->kind == TYPE_VARIANT)
             return error_set(err, ERR_INVALID_PARTITION_COLUMN_DATA_TYPE,
                              "the column `%s` of type %s cannot be a partition column", *name,
                              type_name(type).text);

@@ -26,6 +26,11 @@ typedef struct Feature {
     FieldTest needed_by;   /* a use that Silt supports, whatever `support` says */
 } Feature;
 
+static bool is_variant(const Type *parent, const Field *field, const void *context) {
+    (void)parent, (void)context;
+    return field->type->kind == TYPE_VARIANT;
+}
+
 static bool is_timestamp_ntz(const Type *parent, const Field *field, const void *context) {
     (void)parent, (void)context;
     return field->type->kind == TYPE_TIMESTAMP_NTZ;
@@ -97,13 +102,14 @@ static const Feature FEATURES[] = {
      .for_readers = true,
      .property = "delta.checkpointPolicy",
      .off_value = "classic"},
-    {.name = "variantType", .support = SUPPORT_UNUSED, .for_readers = true},
-    {.name = "variantType-preview", .support = SUPPORT_UNUSED, .for_readers = true},
+    {.name = "variantType", .support = SUPPORT_FULL, .for_readers = true, .needed_by = is_variant},
+    {.name = "variantType-preview", .support = SUPPORT_FULL, .for_readers = true},
+    /* It allows shredding, and does not demand it. */
     {.name = "variantShredding",
-     .support = SUPPORT_UNUSED,
+     .support = SUPPORT_FULL,
      .for_readers = true,
      SWITCH("delta.enableVariantShredding")},
-    {.name = "variantShredding-preview", .support = SUPPORT_UNUSED, .for_readers = true},
+    {.name = "variantShredding-preview", .support = SUPPORT_FULL, .for_readers = true},
 
     {.name = "adaptiveMetadata-preview", .for_readers = true},
     {.name = "catalogManaged", .for_readers = true},

@@ -23,6 +23,7 @@ static const char *const SIMPLE_NAMES[] = {
     [TYPE_DATE] = "date",
     [TYPE_TIMESTAMP] = "timestamp",
     [TYPE_TIMESTAMP_NTZ] = "timestamp_ntz",
+    [TYPE_VARIANT] = "variant",
 };
 
 static Status malformed(const char *what, Error *err) {

@@ -203,7 +203,7 @@ static Status statistics_bounds(const Files *files, FieldPath path, Bounds *out,
         return STATUS_OK;
     TRY(create_nullable(files, type_simple(TYPE_LONG), &out->row_count, err));
     TRY(create_nullable(files, type_simple(TYPE_LONG), &out->null_count, err));
-    if (reader.type->kind != TYPE_BINARY) {
+    if (reader.type->kind != TYPE_BINARY && reader.type->kind != TYPE_VARIANT) {
         TRY(create_nullable(files, reader.type, &out->min, err));
         TRY(create_nullable(files, reader.type, &out->max, err));
     }

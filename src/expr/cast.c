@@ -1,7 +1,7 @@
 /* Makes casts: which ones are allowed, and what each is like. A nested cast is one cast for
  * each member. */
 #include "column/text.h"
-#include "expr/function.h"
+#include "expr/variant.h"
 
 static bool is_legacy_only(const Type *from, const Type *to) {
     if (from->kind == TYPE_DATE)
@@ -11,13 +11,15 @@ static bool is_legacy_only(const Type *from, const Type *to) {
            (type_is_integer(from) && to->kind == TYPE_BINARY);
 }
 
-static bool is_allowed(const Type *from, const Type *to, CastMode mode) {
+bool cast_is_allowed(const Type *from, const Type *to, CastMode mode) {
     if (from->kind == TYPE_NULL || to->kind == TYPE_STRING)
         return true;
+    if (from->kind == TYPE_VARIANT || to->kind == TYPE_VARIANT)
+        return variant_holds(from, false) && variant_holds(to, true);
     if (type_is_nested(from) || type_is_nested(to)) {
         bool allowed = from->kind == to->kind && from->field_count == to->field_count;
         for (size_t i = 0; allowed && i < to->field_count; i++)
-            allowed = is_allowed(from->fields[i].type, to->fields[i].type, mode);
+            allowed = cast_is_allowed(from->fields[i].type, to->fields[i].type, mode);
         return allowed;
     }
     if (from->kind == TYPE_STRING)
@@ -143,7 +145,7 @@ static Status with_printed_decimals(Arena *arena, const Type *type, const Type *
 Status expr_cast(const ExprContext *context, Expr *value, const Type *type, CastMode mode,
                  Expr **out, Error *err) {
     const Type *from = value->type;
-    if (!is_allowed(from, type, mode))
+    if (!cast_is_allowed(from, type, mode))
         return fail_cast(context, value, type, err);
     if (mode == CAST_TRY || mode == CAST_LEGACY)
         TRY(type_as_nullable(context->arena, type, &type, err));
@@ -164,6 +166,10 @@ Status expr_cast(const ExprContext *context, Expr *value, const Type *type, Cast
     }
     if (!type_is_nested(type) && type_equals(from, type)) {
         *out = value;
+        return expr_print_as(context, cast, out, err);
+    }
+    if (from->kind == TYPE_VARIANT || (type->kind == TYPE_VARIANT && from->kind != TYPE_NULL)) {
+        TRY(variant_cast(context, value, type, mode, out, err));
         return expr_print_as(context, cast, out, err);
     }
     if (type_is_nested(type) && from->kind != TYPE_NULL && !type_equals(from, type))

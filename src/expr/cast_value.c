@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "column/decimal.h"
 #include "column/text.h"
-#include "expr/function.h"
+#include "expr/variant.h"
 
 enum { MICROS_DIGITS = 6 };
 
@@ -213,8 +213,10 @@ static Status cast_row(Call *call) {
         return give_text(call);
     }
     if (to->kind == TYPE_STRING) {
-        TRY(text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
-                           call->err));
+        TRY(type_is_nested(from)
+                ? text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
+                                 call->err)
+                : text_print(from, call->in[0], call->expr->zone, &call->text, call->err));
         return give_text(call);
     }
     if (from->kind == TYPE_STRING)
@@ -298,3 +300,29 @@ static DenseKernel choose_cast(const Expr *cast) {
 }
 
 const Function CAST_FUNCTION = {.name = "cast", .row = cast_row, .choose_kernel = choose_cast};
+
+Status cast_scalar(const Type *from, Value value, const Type *to, const TimeZone *zone, Bytes *text,
+                   Value *out, bool *fits, Error *err) {
+    *out = value;
+    *fits = cast_is_allowed(from, to, CAST_TRY);
+    if (!*fits || type_equals(from, to))
+        return STATUS_OK;
+    Expr *source = &(Expr){.kind = EXPR_LITERAL, .type = from, .literal = value};
+    const Expr cast = {.kind = EXPR_CAST,
+                       .type = to,
+                       .arguments = {&source, 1, 1},
+                       .zone = zone,
+                       .cast_mode = CAST_TRY};
+    Call call = {.expr = &cast,
+                 .function = &CAST_FUNCTION,
+                 .budget = text->budget,
+                 .err = err,
+                 .argument_count = 1,
+                 .in = &value,
+                 .text = *text};
+    StatusCode status = cast_row(&call);
+    *text = call.text;
+    *out = call.out;
+    *fits = !out->is_null;
+    return status;
+}

@@ -32,7 +32,7 @@ static const Type *wider_than_string(bool legacy, const Type *other) {
                    : type_simple(TYPE_STRING);
     if (type_is_numeric(other))
         return type_simple(type_is_integer(other) ? TYPE_LONG : TYPE_DOUBLE);
-    return type_is_interval(other) || type_is_nested(other) ? NULL : other;
+    return type_is_interval(other) || other->kind >= TYPE_VARIANT ? NULL : other;
 }
 
 static const Type *wider_scalar(bool legacy, const Type *a, const Type *b) {
@@ -146,7 +146,7 @@ bool type_is_orderable(const Type *type) {
     for (size_t i = 0; i < type->field_count; i++)
         if (!type_is_orderable(type->fields[i].type))
             return false;
-    return type->kind != TYPE_MAP;
+    return type->kind != TYPE_MAP && type->kind != TYPE_VARIANT;
 }
 
 Status check_orderable(const char *what, const Type *type, Error *err) {

@@ -34,6 +34,7 @@ static const Parameter PARAMETERS[] = {
     {"integer", "an integer", TYPE_NULL, INTEGERS},
     {"array", "an ARRAY", TYPE_NULL, KIND(TYPE_ARRAY)},
     {"map", "a MAP", TYPE_NULL, KIND(TYPE_MAP)},
+    {"variant", "a VARIANT", TYPE_VARIANT, 0},
     {"lambda", "a function", TYPE_NULL, ~0U},
 };
 

@@ -244,6 +244,11 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     TRY(bind_arguments(clause, ast, &arguments));
     if (strcasecmp(ast->name, "from_json") == 0 && arguments.count > 1)
         TRY(bind_schema_text(binder, &arguments.items[1]));
+    if ((strcasecmp(ast->name, "variant_get") == 0 ||
+         strcasecmp(ast->name, "try_variant_get") == 0) &&
+        arguments.count > 2)
+        TRY(bind_schema_text(binder, &arguments.items[2]));
+
     if (expr_call(binder->expressions, ast->name, arguments, out, binder->err) == STATUS_OK)
         return STATUS_OK;
     return binder->err->error_class == ERR_UNRESOLVED_ROUTINE ? suggest_function(binder, ast->name)

@@ -65,6 +65,7 @@ static Status bind_simple(const AstType *ast, const Type **out, Error *err) {
         {"double", TYPE_DOUBLE},
         {"string", TYPE_STRING},
         {"binary", TYPE_BINARY},
+        {"variant", TYPE_VARIANT},
         {"date", TYPE_DATE},
         {"timestamp", TYPE_TIMESTAMP},
         {"timestamp_ltz", TYPE_TIMESTAMP},

@@ -302,6 +302,36 @@ static Status parse_atom(Parser *p, AstExpr **out) {
     return parse_reference(p, out);
 }
 
+static Status parse_path_step(Parser *p, bool is_bracketed, const char **path) {
+    const char *name;
+    int64_t index;
+    if (is_bracketed && p->token->kind != TOKEN_STRING) {
+        TRY(parse_count(p, &index));
+        return arena_printf(p->arena, path, p->err, "%s[%lld]", *path, (long long)index);
+    }
+    TRY(is_bracketed ? parse_text(p, &name) : parse_identifier(p, &name));
+    char quote = strchr(name, '"') ? '\'' : '"';
+    if (strchr(name, quote))
+        return unsupported(p, "a key with both kinds of quote in a path");
+    return arena_printf(p->arena, path, p->err, "%s[%c%s%c]", *path, quote, name, quote);
+}
+
+/* `v:a.b[0]` is variant_get(v, path). */
+static Status parse_variant_path(Parser *p, const Token *first, AstExpr **out) {
+    const char *path = "$";
+    int steps = 0;
+    do {
+        bool is_bracketed = parser_accept(p, "[");
+        TRY(parser_check_depth(p, (size_t)++steps));
+        TRY(parse_path_step(p, is_bracketed, &path));
+        if (is_bracketed)
+            TRY(parser_expect(p, "]"));
+    } while (parser_sees(p, "[") || parser_accept(p, "."));
+    AstExpr *text;
+    TRY(make_literal(p, first, LITERAL_STRING, slice_of(path), &text));
+    return make_operation(p, first, AST_CALL, "variant_get", *out, text, out);
+}
+
 Status parse_primary(Parser *p, AstExpr **out) {
     const Token *first = p->token;
     TRY(parse_atom(p, out));
@@ -317,8 +347,8 @@ Status parse_primary(Parser *p, AstExpr **out) {
             TRY(make_operation(p, first, AST_FIELD, field, *out, NULL, out));
         } else if (parser_accept(p, "::")) {
             TRY(parse_cast_type(p, first, AST_CAST, out));
-        } else if (parser_sees(p, ":")) {
-            return unsupported(p, "a path into a VARIANT");
+        } else if (parser_accept(p, ":")) {
+            TRY(parse_variant_path(p, first, out));
         } else {
             return parser_refuse(p, "COLLATE");
         }

@@ -70,7 +70,7 @@ static Status bind_options(Binding *binding, PatternUse use, JsonOptions *out) {
 }
 
 static Status check_nested(Binding *binding, const Type *type) {
-    if (type_is_nested(type))
+    if (type_is_nested(type) || type->kind == TYPE_VARIANT)
         return STATUS_OK;
     return error_set(binding->err, ERR_DATATYPE_MISMATCH__INVALID_JSON_SCHEMA,
                      "%s needs a STRUCT, an ARRAY or a MAP, but got %s", binding->name,

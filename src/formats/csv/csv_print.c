@@ -42,7 +42,7 @@ static Status print_field(const Vector *vector, uint32_t row, const TimeZone *zo
                           Error *err) {
     const Type *type = vector->type;
     size_t start = out->size;
-    if (type_is_nested(type))
+    if (type_is_nested(type) || type->kind == TYPE_VARIANT)
         TRY(json_print_row(vector, row, zone, out, err));
     else if (type->kind == TYPE_BINARY)
         TRY(text_print_base64(vector_string(vector, row), out, err));

@@ -17,7 +17,7 @@ enum {
 
 static Status check_types(const Type *schema, Error *err) {
     for (size_t i = 0; i < schema->field_count; i++)
-        if (type_is_nested(schema->fields[i].type))
+        if (schema->fields[i].type->kind >= TYPE_VARIANT)
             return error_set(err, ERR_UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE,
                              "a CSV file cannot hold the column `%s` of type %s",
                              schema->fields[i].name, type_name(schema->fields[i].type).text);

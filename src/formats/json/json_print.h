@@ -2,11 +2,10 @@
 #pragma once
 
 #include "column/batch.h"
+#include "column/text.h"
 #include "formats/json/json_options.h"
 
-/* Quoted and escaped. A byte that is not UTF-8 becomes U+FFFD. */
-Status json_print_string(Slice text, Bytes *out, Error *err);
-/* An array of such strings. */
+/* An array of strings. */
 Status json_print_names(Names names, Bytes *out, Error *err);
 /* As Spark's to_json spells it, but with NULL fields present and microseconds kept. */
 Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "column/text.h"
+#include "formats/json/json_variant.h"
 
 typedef struct Name {
     Slice text;
@@ -24,7 +25,8 @@ struct JsonRows {
     Shape shape;
     size_t corrupt_field; /* SIZE_MAX for none */
     Bytes text;           /* of the scalar at hand */
-    bool is_damaged;      /* something in this document did not fit */
+    VariantBuilder variant;
+    bool is_damaged; /* something in this document did not fit */
     Error *err;
 };
 
@@ -53,6 +55,7 @@ static void release_rows(void *object) {
     JsonRows *rows = object;
     json_dialect_release(&rows->parser);
     bytes_release(&rows->text);
+    variant_builder_release(&rows->variant);
 }
 
 Status json_rows_create(Arena *arena, const Type *type, const JsonOptions *options, JsonRows **out,
@@ -62,6 +65,7 @@ Status json_rows_create(Arena *arena, const Type *type, const JsonOptions *optio
     *rows = (JsonRows){.options = options,
                        .parser = {.budget = arena->budget, .dialect = options->dialect},
                        .corrupt_field = SIZE_MAX,
+                       .variant = variant_builder_start(arena->budget),
                        .text = {.budget = arena->budget}};
     TRY(arena_defer(arena, release_rows, rows, err));
     TRY(make_shape(arena, type, &rows->shape, err));
@@ -161,7 +165,7 @@ static const Shape *element_shape(const Shape *list) {
 static Status check_fit(JsonRows *rows, const Shape *shape, const Json *node, bool *fits) {
     TypeKind kind = shape->type->kind;
     *fits = true;
-    if (node->kind == JSON_NULL || kind == TYPE_STRING)
+    if (node->kind == JSON_NULL || kind == TYPE_STRING || kind == TYPE_VARIANT)
         return STATUS_OK;
     if (!type_is_nested(shape->type))
         return read_scalar(rows, shape->type, node, &(Value){0}, fits);
@@ -207,6 +211,12 @@ static Status append_node(JsonRows *rows, const Shape *shape, const Json *node, 
     const Type *type = shape->type;
     Value value = {0};
     bool fits = true;
+    if (node && type->kind == TYPE_VARIANT) {
+        rows->text.size = 0;
+        TRY(variant_add_json(&rows->variant, node, rows->err));
+        TRY(variant_finish(&rows->variant, &rows->text, rows->err));
+        return builder_append_value(builder, value_bytes(bytes_slice(&rows->text)), rows->err);
+    }
     if (!node || node->kind == JSON_NULL)
         return builder_append_nulls(builder, 1, rows->err);
     if (!type_is_nested(type))

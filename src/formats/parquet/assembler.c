@@ -302,7 +302,7 @@ static Status summarise_leaf(const AssembledLeaf *leaf, const Type *type, Arena 
                              ColumnSummary *out, Error *err) {
     const ValueStatistics *statistics = &leaf->statistics;
     out->null_count = statistics->nulls_unknown ? -1 : statistics->null_count;
-    if (statistics->bounds_unknown)
+    if (statistics->bounds_unknown || type->kind == TYPE_VARIANT)
         return STATUS_OK;
     if (statistics->has_bounds) {
         out->min = plain_to_value(leaf->format, bound_slice(&statistics->min));

@@ -3,6 +3,8 @@
  * recoded throughout: that includes INT96, since a copy of it would have no statistics. */
 #include "formats/parquet/copy_plan.h"
 
+#include "column/variant.h"
+
 #include "formats/parquet/stored_schema.h"
 
 enum {
@@ -61,6 +63,13 @@ static bool layout_matches(Comparison *comparison, const SchemaNode *node, const
         return node->kind == NODE_MAP && node->child_count == 2 &&
                layout_matches(comparison, node->children, type->fields[0].type, level + 1) &&
                layout_matches(comparison, node->children + 1, type->fields[1].type, level + 2);
+    case TYPE_VARIANT:
+        type = variant_stored_type();
+        for (const Field *field = type->fields; field < type->fields + type->field_count; field++)
+            if (node->kind != NODE_STRUCT || node->child_count != type->field_count ||
+                !layout_matches(comparison, schema_find_child(node, field), field->type, level))
+                return false;
+        return true;
     case TYPE_STRUCT:
         for (const Field *field = type->fields; field < type->fields + type->field_count; field++)
             if (node->kind != NODE_STRUCT ||

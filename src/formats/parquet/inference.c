@@ -23,8 +23,9 @@ static Status infer_leaf(const ParquetFile *file, const SchemaNode *leaf, const 
                          const Type **out, Error *err) {
     Conversion conversion;
     *out = json_is(hint, JSON_STRING) ? hinted_type(hint->text) : NULL;
-    if (*out && (*out)->kind == TYPE_NULL ? leaf->logical.kind == LOGICAL_NULL
-                                          : *out && conversion_choose(file, leaf, *out, &conversion))
+    if (*out && (*out)->kind == TYPE_NULL
+            ? leaf->logical.kind == LOGICAL_NULL
+            : *out && conversion_choose(file, leaf, *out, &conversion))
         return STATUS_OK;
     *out = leaf_type(leaf);
     if (!*out)
@@ -53,10 +54,25 @@ static void find_child_hints(const SchemaNode *node, const Json *hint, const Jso
     }
 }
 
+static Status infer_group(const ParquetFile *file, const SchemaNode *node, const Json *hint,
+                          Arena *arena, const Type **out, Error *err);
+
 static Status infer(const ParquetFile *file, const SchemaNode *node, const Json *hint, Arena *arena,
                     const Type **out, Error *err) {
     if (node->kind == NODE_LEAF)
         return infer_leaf(file, node, hint, out, err);
+    /* Spark 4.0 says so only in its own schema. */
+    if (node->kind == NODE_STRUCT && node != &file->root &&
+        (node->logical.kind == LOGICAL_VARIANT ||
+         (json_is(hint, JSON_STRING) && slice_equals(hint->text, SLICE("variant"))))) {
+        *out = type_simple(TYPE_VARIANT);
+        return STATUS_OK;
+    }
+    return infer_group(file, node, hint, arena, out, err);
+}
+
+static Status infer_group(const ParquetFile *file, const SchemaNode *node, const Json *hint,
+                          Arena *arena, const Type **out, Error *err) {
     SCOPED(memory_free) Field *fields = NULL;
     SCOPED(memory_free) const Json **hints = NULL;
     TRY(MEMORY_ZEROED(file->runtime->budget, fields, node->child_count, err));
@@ -72,6 +88,11 @@ static Status infer(const ParquetFile *file, const SchemaNode *node, const Json 
     if (node->kind == NODE_MAP)
         return type_map(arena, fields[0].type, fields[1].type, true, out, err);
     return type_struct(arena, fields, node->child_count, out, err);
+}
+
+Status group_type(const ParquetFile *file, const SchemaNode *node, Arena *arena, const Type **out,
+                  Error *err) {
+    return infer_group(file, node, NULL, arena, out, err);
 }
 
 Status parquet_schema(const ParquetFile *file, Arena *arena, const Type **out, Error *err) {

@@ -9,6 +9,7 @@
 #include "formats/parquet/leaf_reader.h"
 #include "formats/parquet/page.h"
 #include "formats/parquet/schema.h"
+#include "formats/parquet/unshred.h"
 
 typedef struct Leaf {
     LeafReader *reader;
@@ -19,9 +20,9 @@ typedef struct Leaf {
 
 typedef struct Branch {
     const Type *type;
-    const SchemaNode *node; /* NULL for what is always NULL */
-    Leaf *witness;          /* a leaf's own */
-    struct Branch *children;
+    const SchemaNode *node;  /* NULL for what is always NULL */
+    Leaf *witness;           /* a leaf's own */
+    struct Branch *children; /* a VARIANT has one: the group that stores it */
 } Branch;
 
 struct ParquetColumn {
@@ -61,6 +62,16 @@ static Status open_branch(ParquetColumn *column, const SchemaNode *node, const T
         (node->kind == NODE_LEAF && node->logical.kind == LOGICAL_NULL))
         return STATUS_OK;
     out->node = node;
+    if (type->kind == TYPE_VARIANT && node->kind == NODE_STRUCT) {
+        const Type *stored;
+        TRY(group_type(column->file, node, &column->arena, &stored, err));
+        if (is_stored_variant(stored)) {
+            TRY(ARENA_NEW(&column->arena, out->children, err));
+            TRY(open_branch(column, node, stored, out->children, err));
+            out->witness = out->children->witness;
+            return STATUS_OK;
+        }
+    }
     if (conversion_choose(column->file, node, type, &conversion))
         return open_leaf(column, node->first_leaf, &conversion, &out->witness, err);
     if (!is_same_nesting(node, type))
@@ -106,6 +117,12 @@ static Status read_branch(ParquetColumn *column, const Branch *branch, const Row
     const SchemaNode *node = branch->node;
     if (!node || !count)
         return vector_constant(budget, branch->type, VALUE_NULL, count, out, err);
+    if (branch->type->kind == TYPE_VARIANT) {
+        SCOPED(vector_release) Vector *stored = NULL;
+        TRY(read_branch(column, branch->children, request, count, &stored, err));
+        return unshred(column->file, node->name, stored,
+                       node->repetition_level ? selection_all(count) : request->wanted, out, err);
+    }
     Leaf *witness = branch->witness;
     if (witness->read_number != column->read_number) {
         vector_release(&witness->values);

@@ -11,3 +11,7 @@ const Type *leaf_type(const SchemaNode *leaf);
 
 /* For messages: "INT64 (TIMESTAMP in nanoseconds)", "a list". */
 TypeName node_type_name(const SchemaNode *node);
+
+/* A struct, list or map as it is stored, even if it stands for a VARIANT. */
+Status group_type(const ParquetFile *file, const SchemaNode *node, Arena *arena, const Type **out,
+                  Error *err);

@@ -4,6 +4,7 @@
 #include "formats/parquet/shred.h"
 
 #include "base/limits.h"
+#include "column/variant.h"
 
 typedef struct Levels Levels;
 
@@ -15,6 +16,7 @@ static void levels_release(Levels *levels) {
 void shredded_release(Shredded *shredded) {
     levels_release(&shredded->levels);
     levels_release(&shredded->spare);
+    vector_release(&shredded->variant_field);
 }
 
 /* The contents are lost. */
@@ -131,6 +133,18 @@ static void keep_values(uint8_t level, Shredded *out) {
     out->slots = find_slots(out->leaf, rows, count, rows);
 }
 
+/* Its two stored fields are required, so they add no level. */
+static Status enter_variant(size_t field, Shredded *out, Error *err) {
+    Selection slots = {out->slots, (uint32_t)out->value_count};
+    vector_release(&out->variant_field);
+    TRY(variant_stored_field(out->budget, out->leaf, slots, field, &out->variant_field, err));
+    for (uint32_t i = 0; i < slots.count; i++)
+        out->levels.rows[i] = i;
+    out->slots = out->levels.rows;
+    out->leaf = out->variant_field;
+    return STATUS_OK;
+}
+
 _Static_assert(2 * LIMIT_TYPE_DEPTH + 1 <= UINT8_MAX, "a level fits in a byte");
 
 static Status shred_nested(const Vector *vector, FieldPath path, Shredded *out, Error *err) {
@@ -139,7 +153,7 @@ static Status shred_nested(const Vector *vector, FieldPath path, Shredded *out, 
     uint8_t level = 0;
     uint8_t repetition = 0;
     size_t present = pass_optional(vector, level++, out);
-    for (size_t step = 0; step < path.depth; step++) {
+    for (size_t step = 0; step < path.depth && vector->type->kind != TYPE_VARIANT; step++) {
         TypeKind kind = vector->type->kind;
         if (kind == TYPE_STRUCT) {
             enter_struct(vector, level, out);
@@ -157,7 +171,8 @@ static Status shred_nested(const Vector *vector, FieldPath path, Shredded *out, 
     out->leaf = vector;
     out->repetitions = repetition ? out->levels.repetitions : NULL;
     keep_values(level, out);
-    return STATUS_OK;
+    return vector->type->kind == TYPE_VARIANT ? enter_variant(path.steps[path.depth - 1], out, err)
+                                              : STATUS_OK;
 }
 
 Status shred(const Vector *column, FieldPath path, Selection rows, uint32_t start, uint32_t end,

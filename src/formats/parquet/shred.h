@@ -16,6 +16,7 @@ typedef struct Shredded {
     uint32_t null_containers;
 
     /* Private. */
+    Vector *variant_field;
     Budget *budget;
     struct Levels {
         uint32_t *rows;

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "column/decimal.h"
+#include "column/variant.h"
 
 static void annotate(SchemaElement *element, LogicalKind kind, ConvertedType converted) {
     element->logical.kind = kind;
@@ -92,7 +93,8 @@ static Status add_leaf(Walk *walk, SchemaElement *element, StoredLeaf leaf, Erro
 /* `place` has the type, and the column, depth and levels of what lies above. */
 static Status add_field(Walk *walk, const Field *field, bool optional, StoredLeaf place,
                         Error *err) {
-    const Type *type = place.type;
+    bool is_variant = place.type->kind == TYPE_VARIANT;
+    const Type *type = is_variant ? variant_stored_type() : place.type;
     SchemaElement element = {.name = slice_of(field_stored_name(field)),
                              .has_field_id = field->stored && field->stored->has_id,
                              .field_id = field->stored ? field->stored->id : 0,
@@ -105,6 +107,7 @@ static Status add_field(Walk *walk, const Field *field, bool optional, StoredLea
         return error_set(err, ERR_EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE,
                          "Parquet cannot store `%s`, a struct with no fields", field->name);
     element.has_child_count = true;
+    element.logical.kind = is_variant ? LOGICAL_VARIANT : LOGICAL_NONE;
     bool is_map = type->kind == TYPE_MAP;
     if (type->kind != TYPE_STRUCT) {
         element.child_count = 1;
@@ -124,7 +127,7 @@ static Status add_field(Walk *walk, const Field *field, bool optional, StoredLea
     for (size_t i = 0; i < type->field_count; i++) {
         walk->steps[place.path.depth - 1] = i;
         place.type = type->fields[i].type;
-        TRY(add_field(walk, &type->fields[i], !is_map || i > 0, place, err));
+        TRY(add_field(walk, &type->fields[i], !is_variant && (!is_map || i > 0), place, err));
     }
     return STATUS_OK;
 }
