@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bench import report, tpch, vectors
+from bench import optimize, report, tpch, vectors
 from bench.cases import CASES, LogCase
 from bench.check import Answer
 from bench.data import Data
@@ -26,7 +26,7 @@ def parse_options() -> argparse.Namespace:
             option, nargs="+", choices=choices, default=choices, metavar="NAME", help=described
         )
 
-    add_list("--cases", [*CASES, "vectors-scan", "tpch"])
+    add_list("--cases", [*CASES, "vectors-scan", "optimize", "tpch"])
     add_list("--tables", TABLES)
     add_list("--writers", ["deltalake", "silt"])
     add_list("--engines", ["silt", *(peer for peer in PEERS if peer != "spark")])
@@ -112,6 +112,8 @@ def main() -> int:
     if "vectors-scan" in options.cases:
         runner = Runner(data.folder, data.silt, options.spark_python)
         vectors.measure_scans(runner, data, [TABLES[t] for t in options.tables], options.writers)
+    if "optimize" in options.cases:
+        all_right &= optimize.measure_all(data, options.repeats)
     if "tpch" in options.cases:
         spark_python = options.spark_python.absolute() if options.spark else None
         for writer in options.writers:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import duckdb
 
-from bench.jobs import Appends, Delete, Job, Load, Query, Rows, Update, Upsert
+from bench.jobs import Appends, Delete, Job, Load, Optimize, Query, Rows, Update, Upsert
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -64,7 +64,7 @@ def expected_query(job: Job, rows: Path | None) -> str:
         case Appends():
             values = ", ".join(str(row) for batch in job.batches() for row in batch)
             return f"SELECT id::BIGINT AS id, name FROM (VALUES {values}) AS t(id, name)"
-        case Query():
+        case Query() | Optimize():
             return job.text.format(table=f"'{rows}'")
 
 

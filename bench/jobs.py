@@ -48,7 +48,12 @@ class Query:
     text: str  # with {table} for the table's name
 
 
-Job = Upsert | Update | Delete | Load | Appends | Query
+@dataclass(frozen=True)
+class Optimize:
+    z_order: tuple[str, ...]
+
+
+Job = Upsert | Update | Delete | Load | Appends | Query | Optimize
 Rows = list[dict[str, object]]
 
 
@@ -72,5 +77,8 @@ def spark_sql(job: Job, path: str) -> list[str]:
             ]
         case Appends():
             return [f"INSERT INTO {table} VALUES {', '.join(map(str, b))}" for b in job.batches()]
+        case Optimize():
+            order = f" ZORDER BY ({', '.join(job.z_order)})" if job.z_order else ""
+            return [f"OPTIMIZE {table}{order}"]
         case Query():
             return [job.text.format(table=table)]

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from bench.jobs import Appends, Delete, Job, Load, Query, Rows, Update, Upsert, spark_sql
+from bench.jobs import Appends, Delete, Job, Load, Optimize, Query, Rows, Update, Upsert, spark_sql
 
 Work = Callable[[Job, str], Rows]
 
@@ -50,6 +50,10 @@ def start_deltalake() -> Work:
                 for batch in job.batches():
                     rows = pa.table({"id": [r[0] for r in batch], "name": [r[1] for r in batch]})
                     write_deltalake(table, rows, mode="append", writer_properties=snappy)
+            case Optimize(z_order=()):
+                DeltaTable(path).optimize.compact()
+            case Optimize():
+                DeltaTable(path).optimize.z_order(job.z_order)
             case Query():
                 query = QueryBuilder().register("t", DeltaTable(path))
                 return list(pa.table(query.execute(job.text.format(table="t"))).to_pylist())

@@ -46,12 +46,19 @@ static Status print_definition(Arena *arena, const Field *field, Bytes *out, Err
     return print_identity(arena, field, out, err);
 }
 
+/* After the parenthesis, these words would start a query. */
+static Status print_column_name(const char *name, Bytes *out, Error *err) {
+    return name_is_like(name, "select|with|values|table|from")
+               ? bytes_printf(out, err, "`%s`", name)
+               : name_print(name, out, err);
+}
+
 static Status print_columns(Arena *arena, const Relation *relation, Bytes *out, Error *err) {
     for (size_t i = 0; i < relation->schema->field_count; i++) {
         const Field *field = &relation->schema->fields[i];
         const char *comment;
         TRY(bytes_append_text(out, i ? ",\n  " : " (\n  ", err));
-        TRY(name_print(field->name, out, err));
+        TRY(print_column_name(field->name, out, err));
         if (relation->table.snapshot)
             TRY(print_definition(arena, field, out, err));
         TRY(field_get(arena, field, "comment", &comment, err));

@@ -61,9 +61,7 @@ static Status create_stored(NameEdit *edit, Error *err) {
     if (edit->entry.kind && ast->if_not_exists)
         return STATUS_OK;
     if (edit->entry.kind && !ast->replace)
-        return error_at(name->position, err,
-                        edit->entry.kind == CATALOG_VIEW ? ERR_VIEW_ALREADY_EXISTS
-                                                         : ERR_TABLE_OR_VIEW_ALREADY_EXISTS,
+        return error_at(name->position, err, ERR_TABLE_OR_VIEW_ALREADY_EXISTS,
                         "cannot create the view %s because it already exists",
                         name_quoted(name->parts).text);
     if (edit->entry.kind == CATALOG_TABLE)

@@ -193,7 +193,8 @@ static uint32_t next_run(FileScan *scan) {
         }
         scan->next_row = MAX(scan->next_row, gap.end);
     }
-    uint32_t count = scan->next_row < end ? MIN(end - scan->next_row, scan->batch_rows) : 0;
+    uint32_t most = scan->batch_rows * MAX(scan->spec->batch_factor, 1U);
+    uint32_t count = scan->next_row < end ? MIN(end - scan->next_row, most) : 0;
     scan->first_row = scan->next_row;
     scan->next_row += count;
     return count;

@@ -18,6 +18,7 @@ typedef struct ScanSpec {
     Expr *skip;   /* only prunes; the caller includes what it wants of `filter`; may be NULL */
     /* If set, the schema's fields past this table's are those of file_columns.h. */
     const Metadata *table;
+    uint32_t batch_factor; /* if above 1, batches are so many times as long */
 } ScanSpec;
 
 static inline bool scan_makes_up(const ScanSpec *spec, size_t column) {

@@ -3,6 +3,7 @@
  * large ones. */
 #include "table/rewrite.h"
 
+#include "exec/sort_batches.h"
 #include "table/file_columns.h"
 #include "table/scan.h"
 #include "table/z_order.h"
@@ -13,6 +14,8 @@ enum {
     LEAST_SORTED_FILE_BYTES = 32 << 20,
     MOST_SORTED_FILE_BYTES = 1 << 30,
     GUESSED_ROW_BYTES = 16,
+    MOST_BATCH_FACTOR = 16,
+    HALVED_ROWS = 1 << 20,
     /* Bins this small, as a share of the memory limit, are rewritten several at a time. */
     SMALL_BIN_SHARE = 512,
 };
@@ -32,6 +35,13 @@ static void job_release(Job *job) {
     arena_release(&job->arena);
 }
 
+/* Longer batches give the sort longer runs to gather. */
+static uint32_t sorted_batch_factor(const Runtime *runtime, size_t column_count) {
+    size_t room = budget_limit_bytes(runtime->budget) / 8 / runtime_threads(runtime);
+    size_t batch_bytes = BATCH_BYTES + column_count * BATCH_ROWS * sizeof(StringView);
+    return (uint32_t)MIN(room / batch_bytes, MOST_BATCH_FACTOR);
+}
+
 static Status job_init(Job *job, Error *err) {
     const ExecContext *outer = job->rewrite->context;
     const Metadata *metadata = snapshot_metadata(transaction_snapshot(job->rewrite->transaction));
@@ -45,6 +55,8 @@ static Status job_init(Job *job, Error *err) {
         TRY(LIST_PUSH(&job->arena, layout, column, err));
     }
     TRY(scan_spec_with_tracking(outer->runtime, &job->arena, metadata, layout, &job->spec, err));
+    if (job->rewrite->order.count)
+        job->spec.batch_factor = sorted_batch_factor(outer->runtime, layout.count);
     for (size_t i = 0; i < job->spec.schema->field_count; i++)
         TRY(LIST_PUSH(&job->arena, job->all_columns, i, err));
     return STATUS_OK;
@@ -69,37 +81,64 @@ static Status read_path(Job *job, Names path, Positions *columns, Expr **out, Er
     return LIST_PUSH(&job->arena, *columns, position, err);
 }
 
-static Status order_key(Job *job, Expr **out, Error *err) {
-    Exprs values = {0};
-    Positions columns = {0};
-    FOR_EACH (path, job->rewrite->order) {
-        TRY(read_path(job, *path, &columns, out, err));
-        TRY(LIST_PUSH(&job->arena, values, *out, err));
-    }
-    if (values.count == 1)
-        return STATUS_OK;
-    int64_t row_count = 0;
-    FOR_EACH (file, job->bin)
-        row_count +=
+static int64_t estimate_rows(Bin bin) {
+    int64_t count = 0;
+    FOR_EACH (file, bin)
+        count +=
             file->row_count < 0 ? file->size_bytes / GUESSED_ROW_BYTES : data_file_live_rows(file);
-    Operator *rows;
-    TRY(scan_bin(job, columns, &rows, err));
-    return z_order_key(&job->context, rows, row_count, values, out, err);
+    return count;
 }
 
-static Status write_sorted(Job *job, Operator *rows, TableWriter *writer, Error *err) {
-    SortKey key = {.nulls_first = true};
+/* `filter` may be NULL. */
+static Status write_sorted(Job *job, Expr *key, Expr *filter, TableWriter *writer, Error *err) {
     SortKeys keys = {0};
-    TRY(order_key(job, &key.expr, err));
-    TRY(LIST_PUSH(&job->arena, keys, key, err));
+    Operator *rows;
+    TRY(LIST_PUSH(&job->arena, keys, ((SortKey){.expr = key, .nulls_first = true}), err));
+    TRY(scan_bin(job, job->all_columns, &rows, err));
+    TRY(exec_sort_batches(&job->context, rows, filter, keys, &rows, err));
     TRY(exec_sort(&job->context, rows, keys, UINT64_MAX, &rows, err));
     sort_give_splits(rows);
     return operator_drain(rows, table_writer_append, writer, err);
 }
 
+/* A second scan costs less than the memory that sorting many rows at once would take. */
+static Status write_halves(Job *job, ZOrder order, TableWriter *writer, Error *err) {
+    static const Comparison HALVES[] = {COMPARE_LESS, COMPARE_GREATER_EQUAL};
+    Expr *middle;
+    TRY(expr_literal(&job->expressions, order.key->type,
+                     value_integer((Int128)1 << (order.key_bits - 1)), &middle, err));
+    for (size_t i = 0; i < COUNT_OF(HALVES); i++) {
+        Expr *filter;
+        TRY(expr_compare(&job->expressions, HALVES[i], order.key, middle, &filter, err));
+        TRY(write_sorted(job, order.key, filter, writer, err));
+    }
+    return STATUS_OK;
+}
+
+static Status write_reordered(Job *job, TableWriter *writer, Error *err) {
+    Exprs values = {0};
+    Positions columns = {0};
+    FOR_EACH (path, job->rewrite->order) {
+        Expr *value;
+        TRY(read_path(job, *path, &columns, &value, err));
+        TRY(LIST_PUSH(&job->arena, values, value, err));
+    }
+    if (values.count == 1)
+        return write_sorted(job, values.items[0], NULL, writer, err);
+    int64_t row_count = estimate_rows(job->bin);
+    Operator *rows;
+    ZOrder order;
+    TRY(scan_bin(job, columns, &rows, err));
+    TRY(z_order_learn(&job->context, rows, row_count, values, &order, err));
+    return row_count < HALVED_ROWS ? write_sorted(job, order.key, NULL, writer, err)
+                                   : write_halves(job, order, writer, err);
+}
+
 /* Rows that arrived together stay together, or the bounds of row groups would widen. The threads
  * share the files to read, and then the columns to encode. */
-static Status write_in_order(Operator *rows, TableWriter *writer, Error *err) {
+static Status write_in_order(Job *job, TableWriter *writer, Error *err) {
+    Operator *rows;
+    TRY(scan_bin(job, job->all_columns, &rows, err));
     SCOPED(puller_destroy) Puller *puller = NULL;
     TRY(puller_create(rows, &puller, err));
     for (;;) {
@@ -123,12 +162,9 @@ static Status rewrite_bin(const Rewrite *rewrite, Bin bin, Error *err) {
             (uint64_t)MIN(MAX(bin_size_bytes(bin) / SORTED_FILES, LEAST_SORTED_FILE_BYTES),
                           MOST_SORTED_FILE_BYTES);
 
-    Operator *rows;
     SCOPED(table_writer_destroy) TableWriter *writer = NULL;
-    TRY(scan_bin(&job, job.all_columns, &rows, err));
     TRY(table_writer_create(job.context.runtime, rewrite->transaction, &options, &writer, err));
-    TRY(rewrite->order.count ? write_sorted(&job, rows, writer, err)
-                             : write_in_order(rows, writer, err));
+    TRY((rewrite->order.count ? write_reordered : write_in_order)(&job, writer, err));
     TRY(table_writer_finish(writer, err));
     FOR_EACH (file, bin)
         TRY(transaction_remove_file(rewrite->transaction, file, err));

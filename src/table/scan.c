@@ -9,6 +9,7 @@ enum {
     LEAST_SPLIT_BYTES = 4 << 20,
     MOST_SPLIT_BYTES = 128 << 20,
     MOST_PARTS_PER_THREAD = 16, /* each part reads the footer again */
+    MANY_COLUMNS = 1000,        /* and holds a page and a dictionary for each column */
 };
 
 typedef struct Split {
@@ -142,7 +143,7 @@ static Status plan_splits(Arena *arena, Scan *scan, const DataFile *files, size_
     for (const DataFile *file = files; file < files + file_count; file++) {
         double parts = (double)file->size_bytes / split_bytes + 0.5;
         uint32_t part_count = (uint32_t)MAX(1, MIN(parts, threads * MOST_PARTS_PER_THREAD));
-        if (threads == 1 || needs_only_count(scan, file))
+        if (threads == 1 || scan->wanted.count >= MANY_COLUMNS || needs_only_count(scan, file))
             part_count = 1;
         for (uint32_t part = 0; part < part_count; part++)
             TRY(LIST_PUSH(arena, scan->splits, ((Split){file, part, part_count}), err));

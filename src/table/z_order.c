@@ -9,7 +9,15 @@
 #include "exec/projection.h"
 #include "expr/function.h"
 
-enum { KEY_BITS = 63, MOST_RANGE_BITS = 10, SAMPLE_ROWS = 16 << 10 };
+enum {
+    KEY_BITS = 63,
+    LEAST_RANGE_BITS = 4,
+    MOST_RANGE_BITS = 10,
+    /* Nothing is skipped in steps finer than a page, so rows that share a cell of this size keep
+       their old order, which is cheaper to gather and compresses better. */
+    CELL_ROWS = 8 << 10,
+    SAMPLE_ROWS = 16 << 10,
+};
 
 typedef struct Curve {
     Function function;
@@ -106,12 +114,21 @@ static void release_vector(void *vector) {
     vector_release(vector);
 }
 
-Status z_order_key(const ExecContext *context, Operator *input, int64_t row_count, Exprs values,
-                   Expr **out, Error *err) {
+static unsigned range_bits(int64_t row_count, size_t column_count) {
+    unsigned bits = LEAST_RANGE_BITS;
+    while (bits < MOST_RANGE_BITS && bits * column_count < KEY_BITS &&
+           row_count >> (bits * column_count) > CELL_ROWS)
+        bits++;
+    return (unsigned)MIN(bits, KEY_BITS / column_count);
+}
+
+Status z_order_learn(const ExecContext *context, Operator *input, int64_t row_count, Exprs values,
+                     ZOrder *out, Error *err) {
     Arena *arena = context->expressions->arena;
     if (values.count > KEY_BITS)
         return error_set(err, ERR_LIMIT_EXCEEDED, "ZORDER BY takes up to %d columns", KEY_BITS);
-    unsigned bits = (unsigned)MIN(KEY_BITS / values.count, MOST_RANGE_BITS);
+    unsigned bits = range_bits(row_count, values.count);
+    out->key_bits = bits * (unsigned)values.count;
     Curve *curve;
     TRY(ARENA_NEW(arena, curve, err));
     curve->function = (Function){.name = "z_order",
@@ -131,5 +148,5 @@ Status z_order_key(const ExecContext *context, Operator *input, int64_t row_coun
                         err));
         TRY(arena_defer(arena, release_vector, &curve->ends[i], err));
     }
-    return function_call(context->expressions, &curve->function, values, out, err);
+    return function_call(context->expressions, &curve->function, values, &out->key, err);
 }

@@ -3,8 +3,12 @@
 
 #include "exec/operators.h"
 
-/* A BIGINT whose order keeps rows together that are near in all of `values`, which are orderable.
- * It drains `input`, of about `row_count` rows, to learn how the values are spread. The key reads
- * only what `values` do. */
-Status z_order_key(const ExecContext *context, Operator *input, int64_t row_count, Exprs values,
-                   Expr **out, Error *err);
+typedef struct ZOrder {
+    Expr *key; /* an integer whose order keeps rows together that are near in all the values */
+    unsigned key_bits;
+} ZOrder;
+
+/* Drains `input`, of about `row_count` rows, to learn how `values`, which are orderable, are
+ * spread. The key reads only what they do. */
+Status z_order_learn(const ExecContext *context, Operator *input, int64_t row_count, Exprs values,
+                     ZOrder *out, Error *err);

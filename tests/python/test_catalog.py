@@ -1,4 +1,4 @@
-"""Table names in the warehouse folder: races, crashes, moves, and what DROP TABLE deletes."""
+"""Names in the warehouse folder: races, crashes, moves, and what DROP deletes."""
 
 import resource
 import shutil
@@ -63,8 +63,7 @@ def test_a_warehouse_can_move(silt, tmp_path):
 
 
 def test_a_folder_left_by_a_crash_is_no_obstacle(silt, tmp_path):
-    silt.sql("CREATE TABLE t AS SELECT 1 AS n")
-    (tmp_path / "wh/_catalog/default/t.entry").unlink()
+    silt.sql("CREATE TABLE delta.`wh/t` AS SELECT 1 AS n")
     orphan = files_in(tmp_path / "wh/t")
     assert silt.sql("CREATE TABLE t AS SELECT 2 AS n; SELECT * FROM t; DROP TABLE t") == [{"n": 2}]
     assert files_in(tmp_path / "wh/t") == orphan
@@ -102,8 +101,14 @@ def test_a_name_whose_folder_is_gone_can_be_dropped(silt, tmp_path):
     ("name", "text", "message"),
     [
         ("format", "2\n", "format '2'"),
-        ("default/t.entry", "view\nSELECT 1\n", "kind 'view'"),
-        ("default/t.entry", "managed table\n..\n", "damaged"),
+        (f"changes/{1:020}", 'default.t {"kind":"stream"}\n', "kind 'stream'"),
+        (
+            f"changes/{1:020}",
+            'default.t {"kind":"table","managed":true,"location":"."}\n',
+            "damaged",
+        ),
+        (f"changes/{1:020}", 'default.t {"kind":"ta', "damaged"),
+        ("summary", "many\n", "safe to delete"),
     ],
 )
 def test_an_unknown_catalog_is_refused(silt, tmp_path, name, text, message):
@@ -132,3 +137,101 @@ def test_a_full_disk_changes_nothing(silt, tmp_path, start, limit_bytes):
     assert "File too large" in done.stderr
     assert files_in(tmp_path) == before
     assert folders_in(tmp_path / "wh") == ["_catalog", "t"]
+
+
+def table_names(silt, database="default"):
+    return [row["tableName"] for row in silt.sql(f"SHOW TABLES IN {database}")]
+
+
+def test_format_1_stays_readable(silt, tmp_path):
+    silt.sql("CREATE TABLE delta.`wh/shop.db/t` AS SELECT 1 AS n")
+    (tmp_path / "wh/_catalog/changes").mkdir(parents=True)
+    files = {
+        "format": "1\n",
+        "summary": '7\nshop {"kind":"database","location":"shop.db"}\n'
+        'shop.old {"kind":"table","managed":true,"location":"shop.db/t"}\n',
+        f"changes/{8:020}": "shop.old \n"
+        'shop.t {"kind":"table","managed":true,"location":"shop.db/t"}\n',
+        f"changes/{9:020}": 'shop.v {"kind":"view","columns":"STRUCT<m: BIGINT>",'
+        '"query":"SELECT n FROM t",'
+        '"database":"shop","timeZone":"UTC","ansi":true,"outputs":["n"]}\n',
+    }
+    for name, text in files.items():
+        (tmp_path / "wh/_catalog" / name).write_text(text)
+    assert table_names(silt, "shop") == ["t", "v"]
+    assert silt.sql("SELECT * FROM shop.v") == [{"m": 1}]
+
+
+def test_racing_changes_all_land_and_need_no_summary(silt, tmp_path):
+    def script(n):
+        steps = "CREATE VIEW a{0} AS SELECT 1 AS n; ALTER VIEW a{0} RENAME TO b{0}"
+        return ";".join(steps.format(f"{n}_{i}") for i in range(5))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(silt.sql, map(script, range(4))))
+    expected = [f"b{n}_{i}" for n in range(4) for i in range(5)]
+    assert table_names(silt) == expected
+    (tmp_path / "wh/_catalog/summary").unlink()
+    assert table_names(silt) == expected
+
+
+def test_one_of_many_renames_wins(silt):
+    silt.sql("CREATE TABLE t AS SELECT 1 AS n")
+    with ThreadPoolExecutor(6) as pool:
+        runs = list(pool.map(silt.run, [f"ALTER TABLE t RENAME TO u{n}" for n in range(6)]))
+    assert table_names(silt) == [f"u{n}" for n, done in enumerate(runs) if not done.returncode]
+    assert len(table_names(silt)) == 1
+
+
+def test_a_renamed_table_keeps_its_files_from_its_successor(silt):
+    silt.sql("CREATE TABLE t AS SELECT 1 AS n; ALTER TABLE t RENAME TO u")
+    assert silt.sql("CREATE TABLE t AS SELECT 2 AS n; DROP TABLE t; SELECT * FROM u") == [{"n": 1}]
+
+
+def test_dropping_a_database_deletes_only_managed_tables(silt, tmp_path):
+    silt.sql(
+        "CREATE DATABASE d LOCATION 'place'; USE d; CREATE TABLE owned AS SELECT 1 AS n;"
+        "CREATE TABLE kept LOCATION 'place/kept' AS SELECT 2 AS n;"
+        "CREATE DATABASE e; CREATE TABLE e.t (n INT)"
+    )
+    assert folders_in(tmp_path / "place") == ["kept", "owned"]
+    silt.sql("DROP DATABASE d CASCADE; DROP DATABASE e CASCADE; CREATE DATABASE d")
+    assert table_names(silt, "d") == []
+    assert folders_in(tmp_path / "place") == ["kept"]
+    assert folders_in(tmp_path / "wh") == ["_catalog"]
+    assert silt.sql("SELECT * FROM delta.`place/kept`") == [{"n": 2}]
+
+
+def test_describing_a_database(silt, tmp_path):
+    rows = silt.sql(
+        "CREATE DATABASE d WITH DBPROPERTIES (b = '1', c = '3'); COMMENT ON SCHEMA d IS 'hello';"
+        "ALTER DATABASE d SET DBPROPERTIES (a = '2'); ALTER DATABASE d UNSET PROPERTIES (c);"
+        "DESCRIBE DATABASE EXTENDED d"
+    )
+    assert {row["info_name"]: row["info_value"] for row in rows} == {
+        "Catalog Name": "spark_catalog",
+        "Namespace Name": "d",
+        "Comment": "hello",
+        "Location": f"file:{tmp_path}/wh/d.db",
+        "Properties": "((a,2), (b,1))",
+    }
+
+
+@pytest.mark.parametrize("name", ["delta", "csv"])
+def test_a_database_may_be_named_like_a_format(silt, name):
+    sql = f"CREATE DATABASE {name}; CREATE TABLE {name}.t AS SELECT 1 AS n; SELECT * FROM {name}.t"
+    assert silt.sql(sql) == [{"n": 1}]
+    assert table_names(silt, name) == ["t"]
+
+
+@pytest.mark.parametrize("layout", ["PARTITIONED BY (p)", "CLUSTER BY (p, s.x)"])
+def test_show_create_table_makes_the_table_again(silt, layout):
+    silt.sql(
+        "CREATE TABLE t (`select` INT NOT NULL COMMENT 'it\\'s', v VARCHAR(3), p DATE,"
+        " s STRUCT<x: DECIMAL(5, 2) COMMENT 'x', `a-b`: MAP<STRING, ARRAY<INT>>>,"
+        " g INT GENERATED ALWAYS AS (`select` + 1))"
+        f" {layout} COMMENT 'two\\nlines' TBLPROPERTIES (k = 'v')"
+    )
+    look = "SHOW CREATE TABLE t; DESCRIBE EXTENDED t"
+    before = silt.sql(look)
+    assert silt.sql(f"DROP TABLE t; {before[0]['createtab_stmt']}; {look}") == before

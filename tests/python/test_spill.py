@@ -67,3 +67,13 @@ def test_merge(silt):
     twice = f"MERGE INTO a t USING big s ON t.id = least(s.id, {ROWS - 2}) + 1"
     done = silt.run(VIEWS + twice + " WHEN MATCHED THEN UPDATE SET text = s.text", *SMALL)
     assert "DELTA_MULTIPLE_SOURCE_ROW" in done.stderr
+
+
+@pytest.mark.parametrize("key", ["k % 700", "k % 40", "id div 1000"])
+def test_a_partitioned_write_makes_one_file_for_each_partition(silt, key):
+    rows = f"SELECT *, repeat(hex(id * id * 7919), 9) AS noise, {key} AS p FROM big"
+    silt.output(f"{VIEWS} CREATE TABLE t PARTITIONED BY (p) AS {rows}", *SMALL)
+    check = "SELECT count(*), count(DISTINCT p) AS n, sum(id * p), max(noise), max(items) FROM"
+    [expected, found, detail] = silt.sql(f"{VIEWS} {check} ({rows}); {check} t; DESCRIBE DETAIL t")
+    assert found == expected
+    assert detail["numFiles"] <= found["n"] + 1

@@ -14,6 +14,7 @@ enum {
         128 << 10, /* allowed on top for each leaf, so wide tables get long groups too */
     /* Less work than this is done before another thread would have woken. */
     PARALLEL_VALUES = 8 << 10,
+    MANY_LEAVES = 500,
 };
 
 typedef struct Loan {
@@ -52,6 +53,8 @@ Status encoder_create(const Runtime *runtime, const Field *fields, size_t field_
         encoder->options.row_group_rows = ROW_GROUP_ROWS;
     TRY(stored_schema_create(&encoder->arena, fields, field_count, &encoder->schema, err));
     TRY(ARENA_ARRAY(&encoder->arena, encoder->histories, encoder->schema.leaves.count, err));
+    for (size_t i = 0; i < encoder->schema.leaves.count; i++)
+        encoder->histories[i].samples_one_step = encoder->schema.leaves.count >= MANY_LEAVES;
     *out = TAKE(encoder);
     return STATUS_OK;
 }

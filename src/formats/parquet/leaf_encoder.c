@@ -211,7 +211,8 @@ static bool page_is_full(const LeafEncoder *encoder) {
 
 static Status end_step(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
     bool is_full = page_is_full(encoder);
-    if (encoder->mode == LEAF_SAMPLING && (is_full || encoder->value_count >= SAMPLE_VALUES ||
+    size_t sample_values = encoder->history->samples_one_step ? STEP_ROWS : SAMPLE_VALUES;
+    if (encoder->mode == LEAF_SAMPLING && (is_full || encoder->value_count >= sample_values ||
                                            encoder->dictionary.plain.size >= SAMPLE_BYTES)) {
         encoder->mode = LEAF_DICTIONARY;
         if (!sample_favours_dictionary(encoder)) {

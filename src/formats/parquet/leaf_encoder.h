@@ -25,6 +25,7 @@ typedef enum LeafMode { LEAF_SAMPLING, LEAF_DICTIONARY, LEAF_PLAIN } LeafMode;
 typedef struct LeafHistory {
     atomic_int
         plain_chunks; /* how many more go without a sample, since one was against a dictionary */
+    bool samples_one_step; /* for a leaf among so many that their samples would fill the memory */
 } LeafHistory;
 
 /* Starts from leaf_encoder_init; zeroed, it may be released. */
