@@ -81,6 +81,14 @@ Status expr_common_type(const ExprContext *context, const Type *a, const Type *b
     return STATUS_OK;
 }
 
+Status common_element_type(const ExprContext *context, const Type *a, const Type *b,
+                           const Type **out, Error *err) {
+    if (!type_is_numeric(a) || !type_is_numeric(b))
+        return expr_common_type(context, a, b, out, err);
+    *out = type_equals(a, b) ? a : wider_number(true, a, b);
+    return STATUS_OK;
+}
+
 Status coerce(const ExprContext *context, Expr **expr, const Type *type, Error *err) {
     Expr *original = *expr;
     if (original->type == type || (!type_is_nested(type) && type_equals(original->type, type)))

@@ -68,6 +68,10 @@ Status coerce_to_common(const ExprContext *context, const char *what, Expr **exp
 /* expr_common_type, with the fields of structs matched by position. */
 Status comparable_type(const ExprContext *context, const Type *a, const Type *b, const Type **out,
                        Error *err);
+/* expr_common_type for the elements of arrays, where an integer gives way to a FLOAT even in ANSI
+ * mode. */
+Status common_element_type(const ExprContext *context, const Type *a, const Type *b,
+                           const Type **out, Error *err);
 /* An integer literal beside a decimal becomes a decimal of just its own digits. */
 Status literals_to_decimal(const ExprContext *context, Expr **left, Expr **right, Error *err);
 /* Spark's ANSI store assignment, between types that are not nested. */

@@ -245,6 +245,7 @@ OUTER = {
             "array_insert({ints}, {small}, {int})",
             "array_join({array}, {string})",
             "flatten({lists})",
+            "sequence({small}, {small})",
             "map_concat({map}, {map})",
             "to_date({when})",
             "to_timestamp({when})",
@@ -310,6 +311,16 @@ OUTER = {
     ),
 }
 FORMS = OUTER | {form: 1 for forms in INNER.values() for form in forms}
+# The functions whose strings, from some argument on, are of a special form.
+SPECIAL_STRINGS = [
+    ("regexp|rlike", 1, "{regex}"),
+    ("make_timestamp|utc_timestamp|timezone", 0, "{zone}"),
+    ("to_date|to_timestamp|unix_?time|date_format", 1, "{pattern}"),
+    ("to_number", 1, "'S999D99'"),
+    ("format_string|printf", 0, "'%s and %5s'"),
+]
+# Arguments drawn by their signatures would make no sense, or a huge value.
+ONLY_IN_FORMS = {"sequence", "timestampadd", "timestampdiff", "unix_timestamp"}
 ROW_COUNT = 6
 
 
@@ -335,10 +346,9 @@ def form_of_call(name, signature, draw):
         if count == 0:
             break
         arguments += [f"{{{kind if kind in KINDS | GROUPS else 'same'}}}"] * count
-    if name == "sequence":
-        return "sequence({small}, {small})"
-    if re.match("regexp|rlike", name):
-        arguments[1] = "{regex}"
+    for names, first, word in SPECIAL_STRINGS:
+        if re.search(names, name):
+            arguments[first:] = [word if kind == "{string}" else kind for kind in arguments[first:]]
     return f"{name}({', '.join(arguments)})"
 
 
@@ -369,6 +379,6 @@ def generate(seed, signatures):
         draw = random.Random(f"{seed} {form}")
         for _ in range(weight * 2):
             yield fill(form, draw, draw.random() < 0.5)
-    for name, signature in signatures.items():
+    for name in sorted(signatures.keys() - ONLY_IN_FORMS):
         draw = random.Random(f"{seed} {name}")
-        yield fill(form_of_call(name, signature, draw), draw, draw.random() < 0.5)
+        yield fill(form_of_call(name, signatures[name], draw), draw, draw.random() < 0.5)

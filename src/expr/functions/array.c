@@ -129,12 +129,18 @@ static Status overlap(Call *call) {
 static Status bind_two_arrays(Binding *binding) {
     const Type *a = element_field(binding, 0)->type, *b = element_field(binding, 1)->type, *common;
     const Type *result = binding->call->type;
-    TRY(expr_common_type(binding->context, a, b, &common, binding->err));
+    TRY(common_element_type(binding->context, a, b, &common, binding->err));
     if (!common ||
         (common->kind != TYPE_STRING && (a->kind == TYPE_STRING || b->kind == TYPE_STRING)))
         return error_set(binding->err, ERR_DATATYPE_MISMATCH__BINARY_ARRAY_DIFF_TYPES,
                          "%s needs two arrays of one type, but their elements are %s and %s",
                          binding->name, type_name(a).text, type_name(b).text);
+    for (size_t i = 0; i < 2; i++) {
+        const Type *widened;
+        TRY(type_array(binding->context->arena, common, element_field(binding, i)->nullable,
+                       &widened, binding->err));
+        TRY(bind_coerce(binding, i, widened));
+    }
     TRY(bind_common(binding));
     if (result)
         binding->call->type = result;

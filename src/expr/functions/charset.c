@@ -95,5 +95,12 @@ Status bind_decode(Binding *binding) {
                              &part, binding->err));
         TRY(LIST_PUSH(binding->context->arena, branches, part, binding->err));
     }
+    /* Spark's default is a NULL string, which takes part in finding the type. */
+    if (branches.count % 2 == 0) {
+        Expr *otherwise;
+        TRY(expr_literal(binding->context, type_simple(TYPE_STRING), VALUE_NULL, &otherwise,
+                         binding->err));
+        TRY(LIST_PUSH(binding->context->arena, branches, otherwise, binding->err));
+    }
     return expr_case(binding->context, branches, &binding->replacement, binding->err);
 }

@@ -52,7 +52,7 @@ Status bind_element(Binding *binding, size_t index) {
     const ExprContext *context = binding->context;
     const Type *list = binding->arguments[0]->type, *common;
     const Type *element = list->fields[0].type, *sought = binding->arguments[index]->type;
-    TRY(expr_common_type(context, element, sought, &common, binding->err));
+    TRY(common_element_type(context, element, sought, &common, binding->err));
     if (!common || (common != element && element->kind == TYPE_STRING) ||
         (common != sought && sought->kind == TYPE_STRING && list->kind == TYPE_ARRAY))
         return error_set(binding->err,

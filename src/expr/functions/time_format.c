@@ -72,10 +72,10 @@ static Status bind_parse(Binding *binding) {
         return bind_signature(binding, "string string");
     if (type_is_nested(from))
         return bind_fail(binding, 0, "a STRING, DATE or TIMESTAMP");
-    if (type_is_numeric(from) && to->kind != TYPE_TIMESTAMP)
+    if (!type_is_datetime(from) && !(type_is_numeric(from) && to->kind == TYPE_TIMESTAMP))
         TRY(bind_coerce(binding, 0, type_simple(TYPE_STRING)));
     return expr_cast(binding->context, binding->arguments[0], to,
-                     binding->variant ? CAST_TRY : context_cast_mode(binding->context),
+                     binding->variant ? CAST_LEGACY : context_cast_mode(binding->context),
                      &binding->replacement, binding->err);
 }
 
