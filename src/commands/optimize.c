@@ -138,7 +138,7 @@ static Status run(Optimization *optimization, Error *err) {
                        .transaction = target->transaction,
                        .options = settings->write,
                        .order = optimization->order};
-    if (!properties_get(&settings->assigned, "spark.sql.parquet.compression.codec"))
+    if (!rewrite.options.is_codec_set)
         rewrite.options.parquet.codec = CODEC_ZSTD;
     if (chosen_file_bytes(optimization))
         rewrite.options.file_bytes = (uint64_t)chosen_file_bytes(optimization);

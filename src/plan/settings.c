@@ -80,6 +80,7 @@ static StatusCode apply_assign_policy(Settings *settings, Property setting, Erro
 }
 
 static StatusCode apply_codec(Settings *settings, Property setting, Error *err) {
+    settings->write.is_codec_set = true;
     if (codec_find_writable(setting.value, &settings->write.parquet.codec))
         return STATUS_OK;
     return error_set(err, ERR_INVALID_CONF_VALUE__OUT_OF_RANGE_OF_OPTIONS,

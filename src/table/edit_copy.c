@@ -73,11 +73,14 @@ static Status open_editor(FileCopy *copy, Error *err) {
     const EditOutput *output = copy->output;
     const Edit *edit = output->plan->edit;
     const Runtime *runtime = edit->context->runtime;
-    TRY(new_file_open(runtime, edit->transaction, output->file->partition_values, edit->options,
+    WriteOptions options = *edit->options;
+    if (!options.is_codec_set && parquet_has_codec(output->parquet, CODEC_ZSTD))
+        options.parquet.codec = CODEC_ZSTD;
+    TRY(new_file_open(runtime, edit->transaction, output->file->partition_values, &options,
                       &copy->file, err));
     return parquet_editor_create(runtime, output->parquet, output->plan->data_schema,
-                                 &edit->options->parquet, edit->copy, copy->file.output,
-                                 &copy->editor, err);
+                                 &options.parquet, edit->copy, copy->file.output, &copy->editor,
+                                 err);
 }
 
 static Status write_row_group(FileCopy *copy, uint32_t row_count, const RowChanges *changes,

@@ -68,6 +68,11 @@ static int64_t stored_excess_bytes(const ParquetFile *source) {
     return 0;
 }
 
+bool parquet_has_codec(const ParquetFile *file, Codec codec) {
+    return parquet_row_group_count(file) && file->root.leaf_count &&
+           parquet_chunk(file, 0, 0)->codec == codec;
+}
+
 Status parquet_editor_create(const Runtime *runtime, const ParquetFile *source, const Type *schema,
                              const ParquetOptions *options, bool copy, OutputFile *output,
                              ParquetEditor **out, Error *err) {

@@ -19,10 +19,14 @@ typedef struct RowGroupEdit {
     const ColumnPatch *patches; /* one for each field of the schema, or NULL for none */
 } RowGroupEdit;
 
+/* Whether a file is compressed with this codec, and so can be patched into a copy that is. */
+bool parquet_has_codec(const ParquetFile *file, Codec codec);
+
 typedef struct ParquetEditor ParquetEditor;
 
 /* The copy reads as `source` does under `schema`; stored columns that `schema` lacks are dropped.
- * With `copy` off, everything is decoded and encoded again. All pointers are borrowed. */
+ * With `copy` off, everything is decoded and encoded again. All pointers but `options` are
+ * borrowed. */
 Status parquet_editor_create(const Runtime *runtime, const ParquetFile *source, const Type *schema,
                              const ParquetOptions *options, bool copy, OutputFile *output,
                              ParquetEditor **out, Error *err);
