@@ -34,8 +34,9 @@ static Status check_default(Statement *statement, const Field *column, const Ast
     Field target = *column;
     target.nullable = true;
     bool is_nested = type_is_nested(column->type);
-    if ((is_nested || value->type->kind == TYPE_NULL ||
-         type_is_assignable(value->type, column->type)) &&
+    bool mixes_boolean = value->type->kind != TYPE_NULL && (value->type->kind == TYPE_BOOLEAN) !=
+                                                               (column->type->kind == TYPE_BOOLEAN);
+    if (!mixes_boolean &&
         expr_assign(&statement->expressions, value, &target, FIELDS_BY_POSITION, &value, err) ==
             STATUS_OK &&
         (is_nested || value->kind == EXPR_LITERAL))

@@ -6,6 +6,7 @@
 #include "commands/optimize.h"
 #include "commands/row_rules.h"
 #include "delta/definition.h"
+#include "delta/properties.h"
 #include "delta/schema.h"
 
 typedef struct Creation {
@@ -200,7 +201,9 @@ static bool same_properties(const Properties *a, const Properties *b) {
         if (!other || strcmp(other, property->value) != 0)
             return false;
     }
-    return a->count == b->count;
+    /* Column mapping keeps a property of its own. */
+    const char *own = property_key(PROPERTY_HIGHEST_ID);
+    return a->count + (properties_get(b, own) && !properties_get(a, own)) == b->count;
 }
 
 /* Whatever the statement says about the table must be true of it. */

@@ -7,7 +7,6 @@
 #include "expr/evaluate.h"
 #include "expr/make.h"
 #include "table/rewrite.h"
-#include "table/scan.h"
 
 typedef struct Load {
     const Statement *statement;
@@ -75,22 +74,18 @@ Status load_rows(Target *target, Operator *rows, const RowCheck *check, int64_t 
     return STATUS_OK;
 }
 
-static Status remove_all(Target *target, FileSelection *removed, Error *err) {
+Status load_remove_all(Target *target, Error *err) {
+    FileSelection removed;
     Statement *statement = target->statement;
     Layout *layout;
     TRY(ARENA_NEW(&statement->arena, layout, err));
     TRY(statement_new_layout(statement, snapshot_metadata(target->table.snapshot)->schema, layout,
                              err));
     FileQuery query = {.layout = layout, .zone = statement->expressions.zone};
-    TRY(transaction_read_files(target->transaction, &query, &statement->arena, removed, err));
-    FOR_EACH (file, removed->files)
+    TRY(transaction_read_files(target->transaction, &query, &statement->arena, &removed, err));
+    FOR_EACH (file, removed.files)
         TRY(transaction_remove_file(target->transaction, file, err));
     return STATUS_OK;
-}
-
-Status load_remove_all(Target *target, Error *err) {
-    FileSelection removed;
-    return remove_all(target, &removed, err);
 }
 
 /* `column` IN (its written values), which holds in those partitions and perhaps in others. */
