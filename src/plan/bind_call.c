@@ -133,6 +133,17 @@ static Status bind_within(const Clause *inner, const AstExpr *ast, AggregateOrde
     return STATUS_OK;
 }
 
+/* Spark's name for first and its like does not say whether they ignore NULLs. */
+static Status name_pick(Binder *binder, const AstExpr *ast, AggregateCall *call) {
+    AggregateCall shown = *call;
+    shown.arguments.count = 1;
+    if (ast->ignore_nulls && strcmp(call->name, "any_value") != 0)
+        shown.name = aggregate_picks_end(call) < 0 ? "first" : "last";
+    SCOPED(bytes_release) Bytes text = {.budget = binder->arena->budget};
+    TRY(explain_call(&shown, &text, binder->err));
+    return arena_text(binder->arena, bytes_slice(&text), &call->text, binder->err);
+}
+
 Status bind_aggregate_call(const Clause *inner, const AstExpr *ast, AggregateCall *out) {
     Binder *binder = inner->binder;
     TRY(check_modifiers(ast, true, binder->err));
@@ -158,6 +169,8 @@ Status bind_aggregate_call(const Clause *inner, const AstExpr *ast, AggregateCal
     TRY(bind_within(inner, ast, &order));
     *out = (AggregateCall){.distinct = ast->distinct};
     TRY(aggregate_bind_within(binder->expressions, ast->name, arguments, order, out, binder->err));
+    if (aggregate_picks_end(out) && arguments.count > 1)
+        TRY(name_pick(binder, ast, out));
     return ast->filter ? bind_predicate(inner, ast->filter, &out->filter) : STATUS_OK;
 }
 

@@ -133,6 +133,20 @@ static Status generate_stack(Binder *binder, Exprs arguments, Generated *out) {
     return generate_rows(binder, fields, cells, out);
 }
 
+/* Of a key that repeats, the last value counts. */
+static Status read_last_value(const ExprContext *context, Expr *map, Expr *key, Expr **out,
+                              Error *err) {
+    Expr *keys, *values, *index, *one;
+    TRY(expr_call(context, "map_keys", EXPRS(map), &keys, err));
+    TRY(expr_call(context, "reverse", EXPRS(keys), &keys, err));
+    TRY(expr_call(context, "map_values", EXPRS(map), &values, err));
+    TRY(expr_call(context, "reverse", EXPRS(values), &values, err));
+    TRY(expr_call(context, "array_position", EXPRS(keys, key), &index, err));
+    TRY(expr_literal(context, index->type, value_integer(1), &one, err));
+    TRY(expr_call(context, "-", EXPRS(index, one), &index, err));
+    return expr_call(context, "get", EXPRS(values, index), out, err);
+}
+
 /* The object is parsed once, into a map of texts. */
 static Status generate_json_fields(Binder *binder, Exprs arguments, Generated *out) {
     const ExprContext *context = binder->expressions;
@@ -152,8 +166,7 @@ static Status generate_json_fields(Binder *binder, Exprs arguments, Generated *o
     for (size_t i = 1; i < arguments.count; i++) {
         const char *name;
         TRY(arena_printf(binder->arena, &name, binder->err, "c%zu", i - 1));
-        TRY(expr_call(context, "try_element_at", EXPRS(object, arguments.items[i]), &value,
-                      binder->err));
+        TRY(read_last_value(context, object, arguments.items[i], &value, binder->err));
         TRY(add_output(binder, name, value, out));
     }
     return STATUS_OK;

@@ -148,9 +148,12 @@ static Status bind_edge(Over *over, size_t side, Expr **offset, const char **tex
         return error_at(bound->offset->position, binder->err,
                         ERR_DATATYPE_MISMATCH__SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE,
                         "the offset of a frame cannot be NULL, and that of ROWS must be an INT");
-    TRY(arena_printf(binder->arena, text, binder->err, "%s %s",
+    /* Spark names an offset that it has to cast as one that follows. */
+    const Type *key = by_rows ? NULL : over->order.items[0].expr->type;
+    bool negated = precedes && key && type_is_numeric(key) && !type_equals(key, (*offset)->type);
+    TRY(arena_printf(binder->arena, text, binder->err, negated ? "(- %s) %s" : "%s %s",
                      expr_text(binder->arena->budget, *offset).text,
-                     precedes ? "PRECEDING" : "FOLLOWING"));
+                     precedes && !negated ? "PRECEDING" : "FOLLOWING"));
     if (!by_rows)
         TRY(bind_value_edge(over, precedes, offset, edge));
     if (precedes)
@@ -394,6 +397,7 @@ Status bind_window(const Clause *clause, const AstExpr *ast, Expr **out) {
     Over over = {.binder = binder, .inner = *clause, .ast = ast, .window.n = 1, .name = &name};
     over.inner.windows = NULL;
     over.inner.in_window = true;
+    over.inner.lambda = NULL;
     TRY(find_spec(&over, clause->windows->named));
     TRY(bind_keys(&over));
     TRY(bind_frame(&over));

@@ -179,18 +179,39 @@ def test_deep_nesting_is_refused(silt, start):
 @pytest.mark.parametrize(
     ("sql", "name"),
     [
-        ("CREATE TABLE t (a INT) CLUSTER BY (a)", "CLUSTER BY"),
-        ("SELECT * FROM range(1) PIVOT (sum(id) FOR id IN (1))", "PIVOT"),
-        ("SELECT * FROM range(1) TABLESAMPLE (1 ROWS)", "TABLESAMPLE"),
-        ("SELECT * FROM range(1) LATERAL VIEW explode(array(1))", "LATERAL VIEW"),
-        ("SELECT id FROM range(1) GROUP BY ROLLUP (id)", "ROLLUP"),
-        ("SELECT id FROM range(1) QUALIFY true", "QUALIFY"),
-        ("SELECT * EXCEPT (id) FROM range(1)", "EXCEPT"),
-        ("SELECT sum(id) OVER () FROM range(1)", "OVER"),
+        ("FROM range(1) |> SELECT id", "|>"),
+        ("EXECUTE IMMEDIATE 'SELECT 1' INTO n", "INTO"),
     ],
 )
 def test_what_is_not_built_is_refused_by_name(silt, sql, name):
     assert name in silt.fails(sql, "UNSUPPORTED_FEATURE")
+
+
+def test_a_malformed_file_names_only_its_own_line(silt):
+    (silt.folder / "a.csv").write_text("a,b\n1,2\n1,2,3\n")
+    assert " pos " not in silt.fails("SELECT * FROM read_files('a.csv')", "MALFORMED_CSV_RECORD")
+
+
+@pytest.mark.parametrize(
+    ("call", "meant"),
+    [("uper('a')", "upper"), ("row_numbr() OVER ()", "row_number"), ("explod(1)", "explode")],
+)
+def test_an_unknown_function_gets_a_suggestion(silt, call, meant):
+    assert f"`{meant}`?; line 1 pos 7" in silt.fails(f"SELECT {call}", "UNRESOLVED_ROUTINE")
+
+
+def test_qualify_reads_aliases_and_aggregates(silt):
+    rows = silt.sql(
+        """SELECT id % 3 AS k, sum(id) AS id, rank() OVER (ORDER BY id % 3) AS r FROM range(9)
+           GROUP BY k QUALIFY r > 1 AND row_number() OVER (ORDER BY id DESC, count(*)) = 1"""
+    )
+    assert rows == [{"k": 2, "id": 15, "r": 3}]
+
+
+def test_a_repeatable_sample_is_the_same_each_time(silt):
+    sql = "SELECT count(*) n, sum(id) s FROM range(500000) TABLESAMPLE (10 PERCENT) REPEATABLE (7)"
+    rows = silt.sql(f"{sql}; {sql}")
+    assert rows[0] == rows[1] and 49_000 < rows[0]["n"] < 51_000
 
 
 def test_errors_say_where_and_what_was_meant(silt):

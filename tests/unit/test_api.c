@@ -163,6 +163,33 @@ static void misuse_is_an_error(void **state) {
     silt_close(session);
 }
 
+static void parameters_are_values_or_an_arrow_row(void **state) {
+    silt_session *session = open_session(*state);
+    const silt_parameter values[] = {
+        {.name = "n", .kind = SILT_BIGINT, .integer = 40},
+        {.name = "text", .kind = SILT_STRING, .data = "a\0'", .size = 3},
+        {.name = "day", .kind = SILT_STRING, .data = "2024-05-07", .size = 10, .type = "DATE"},
+    };
+    SILT(silt_bind(session, values, 3, &error));
+    assert_int_equal(sum_of(stream_of(session, "SELECT :n + length(:text) + day(:day)")), 50);
+
+    struct ArrowArrayStream stream =
+        stream_of(session, "SELECT array(named_struct('x', 'a long enough text')) AS a, 2L AS b");
+    struct ArrowSchema schema;
+    struct ArrowArray row;
+    assert_int_equal(stream.get_schema(&stream, &schema), 0);
+    assert_int_equal(stream.get_next(&stream, &row), 0);
+    SILT(silt_bind_arrow(session, &schema, &row, &error));
+    row.release(&row);
+    schema.release(&schema);
+    stream.release(&stream);
+    stream = stream_of(session, "SELECT length(?[0].x) * ? FROM range(3)");
+    REFUSED(silt_bind_arrow(session, &schema, &row, &error), "INVALID_ARGUMENT");
+    assert_int_equal(sum_of(stream), 108);
+    REFUSED(silt_run(session, "SELECT :b", NULL, &error), "UNBOUND_SQL_PARAMETER");
+    silt_close(session);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_stream_is_written_to_a_table_once),
@@ -171,6 +198,7 @@ int main(void) {
         TEST(cancelling_stops_a_stream_and_not_the_next_statement),
         TEST(a_committed_write_is_not_reported_as_cancelled),
         TEST(steps_follow_the_script),
+        TEST(parameters_are_values_or_an_arrow_row),
         TEST(misuse_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,21 +25,26 @@ static Status take_column(Accumulator *self, size_t column, Vector **out, Error 
                           : builder_finish(self->kept[column], out, err);
 }
 
+/* A row may come more than once, for different groups. */
 static Status update_collect(Accumulator *self, const Update *update, Error *err) {
     SCOPED(vector_release) Vector *groups = NULL;
+    Selection all = selection_all(update->rows.count);
     TRY(start(self, err));
-    TRY(vector_create(self->budget, type_simple(TYPE_INT), update->arguments[0]->count, &groups,
-                      err));
-    FOR_EACH_ROW (row, update->rows)
-        ((uint32_t *)groups->values)[row] = update_group(update, row_position);
+    TRY(vector_create(self->budget, type_simple(TYPE_INT), all.count, &groups, err));
+    for (uint32_t i = 0; i < all.count; i++)
+        ((uint32_t *)groups->values)[i] = update_group(update, i);
     if (self->distinct) {
+        SCOPED(vector_release) Vector *picked = NULL;
         SCOPED(memory_free) uint32_t *ids = NULL;
-        TRY(MEMORY_ARRAY(self->budget, ids, update->rows.count, err));
-        return key_table_insert(self->distinct, (Vector *[]){update->arguments[0], groups},
-                                update->rows, ids, err);
+        TRY(MEMORY_ARRAY(self->budget, ids, all.count, err));
+        if (update->rows.rows)
+            TRY(vector_take(self->budget, update->arguments[0], update->rows, &picked, err));
+        return key_table_insert(self->distinct,
+                                (Vector *[]){picked ? picked : update->arguments[0], groups}, all,
+                                ids, err);
     }
     TRY(builder_append(self->kept[VALUES], update->arguments[0], update->rows, err));
-    return builder_append(self->kept[GROUPS], groups, update->rows, err);
+    return builder_append(self->kept[GROUPS], groups, all, err);
 }
 
 typedef struct Pairs {
