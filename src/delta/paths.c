@@ -2,6 +2,7 @@
 #include "delta/paths.h"
 
 #include "column/compare.h"
+#include "column/text.h"
 #include "store/store.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -75,8 +76,14 @@ Slice path_in_table(const char *table, const char *location) {
 }
 
 Status path_encode(Slice path, Bytes *out, Error *err) {
-    if (slice_starts_with(path, SLICE("/")))
-        TRY(bytes_append_text(out, "file://", err));
+    /* Spark finds the file of a deletion vector by comparing an absolute URI, as text, with the one
+     * that Java would print. */
+    bool is_absolute = slice_starts_with(path, SLICE("/"));
+    bool keeps_unicode = is_absolute && text_is_utf8(path);
+    const char *plain =
+        is_absolute ? LETTERS_AND_DIGITS "-._~/=!'()*,;:$&+@" : LETTERS_AND_DIGITS "-._~/=";
+    if (is_absolute)
+        TRY(bytes_append_text(out, "file:", err));
     for (size_t i = 0; i < path.size; i++) {
         uint8_t byte = (uint8_t)path.data[i];
         if (byte && strchr(LETTERS_AND_DIGITS "-._~/=!$&'()*+,;@", byte))

@@ -69,7 +69,7 @@ def test_log_features(turns):
 def test_convert_restore_clone_and_vacuum(turns):
     folder = turns.folder / "t"
     turns.spark(
-        f"INSERT OVERWRITE DIRECTORY '{folder}/p=a%3Ab' USING parquet "
+        f"INSERT OVERWRITE DIRECTORY '{folder}/p=a%3Ab+é' USING parquet "
         "SELECT id FROM range(0, 4, 1, 1)"
     )
     turns.silt(
@@ -82,7 +82,7 @@ def test_convert_restore_clone_and_vacuum(turns):
         f"{UNCHECKED}; VACUUM $t$ RETAIN 0 HOURS"
     )
     turns.spark("DELETE FROM $twin$ WHERE id = 1")
-    turns.check("SELECT id FROM $twin$ WHERE p = 'a:b'", [2, 3])
+    turns.check("SELECT id FROM $twin$ WHERE p = 'a:b+é'", [2, 3])
     turns.check("SELECT id FROM $copy$ WHERE id > 2", [3, 5, 6, 7])
     turns.spark("DELETE FROM $t$ WHERE id = 5")
     turns.silt(
