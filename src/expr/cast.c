@@ -187,7 +187,9 @@ Status expr_cast(const ExprContext *context, Expr *value, const Type *type, Cast
     return expr_seal(context, out, err);
 }
 
+/* Spark names the column after the argument alone. */
 static Status bind_conversion(Binding *binding) {
+    binding->call->written = binding->arguments[0];
     const Type *type = binding->variant == TYPE_DECIMAL ? type_decimal(10, 0)
                                                         : type_simple((TypeKind)binding->variant);
     return expr_cast(binding->context, binding->arguments[0], type,

@@ -267,6 +267,8 @@ static bool total_value(const Accumulator *self, const Total *total, Value *out)
     *out = value_integer(total->integer);
     if (to->kind == TYPE_DECIMAL && !decimal_fits(total->integer, DECIMAL_MAX_PRECISION))
         return false;
+    if (type_is_interval(to) && !integer_fits(to, total->integer))
+        return false;
     if (average &&
         !decimal_divide((Decimal){total->integer, from->scale}, (Decimal){total->count, 0},
                         type_decimal(DECIMAL_MAX_PRECISION, to->scale), &out->integer))

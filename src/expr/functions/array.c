@@ -179,10 +179,10 @@ DEFINE_BUILT(shuffle) {
     Twister *twister;
     TRY(call_twister(build->call, 1, &twister));
     TRY(select_array(build, &rows));
-    for (uint32_t left = rows.count; left > 1; left--) {
-        uint32_t *last = &build->room.rows[left - 1], held = *last;
-        uint32_t *chosen = &build->room.rows[twister_below(twister, left)];
-        *last = *chosen;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t *chosen = &build->room.rows[twister_below(twister, i + 1)];
+        uint32_t held = build->room.rows[i];
+        build->room.rows[i] = *chosen;
         *chosen = held;
     }
     return close_with(build, rows.count);

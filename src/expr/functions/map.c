@@ -76,8 +76,7 @@ static Status bind_string_map(Binding *binding, bool nullable) {
 
 static Status bind_concat(Binding *binding) {
     for (size_t i = 0; i < binding->count; i++) {
-        TypeKind kind = binding->arguments[i]->type->kind;
-        if (kind != TYPE_MAP && kind != TYPE_NULL)
+        if (binding->arguments[i]->type->kind != TYPE_MAP)
             return error_set(binding->err, ERR_DATATYPE_MISMATCH__MAP_CONCAT_DIFF_TYPES,
                              "map_concat takes only maps, but got %s",
                              type_name(binding->arguments[i]->type).text);

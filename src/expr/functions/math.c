@@ -140,7 +140,6 @@ DEFINE_REAL(expm1, expm1(x))
 DEFINE_REAL(radians, (x * (M_PI / 180)))
 DEFINE_REAL(rint, rint(x))
 DEFINE_REAL(sec, 1 / cos(x))
-DEFINE_REAL(sign, x == 0 || isnan(x) ? x : copysign(1, x))
 DEFINE_REAL(sin, sin(x))
 DEFINE_REAL(sinh, sinh(x))
 DEFINE_REAL(sqrt, sqrt(x))
@@ -152,6 +151,18 @@ DEFINE_LOGARITHM(ln, 0, log(x))
 DEFINE_LOGARITHM(log10, 0, log10(x))
 DEFINE_LOGARITHM(log1p, -1, log1p(x))
 DEFINE_LOGARITHM(log2, 0, log(x) / M_LN2)
+
+static Status real_sign(Call *call) {
+    Value value = call->in[0];
+    double x = type_is_interval(argument_type(call->expr, 0)) ? (double)value.integer : value.real;
+    return give_real(call, x == 0 || isnan(x) ? x : copysign(1, x));
+}
+
+static Status bind_sign(Binding *binding) {
+    return type_is_interval(binding->arguments[0]->type)
+               ? STATUS_OK
+               : bind_coerce(binding, 0, type_simple(TYPE_DOUBLE));
+}
 
 static Status real_log(Call *call) {
     if (call->argument_count == 1)
@@ -225,8 +236,8 @@ const Function MATH_FUNCTIONS[] = {
     REAL("rint", rint, "The nearest whole number, half to even"),
     ROUNDING("round", bind_round, ROUND_HALF_UP, "Rounds half away from zero"),
     REAL("sec", sec, "The secant"),
-    REAL("sign", sign, "-1, 0 or 1"),
-    REAL("signum", sign, "-1, 0 or 1"),
+    {"sign", "amount -> double", "-1, 0 or 1", real_sign, .bind = bind_sign},
+    {"signum", "amount -> double", "-1, 0 or 1", real_sign, .bind = bind_sign},
     REAL("sin", sin, "The sine"),
     REAL("sinh", sinh, "The hyperbolic sine"),
     REAL("sqrt", sqrt, "The square root"),

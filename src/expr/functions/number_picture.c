@@ -213,6 +213,8 @@ static void put_mark(Bytes *text, char token, bool negative) {
     uint8_t *last = text->size ? &text->data[text->size - 1] : NULL;
     if (token == '.' && last && *last == ' ')
         *last = '0';
+    if (last && *last == '.' && strchr("SM>", token))
+        *last = ' ';
     if (token == 'S' || (negative && (token == 'M' || token == '>')))
         put_sign(text, (char)(token == '>' ? '>' : negative ? '-' : '+'));
     else if (token == 'M' || token == '>')
@@ -241,9 +243,8 @@ Status to_char(Call *call) {
         else
             text->data[text->size++] = (uint8_t)(overflows ? '#' : digit_at(&digits, place));
     }
-    uint8_t *point = picture->places ? NULL : memchr(text->data, '.', text->size);
-    if (point)
-        *point = ' ';
+    if (text->data[text->size - 1] == '.')
+        text->data[text->size - 1] = ' ';
     return give_text(call);
 }
 

@@ -84,7 +84,7 @@ static Status whole_seconds(Call *call) {
 }
 
 static Status bind_unix_timestamp(Binding *binding) {
-    static const Function SECONDS = {"unix_timestamp", "timestamp -> long", .row = whole_seconds};
+    static const Function SECONDS = {"unix_timestamp", "time -> long", .row = whole_seconds};
     if (!binding->count) {
         Expr *now;
         TRY(expr_call(binding->context, "current_timestamp", (Exprs){0}, &now, binding->err));

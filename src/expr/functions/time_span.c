@@ -47,9 +47,11 @@ static Status timestamp_add(Call *call) {
     const Unit *unit = find_unit(call->in[0].bytes);
     Int128 amount = call->in[1].integer;
     int64_t moved;
-    if (timestamp_move(call->expr->type->kind == TYPE_TIMESTAMP ? call->expr->zone : NULL,
-                       (int64_t)call->in[2].integer, amount * unit->months, amount * unit->micros,
-                       &moved))
+    /* Hours and smaller units are elapsed time, however many they are. */
+    bool follows_zone =
+        call->expr->type->kind == TYPE_TIMESTAMP && unit->micros % MICROS_PER_DAY == 0;
+    if (timestamp_move(follows_zone ? call->expr->zone : NULL, (int64_t)call->in[2].integer,
+                       amount * unit->months, amount * unit->micros, &moved))
         return give_integer(call, moved);
     return error_set(call->err, ERR_DATETIME_OVERFLOW, "overflow in adding %s of the unit %s to %s",
                      call_argument_text(call, 1).text, unit->name,

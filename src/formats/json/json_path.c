@@ -131,8 +131,6 @@ static Status follow(Walk *walk, const Json *node, const JsonStep *step, Style s
     if (step == walk->end) {
         if (style == STYLE_FLAT && node->kind == JSON_ARRAY)
             return follow_each(walk, node, step, style, matches);
-        if (style == STYLE_RAW && node->kind == JSON_NULL)
-            return STATUS_OK;
         ++*matches;
         TRY(start_value(walk, ""));
         return style == STYLE_RAW && node->kind == JSON_STRING
