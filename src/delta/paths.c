@@ -80,13 +80,12 @@ Status path_encode(Slice path, Bytes *out, Error *err) {
      * that Java would print. */
     bool is_absolute = slice_starts_with(path, SLICE("/"));
     bool keeps_unicode = is_absolute && text_is_utf8(path);
-    const char *plain =
-        is_absolute ? LETTERS_AND_DIGITS "-._~/=!'()*,;:$&+@" : LETTERS_AND_DIGITS "-._~/=";
     if (is_absolute)
         TRY(bytes_append_text(out, "file:", err));
     for (size_t i = 0; i < path.size; i++) {
         uint8_t byte = (uint8_t)path.data[i];
-        if (byte && strchr(LETTERS_AND_DIGITS "-._~/=!$&'()*+,;@", byte))
+        bool is_plain = byte && strchr(LETTERS_AND_DIGITS "-._~/=!$&'()*+,;@", byte);
+        if (is_plain || (byte == ':' && is_absolute) || (byte >= 0x80 && keeps_unicode))
             TRY(bytes_append_byte(out, byte, err));
         else
             TRY(bytes_printf(out, err, "%%%02X", byte));

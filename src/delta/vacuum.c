@@ -100,8 +100,9 @@ static Status search_folder(Vacuum *vacuum, const char *folder, EntryInfo info, 
 static Status consider_named(Vacuum *vacuum, const char *location, Error *err) {
     const char *name = name_below(vacuum->log->path, location);
     const char *real = NULL;
-    if (name)
-        TRY(store_real_path(&vacuum->scratch, location, &real, err));
+    if (!name)
+        return STATUS_OK;
+    TRY(store_real_path(&vacuum->scratch, location, &real, err));
     real = name_below(vacuum->real_folder, real);
     if (!real || strcmp(real, name) != 0)
         return STATUS_OK;

@@ -13,9 +13,11 @@ static Status merge_types(Arena *arena, const Type *other, const Type **merged, 
     *merged = NULL;
     if (type->kind != other->kind || !type_is_nested(type))
         return STATUS_OK;
-    Fields fields = {0};
+    Fields fields = {.count = type->field_count,
+                     .capacity = type->field_count + other->field_count};
+    TRY(ARENA_ARRAY(arena, fields.items, fields.capacity, err));
     for (size_t i = 0; i < type->field_count; i++)
-        TRY(LIST_PUSH(arena, fields, type->fields[i], err));
+        fields.items[i] = type->fields[i];
     for (size_t i = 0; i < other->field_count; i++) {
         Field field = other->fields[i];
         size_t position = i;

@@ -202,9 +202,10 @@ Status folder_tree_parse(Arena *arena, FolderTree *tree, Fields columns, const T
 
 Status folder_tree_schema(Arena *arena, const Type *stored, Fields columns, const Type **schema,
                           Positions *positions, Error *err) {
-    Fields fields = {0};
+    Fields fields = {.count = stored->field_count, .capacity = stored->field_count + columns.count};
+    TRY(ARENA_ARRAY(arena, fields.items, fields.capacity, err));
     for (size_t i = 0; i < stored->field_count; i++)
-        TRY(LIST_PUSH(arena, fields, stored->fields[i], err));
+        fields.items[i] = stored->fields[i];
     FOR_EACH (column, columns) {
         size_t position;
         for (const Field *earlier = columns.items; earlier < column; earlier++)

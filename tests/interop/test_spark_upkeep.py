@@ -44,7 +44,8 @@ def test_log_features(turns):
     turns.silt(
         "SET spark.databricks.delta.writeChecksumFile.enabled = true;"
         "CREATE TABLE $t$ (id INT, p STRING) PARTITIONED BY (p) TBLPROPERTIES ("
-        "delta.checkpointPolicy = 'v2', delta.checkpointInterval = 4, delta.enableRowTracking = true,"
+        "delta.checkpointPolicy = 'v2', delta.checkpointInterval = 4,"
+        "delta.enableRowTracking = true,"
         "delta.logCompactionInterval = 2, delta.feature.vacuumProtocolCheck = 'supported');"
         + insert(1)
         + "ALTER TABLE $t$ SET TBLPROPERTIES (delta.enableInCommitTimestamps = true);"
@@ -86,7 +87,8 @@ def test_convert_restore_clone_and_vacuum(turns):
     turns.check("SELECT id FROM $copy$ WHERE id > 2", [3, 5, 6, 7])
     turns.spark("DELETE FROM $t$ WHERE id = 5")
     turns.silt(
-        f"ALTER TABLE $t$ DROP FEATURE deletionVectors; {UNCHECKED}; VACUUM $t$ LITE RETAIN 0 HOURS;"
+        f"ALTER TABLE $t$ DROP FEATURE deletionVectors; {UNCHECKED};"
+        "VACUUM $t$ LITE RETAIN 0 HOURS;"
         "GENERATE symlink_format_manifest FOR TABLE $t$"
     )
     turns.check("SELECT id FROM $t$", [1, 2, 3, 6, 7])

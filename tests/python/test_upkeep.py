@@ -46,6 +46,14 @@ def test_restore_hands_out_no_identity_or_column_id_twice(table):
     assert table.detail()["properties"]["delta.columnMapping.maxColumnId"] == "3"
 
 
+def test_a_shallow_clone_spells_paths_as_java_does(table):
+    table.create().sql("INSERT INTO $t VALUES (1, 'a:b +é')")
+    clone = Table(table.silt, "clone")
+    clone.sql(f"CREATE TABLE $t SHALLOW CLONE {table.name}")
+    assert clone.actions(0, "add")[0]["path"].startswith(f"file:{table.path}/p=a%253Ab%20+é/")
+    assert clone.ids() == [1]
+
+
 def test_clones_keep_mapped_and_clustering_columns(table):
     table.sql(
         "CREATE TABLE $t (a INT) CLUSTER BY (a) TBLPROPERTIES (delta.columnMapping.mode = 'id');"
