@@ -158,7 +158,7 @@ static bool read_zone(Reading *reading, PatternStep step) {
     Scanner *scanner = &reading->scanner;
     Slice name = {scanner->at, 0};
     for (; scanner->at != scanner->end; scanner->at++, name.size++)
-        if (!isalnum((uint8_t)*scanner->at) && !memchr("/_+-:", *scanner->at, 5))
+        if (!isalnum((uint8_t)*scanner->at) && !(*scanner->at && strchr("/_+-:", *scanner->at)))
             break;
     bool has_offset = reading->time.has_zone;
     const TimeZone *zone;

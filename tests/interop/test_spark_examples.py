@@ -1,4 +1,4 @@
-"""The examples that Spark prints for a function (DESCRIBE FUNCTION EXTENDED) give the same columns,
+"""The examples that Spark prints for a function (DESCRIBE FUNCTION EXTENDED) give the same
 types and rows in Silt, for every function that Silt has."""
 
 import math
@@ -8,7 +8,7 @@ import pytest
 
 # Parts of examples that are left out, and why.
 EXCEPTIONS = {
-    r"\b(now|curdate|current_(date|timestamp)|localtimestamp|unix_timestamp)\b(\(\))?$": "the moment",
+    r"\b(now|curdate|current_(date|timestamp)|localtimestamp|unix_timestamp)\b(\(\))?$": "time",
     r"\b(uuid|rand|randn|random)\(\)|shuffle\(array\([^)]*\)\)": "chance",
     r"mode\(col, false\)": "any of the equally frequent values will do",
     r"COLLATE": "Silt has no collations",

@@ -84,8 +84,10 @@ static Status sort_samples(Reducer *self, ListEntry entry, size_t *count) {
 
 /* The rank counts from 1. */
 static const Sample *sample_at(const Sample *samples, size_t count, double rank) {
-    for (; count > 1; count -= count / 2)
-        samples += (double)samples[count / 2 - 1].weight < rank ? count / 2 : 0;
+    for (size_t half; (half = count / 2); count -= half) {
+        int64_t reached = samples[half - 1].weight;
+        samples += (double)reached < rank ? half : 0;
+    }
     return samples;
 }
 

@@ -104,13 +104,17 @@ typedef struct NumberPattern {
     bool ends_in_point;
 } NumberPattern;
 
+static bool is_digit_mark(char byte) {
+    return byte && strchr("#0,.", byte);
+}
+
 static bool read_pattern(Slice text, NumberPattern *out) {
     size_t start = 0;
-    while (start < text.size && !memchr("#0,.", text.data[start], 4))
+    while (start < text.size && !is_digit_mark(text.data[start]))
         start++;
     *out = (NumberPattern){.prefix = {text.data, start}};
     bool has_comma = false, has_point = false, has_hash = false;
-    for (; start < text.size && memchr("#0,.", text.data[start], 4); start++) {
+    for (; start < text.size && is_digit_mark(text.data[start]); start++) {
         char mark = text.data[start];
         if (has_point && (mark == '.' || mark == ','))
             return false;
@@ -133,7 +137,7 @@ static bool read_pattern(Slice text, NumberPattern *out) {
     }
     out->suffix = slice_from(text, start);
     for (size_t i = 0; i < out->suffix.size; i++)
-        if (memchr("#0,.;", out->suffix.data[i], 5))
+        if (is_digit_mark(out->suffix.data[i]) || out->suffix.data[i] == ';')
             return false;
     return out->prefix.size < text.size && !memchr(text.data, '\'', text.size);
 }

@@ -106,7 +106,7 @@ static bool is_strict_base64(Slice text) {
             padding++;
         else if (!padding && memchr(BASE64_DIGITS, text.data[i], 64))
             digits++;
-        else if (!memchr(" \t\r\n", text.data[i], 4))
+        else if (!text.data[i] || !strchr(" \t\r\n", text.data[i]))
             return false;
     }
     return !padding || (padding <= 2 && (digits + padding) % 4 == 0);

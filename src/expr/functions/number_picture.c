@@ -26,7 +26,7 @@ static void read_tokens(Slice text, char *tokens) {
             token = token == 'M' ? 'M' : '>';
         else if (token == 'G' || token == 'D')
             token = token == 'G' ? ',' : '.';
-        else if (!memchr("09,.$S", token, 6))
+        else if (!token || !strchr("09,.$S", token))
             token = '?';
         if (isdigit(token) && (has_point || (count && isdigit(tokens[count - 1]))))
             token = (char)(has_point ? '9' : tokens[count - 1]);
@@ -210,17 +210,17 @@ static void put_sign(Bytes *text, char sign) {
 }
 
 static void put_mark(Bytes *text, char token, bool negative) {
-    uint8_t *last = text->size ? &text->data[text->size - 1] : NULL;
-    if (token == '.' && last && *last == ' ')
-        *last = '0';
-    if (last && *last == '.' && strchr("SM>", token))
-        *last = ' ';
+    uint8_t last = text->size ? text->data[text->size - 1] : 0;
+    if (token == '.' && last == ' ')
+        text->data[text->size - 1] = '0';
+    if (last == '.' && strchr("SM>", token))
+        text->data[text->size - 1] = ' ';
     if (token == 'S' || (negative && (token == 'M' || token == '>')))
         put_sign(text, (char)(token == '>' ? '>' : negative ? '-' : '+'));
     else if (token == 'M' || token == '>')
         for (int i = 0; i <= (token == '>'); i++)
             text->data[text->size++] = ' ';
-    else if (token == ',' && !(last && isdigit(*last)))
+    else if (token == ',' && !isdigit(last))
         put_space(text);
     else if (token != '<' || negative)
         text->data[text->size++] = (uint8_t)token;

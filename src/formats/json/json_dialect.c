@@ -96,7 +96,7 @@ static Status read_escape(Reader *reader) {
     if (take_byte(reader, 'u'))
         return read_code_point(reader);
     char byte = peek(reader);
-    const char *known = memchr(LETTERS, byte, strlen(LETTERS));
+    const char *known = byte ? strchr(LETTERS, byte) : NULL;
     if (reader->at == reader->end ||
         !(known || allows(reader, JSON_ANY_ESCAPE | (byte == '\'' ? JSON_SINGLE_QUOTES : 0))))
         return fail(reader, "an escape");
