@@ -104,7 +104,7 @@ static bool is_strict_base64(Slice text) {
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] == '=')
             padding++;
-        else if (!padding && memchr(BASE64_DIGITS, text.data[i], 64))
+        else if (!padding && text.data[i] && strchr(BASE64_DIGITS, text.data[i]))
             digits++;
         else if (!text.data[i] || !strchr(" \t\r\n", text.data[i]))
             return false;
