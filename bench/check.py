@@ -64,7 +64,9 @@ def expected_query(job: Job, rows: Path | None) -> str:
         case Appends():
             values = ", ".join(str(row) for batch in job.batches() for row in batch)
             return f"SELECT id::BIGINT AS id, name FROM (VALUES {values}) AS t(id, name)"
-        case Query() | Optimize():
+        case Optimize():
+            return f"FROM '{rows}'"
+        case Query():
             return job.text.format(table=f"'{rows}'")
 
 

@@ -290,7 +290,7 @@ static Status compact(Statement *statement, Table table, Error *err) {
 void compact_automatically(const Target *written) {
     bool by_table =
         property_number(transaction_metadata(written->transaction), PROPERTY_AUTO_COMPACT);
-    if (written->is_upkeep || !transaction_totals(written->transaction).added_files ||
+    if (written->is_upkeep || !transaction_written_sizes(written->transaction).count ||
         !settings_flag(&written->statement->session->settings, AUTOMATIC_SETTING("enabled"),
                        by_table))
         return;

@@ -45,11 +45,11 @@ static Status open_parts(WriteSpill *spill, const Batch *batch, Error *err) {
     LOCK_SCOPE(&spill->lock);
     if (spill->parts)
         return STATUS_OK;
-    Layout layout = {0};
-    for (size_t i = 0; i < batch->column_count; i++) {
-        LayoutColumn column = {.id = (ColumnId)i + 1};
-        TRY(type_copy(&spill->arena, batch->columns[i]->type, &column.type, err));
-        TRY(LIST_PUSH(&spill->arena, layout, column, err));
+    Layout layout = {.count = batch->column_count};
+    TRY(ARENA_ARRAY(&spill->arena, layout.items, layout.count, err));
+    for (size_t i = 0; i < layout.count; i++) {
+        layout.items[i].id = (ColumnId)i + 1;
+        TRY(type_copy(&spill->arena, batch->columns[i]->type, &layout.items[i].type, err));
     }
     Exprs keys = {0};
     FOR_EACH (position, spill->partition_columns) {

@@ -182,3 +182,33 @@ def test_appends_and_compactions_race_without_losing_rows(silt):
     assert all(done.returncode == 0 for done in runs[::2])
     assert all("DELTA_CONCURRENT_DELETE" in done.stderr for done in runs if done.returncode)
     assert silt.sql("SELECT count(*) AS n FROM t") == [{"n": 260}]
+
+
+@pytest.mark.parametrize("rows", [0, 1, 300])
+def test_z_order_takes_every_orderable_type(silt, rows):
+    silt.sql(
+        "CREATE TABLE t AS SELECT id, id % 2 = 0 AS flag, CAST(id * 1e20 AS DECIMAL(30, 2)) AS big,"
+        " CAST(CAST(id % 9 AS STRING) AS BINARY) AS bytes, array(id % 3, NULL) AS items,"
+        " named_struct('x', id % 5) AS s, CAST(NULL AS DATE) AS never, 7 AS constant,"
+        f" if(id % 4 = 0, double('NaN'), -id) AS real FROM range({rows})"
+    )
+    look = "SELECT * FROM t ORDER BY id"
+    before = silt.sql(look)
+    for columns in ("flag, big, bytes, items, s, s.x, never, constant, real", "items", "real"):
+        result = metrics(silt, f"SET silt.batchRows = 3; OPTIMIZE t ZORDER BY ({columns})")
+        assert result["numFilesAdded"] == min(rows, 1)
+        assert silt.sql(look) == before
+
+
+def test_a_large_z_order_keeps_every_row_and_splits_its_files(silt):
+    silt.sql(
+        "CREATE TABLE t TBLPROPERTIES (delta.targetFileSize = '1mb')"
+        " AS SELECT id AS a, id * 7919 % 1100009 AS b FROM range(1100000)"
+    )
+    check = "SELECT count(*), sum(a), sum(a * b) FROM t"
+    before = silt.sql(check)
+    silt.sql("OPTIMIZE t ZORDER BY (a, b)")
+    assert silt.sql(check) == before
+    bounds = [json.loads(add["stats"]) for add in files(silt).values()]
+    assert len(bounds) > 2
+    assert sum(b["minValues"]["a"] <= 1000 for b in bounds) <= len(bounds) / 2
