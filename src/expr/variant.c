@@ -58,7 +58,8 @@ static Status parse_json(Call *call) {
     TRY(tools_of(call, &tools));
     if (add_text(tools, text, call->err) == STATUS_OK)
         return give_built(call, tools);
-    if (call->err->error_class != ERR_MALFORMED_JSON)
+    if (call->err->error_class != ERR_MALFORMED_JSON &&
+        call->err->error_class != ERR_VARIANT_DUPLICATE_KEY)
         return STATUS_FAILED;
     return error_set(call->err, ERR_MALFORMED_RECORD_IN_PARSING__WITHOUT_SUGGESTION,
                      "cannot parse '%.*s': %s", SLICE_ARGS(text), call->err->message);
