@@ -250,6 +250,10 @@ static int compare_actions(const void *a, const void *b) {
     return order ? order : left->is_add - right->is_add;
 }
 
+static bool is_replacement(const FileAction *remove, const FileAction *add) {
+    return !remove->is_add && add->is_add && slice_equals(remove->key.text, add->key.text);
+}
+
 static Status add_data_files(Reading *reading, const Commit *commit, Error *err) {
     FileActions actions = {0};
     for (size_t i = 0; i < commit->file_count; i++)
@@ -259,20 +263,18 @@ static Status add_data_files(Reading *reading, const Commit *commit, Error *err)
         qsort(actions.items, actions.count, sizeof *actions.items, compare_actions);
     for (size_t i = 0; i < actions.count; i++) {
         const FileAction *action = actions.items[i];
-        const FileAction *add = i + 1 < actions.count ? actions.items[i + 1] : NULL;
-        if (action->is_add || !add || !add->is_add ||
-            !slice_equals(action->key.text, add->key.text)) {
+        if (i + 1 == actions.count || !is_replacement(action, actions.items[i + 1])) {
             TRY(add_file(reading, action, action->is_add ? CHANGE_INSERT : CHANGE_DELETE, NULL,
                          err));
             continue;
         }
+        const FileAction *add = actions.items[++i];
         FileAction removed = *add;
         removed.vector = action->vector;
         if (add->vector)
             TRY(add_file(reading, &removed, CHANGE_DELETE, add->vector, err));
         if (action->vector)
             TRY(add_file(reading, add, CHANGE_INSERT, action->vector, err));
-        i++;
     }
     return STATUS_OK;
 }

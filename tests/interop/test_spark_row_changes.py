@@ -6,6 +6,7 @@ from rows import assert_same_rows
 from test_spark import SparkEngine
 
 STATEMENTS = [
+    "INSERT INTO {t} SELECT id, concat('row ', id), id % 2 FROM range(100)",
     "UPDATE {t} SET txt = upper(txt), p = id % 3 WHERE id % 10 < 2",
     "DELETE FROM {t} WHERE id % 7 = 0",
     """MERGE INTO {t} t USING (SELECT id, 'merged' AS txt, 1L AS p FROM range(90, 110)) s
@@ -14,11 +15,11 @@ STATEMENTS = [
     "INSERT INTO {t} REPLACE WHERE id < 9 VALUES (1, 'replaced', 0)",
     "DELETE FROM {t} WHERE p = 2",
 ]
-CREATE = """CREATE TABLE {t} USING DELTA PARTITIONED BY (p) TBLPROPERTIES (
+CREATE = """CREATE TABLE {t} (id BIGINT, txt STRING, p BIGINT) USING DELTA PARTITIONED BY (p)
+  TBLPROPERTIES (
   'delta.enableChangeDataFeed' = 'true', 'delta.enableRowTracking' = 'true',
   'delta.enableDeletionVectors' = '{vectors}', 'delta.columnMapping.mode' = '{mapping}',
-  'delta.checkpointInterval' = '2')
-  AS SELECT id, concat('row ', id) AS txt, id % 2 AS p FROM range(100)"""
+  'delta.checkpointInterval' = '2')"""
 FEED = "SELECT id, txt, p, _change_type, _commit_version FROM table_changes_by_path('{}', 0)"
 ROWS = "SELECT *, _metadata.row_id, _metadata.row_commit_version, _metadata.row_index FROM {}"
 
@@ -39,7 +40,7 @@ def test_taking_turns(silt, spark, tmp_path, vectors, mapping):
         assert_same_rows(theirs.query(ROWS.format(table)).to_pylist(), rows)
         assert len({row["row_id"] for row in rows}) == len(rows)
 
-        original = ours.query(ROWS.format(f"{table} VERSION AS OF 0")).to_pylist()
+        original = ours.query(ROWS.format(f"{table} VERSION AS OF 1")).to_pylist()
         ids = {row["row_id"]: row["id"] for row in original}
         outcome = [(row["id"], row["row_commit_version"], ids.get(row["row_id"])) for row in rows]
         outcomes.append(feed + outcome)
