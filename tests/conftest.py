@@ -79,9 +79,8 @@ def silt(tmp_path):
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     # Imported here so that the other tests can be collected where Spark is not installed.
-    from pyspark.sql import SparkSession
-
     from delta import configure_spark_with_delta_pip
+    from pyspark.sql import SparkSession
 
     warehouse = {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
     builder = SparkSession.builder.master("local[2]").config(map=SPARK_SETTINGS | warehouse)

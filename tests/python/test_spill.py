@@ -23,7 +23,7 @@ QUERIES = {
                  SELECT text, k FROM big WHERE id % 5 > 0) ORDER BY text, k""",
 } | {
     f"{kind} join": f"""SELECT * FROM big a {kind} JOIN big b
-                        ON a.k = b.id + 1000 AND a.text < b.text AND size(b.items) IS DISTINCT FROM 2
+                        ON a.k = b.id + 1000 AND a.text < b.text AND NOT size(b.items) <=> 2
                         ORDER BY ALL"""
     for kind in ("INNER", "FULL", "ANTI")
 }

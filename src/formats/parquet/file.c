@@ -84,7 +84,7 @@ static Status read_footer(ParquetFile *file, Error *err) {
 }
 
 static Status check_row_groups(const ParquetFile *file, Error *err) {
-    FOR_EACH(group, file->footer.row_groups) {
+    FOR_EACH (group, file->footer.row_groups) {
         if (group->chunks.count != file->root.leaf_count || group->row_count < 0)
             return parquet_damaged(file, err, "a row group does not fit the schema");
         /* A row has one value of a column, or at least one of a repeated column. */
@@ -102,7 +102,7 @@ static Status check_row_groups(const ParquetFile *file, Error *err) {
 }
 
 const Slice *parquet_key_value(const ParquetFile *file, const char *key) {
-    FOR_EACH(pair, file->footer.key_values) {
+    FOR_EACH (pair, file->footer.key_values) {
         if (slice_equals(pair->key, slice_of(key)))
             return &pair->value;
     }
@@ -182,7 +182,7 @@ Status parquet_read_offset_index(const ParquetFile *file, size_t row_group, size
     if (offset_index_decode(arena, bytes, out, err) != STATUS_OK)
         return name_damage(file, err);
     PageLocation previous = {0};
-    FOR_EACH(page, out->pages) {
+    FOR_EACH (page, out->pages) {
         if (page->offset <= previous.offset || (uint64_t)page->offset >= file->footer_offset ||
             page->first_row < previous.first_row || (!previous.offset && page->first_row) ||
             page->first_row > parquet_row_group_rows(file, row_group))

@@ -214,10 +214,14 @@ Status offset_index_decode(Arena *arena, Slice bytes, OffsetIndex *out, Error *e
 
 static int32_t detail_id(PageType type) {
     switch (type) {
-    case PAGE_DATA: return DETAIL_DATA;
-    case PAGE_DICTIONARY: return DETAIL_DICTIONARY;
-    case PAGE_DATA_V2: return DETAIL_DATA_V2;
-    default: return 0;
+    case PAGE_DATA:
+        return DETAIL_DATA;
+    case PAGE_DICTIONARY:
+        return DETAIL_DICTIONARY;
+    case PAGE_DATA_V2:
+        return DETAIL_DATA_V2;
+    default:
+        return 0;
     }
 }
 
