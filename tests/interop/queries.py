@@ -169,8 +169,8 @@ class Maker:
         )
         having = self.pick("", "HAVING count(*) > 1", "HAVING grouping_id() < 5")
         extra = self.pick("count(DISTINCT k)", "rank() OVER (ORDER BY count(n))", "sum(g)")
-        if "OVER" in extra and "grouping_id" in having:
-            having = ""  # Spark cannot resolve the two together.
+        if "()" in sets and "grouping_id" in having:
+            having = ""  # Spark cannot resolve it where a set repeats.
         return Query(
             f"SELECT {a}, {b}, {c}, grouping({b}), grouping_id(), {self.aggregates()}, "
             f"{extra} AS e FROM t {self.where()} GROUP BY {sets} {having}"
@@ -220,8 +220,10 @@ class Maker:
                 f"SELECT id, e.* FROM w {view} {where}",
                 f"SELECT a, sum(z) FROM w {view} LATERAL VIEW explode(xs) f z {where} GROUP BY a",
                 f"SELECT id, e.* FROM w, LATERAL {call} e({names}) {where}",
-                # Without ON, Spark loses the rows that a left join must keep.
-                f"SELECT id, e.* FROM w LEFT JOIN LATERAL {call} e({names}) ON true",
+                # Without ON, Spark loses rows that a left join keeps; with it, it refuses maps.
+                f"SELECT id, e.* FROM w {view}"
+                if "kv" in call
+                else f"SELECT id, e.* FROM w LEFT JOIN LATERAL {call} e({names}) ON true",
                 f"SELECT id, e.* FROM w LEFT JOIN LATERAL explode{outer}(xs) e(a) ON a > g",
             )
         )
