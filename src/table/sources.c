@@ -33,10 +33,6 @@ static Status add_partition_columns(const ExecContext *context, const FileSource
     TRY(folder_tree_infer(arena, tree, &columns, err));
     if (!columns.count)
         return STATUS_OK;
-    if (source->csv)
-        return error_set(err, ERR_UNSUPPORTED_FEATURE,
-                         "%s has partition folders, which only Parquet files may have so far",
-                         request->location);
     FOR_EACH (column, columns) {
         size_t position;
         if (request->schema && type_find_field(source->schema, column->name, &position))
@@ -113,6 +109,11 @@ Status file_source_open(const ExecContext *context, const FileSourceRequest *req
     const char *format = request->format;
     if (!format)
         TRY(find_format(source, request->location, &format, err));
+    for (size_t i = 0; i < tree.files.count && strcasecmp(format, "parquet") != 0; i++)
+        if (tree.partitions.items[i].count)
+            return error_set(err, ERR_UNSUPPORTED_FEATURE,
+                             "only Parquet files may be in partition folders, as %s is",
+                             tree.files.items[i].location);
     if (strcasecmp(format, "csv") == 0)
         TRY(open_csv(context, request, source, err));
     else if (strcasecmp(format, "parquet") == 0)
