@@ -245,6 +245,7 @@ OUTER = {
             "array_insert({ints}, {small}, {int})",
             "array_join({array}, {string})",
             "flatten({lists})",
+            "format_string('%s and %5s', {string}, {integer})",
             "sequence({small}, {small})",
             "map_concat({map}, {map})",
             "to_date({when})",
@@ -317,10 +318,11 @@ SPECIAL_STRINGS = [
     ("make_timestamp|utc_timestamp|timezone", 0, "{zone}"),
     ("to_date|to_timestamp|unix_?time|date_format", 1, "{pattern}"),
     ("to_number", 1, "'S999D99'"),
-    ("format_string|printf", 0, "'%s and %5s'"),
 ]
 # Arguments drawn by their signatures would make no sense, or a huge value.
-ONLY_IN_FORMS = {"sequence", "timestampadd", "timestampdiff", "unix_timestamp"}
+ONLY_IN_FORMS = set(
+    words("format_string printf sequence timestampadd timestampdiff unix_timestamp")
+)
 ROW_COUNT = 6
 
 

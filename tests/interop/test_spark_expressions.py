@@ -23,6 +23,7 @@ REFUSALS = {
     "INVALID_ESCAPE_CHAR",
     "INVALID_OPTIONS",
     "WRONG_NUM_ARGS",
+    "INTERNAL_ERROR",
     "unclassed",
 }
 NUMBER = re.compile(r"(\d+\.\d+(?:E-?\d+)?)")
@@ -114,7 +115,7 @@ def same_text(ours, theirs, type_name):
 
 
 def agree(text, ours, theirs):
-    """Silt may take a function's arguments that Spark refuses, such as one that is no constant."""
+    """Silt may take a function's arguments that Spark refuses, or fails on without a class."""
     if theirs.error in REFUSALS and re.match(r"[a-z]\w*\(|CASE.* WHEN NULL", text):
         return True
     if ours.error or theirs.error:

@@ -179,7 +179,7 @@ static bool read_number(const Picture *picture, Slice rest, Int128 *out) {
     }
     *out = (Int128)value * DECIMAL_POWERS[picture->places - counts[1]];
     *out = negative != bracketed ? -*out : *out;
-    return !rest.size && (counts[0] || picture->places);
+    return !rest.size && (counts[0] || counts[1]);
 }
 
 Status to_number(Call *call) {
