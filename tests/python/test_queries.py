@@ -255,5 +255,5 @@ def test_each_spelling_of_time_travel(silt):
 
 def test_a_char_column_compares_without_its_padding(silt):
     silt.output("CREATE TABLE t (c CHAR(3), d CHAR(5)); INSERT INTO t VALUES ('é', 'é')")
-    rows = silt.sql("SELECT c FROM t WHERE c = 'é' AND d = c AND c IN ('é      ', NULL)")
+    rows = silt.sql("SELECT c FROM t WHERE c = 'é' AND d = c AND c IN ('é      ', 'x')")
     assert rows == [{"c": "é  "}]

@@ -7,6 +7,8 @@
 
 static inline const Type *random_type(Fixture *f, int depth) {
     TypeKind kind = random_below(f, depth ? TYPE_STRUCT + 8 : TYPE_ARRAY);
+    if (kind == TYPE_VARIANT) /* whose bytes cannot be random */
+        kind = TYPE_BINARY;
     if (kind > TYPE_STRUCT)
         kind = TYPE_ARRAY + kind % 3;
     if (kind == TYPE_DECIMAL)
