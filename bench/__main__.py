@@ -15,6 +15,8 @@ from bench.measure import EngineError, Measurement, Runner
 from bench.peers import PEERS
 from bench.tables import TABLES
 
+LONG_RUN_SECONDS = 2.5  # such a run is not repeated
+
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
@@ -78,7 +80,9 @@ def median_run(
     runner: Runner, engine: str, table: Path | None, answer: Answer, repeats: int
 ) -> Measurement | EngineError:
     try:
-        runs = [runner.measure(engine, table, answer) for _ in range(repeats)]
+        runs = [runner.measure(engine, table, answer)]
+        if runs[0].seconds < LONG_RUN_SECONDS:
+            runs += [runner.measure(engine, table, answer) for _ in range(repeats - 1)]
     except EngineError as error:
         return error
     return sorted(runs, key=lambda run: run.seconds)[(repeats - 1) // 2]

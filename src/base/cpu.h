@@ -5,7 +5,6 @@
 
 #if defined(__x86_64__)
 #define CPU_X86 1
-#define cpu_pause() __builtin_ia32_pause()
 #define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,lzcnt")))
 static inline bool cpu_has_avx2(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
@@ -19,7 +18,6 @@ static inline bool cpu_has_avx512(void) {
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else
 #define CPU_X86 0
-#define cpu_pause() ((void)0)
 #define VECTORISED
 static inline bool cpu_has_avx512(void) {
     return false;

@@ -8,14 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/cpu.h"
-
 struct Budget {
     size_t limit_bytes;
     /* Includes the budget's own size while it has an owner, so zero means that it can go. */
     atomic_size_t used_bytes;
-    atomic_bool heap_is_busy;
-    int patience; /* see enter_heap */
 };
 
 typedef struct Header {
@@ -28,7 +24,8 @@ Status budget_create(size_t limit_bytes, Budget **out, Error *err) {
     Budget *budget = malloc(sizeof *budget);
     if (!budget)
         return error_set(err, ERR_OUT_OF_MEMORY, "the system has no memory left");
-    *budget = (Budget){.limit_bytes = MIN(limit_bytes, SIZE_MAX / 4), .used_bytes = sizeof *budget};
+    budget->limit_bytes = MIN(limit_bytes, SIZE_MAX / 4);
+    atomic_init(&budget->used_bytes, sizeof *budget);
     *out = budget;
     return STATUS_OK;
 }
@@ -68,26 +65,6 @@ static Status refuse(const Budget *budget, double bytes, Error *err) {
         (double)budget->limit_bytes / mebibyte);
 }
 
-void budget_expect_threads(Budget *budget, size_t threads) {
-    enum { FEW_THREADS = 4, PAUSES = 64 };
-    budget->patience = threads > 1 && threads <= FEW_THREADS ? PAUSES : 0;
-}
-
-/* Threads that meet in malloc put each other to sleep, and waking takes far longer than the call.
- * So among a few threads, one first waits a moment for another to leave. This is no lock: when the
- * moment is over, it goes in all the same. */
-static void enter_heap(Budget *budget) {
-    for (int left = budget->patience; left > 0; left--) {
-        if (!atomic_exchange_explicit(&budget->heap_is_busy, true, memory_order_relaxed))
-            break;
-        cpu_pause();
-    }
-}
-
-static void leave_heap(Budget *budget) {
-    atomic_store_explicit(&budget->heap_is_busy, false, memory_order_relaxed);
-}
-
 static Header *header_of(const void *pointer) {
     Header *block;
     memcpy(&block, pointer, sizeof(void *));
@@ -104,9 +81,7 @@ static Status reallocate(Budget *budget, Header *old, size_t count, size_t size,
     size_t growth = total > old_total ? total - old_total : 0;
     if (!charge(budget, growth))
         return refuse(budget, (double)growth, err);
-    enter_heap(budget);
     Header *header = zeroed ? calloc(1, total) : realloc(old, total);
-    leave_heap(budget);
     atomic_fetch_sub_explicit(&budget->used_bytes, header ? old_total + growth - total : growth,
                               memory_order_relaxed);
     if (!header)
@@ -146,9 +121,7 @@ void memory_free(void *pointer) {
     if (!header)
         return;
     Header freed = *header;
-    enter_heap(freed.budget);
     free(header);
-    leave_heap(freed.budget);
     refund(freed.budget, freed.total_bytes);
     memset(pointer, 0, sizeof(void *));
 }

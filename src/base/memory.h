@@ -10,8 +10,6 @@ typedef struct Budget Budget;
 
 Status budget_create(size_t limit_bytes, Budget **out, Error *err);
 void budget_release(Budget **budget);
-/* Says how many threads will allocate at once, before any does. */
-void budget_expect_threads(Budget *budget, size_t threads);
 size_t budget_limit_bytes(const Budget *budget);
 size_t budget_used_bytes(const Budget *budget);
 

@@ -109,7 +109,6 @@ Status pool_create(Budget *budget, size_t threads, ThreadPool **out, Error *err)
     TRY(MEMORY_NEW(budget, pool, err));
     TRY(MEMORY_ARRAY(budget, pool->handles, threads, err));
     pool->threads = MAX(threads, (size_t)1);
-    budget_expect_threads(budget, threads);
     *out = TAKE(pool);
     return STATUS_OK;
 }
