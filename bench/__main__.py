@@ -85,7 +85,7 @@ def median_run(
             runs += [runner.measure(engine, table, answer) for _ in range(repeats - 1)]
     except EngineError as error:
         return error
-    return sorted(runs, key=lambda run: run.seconds)[(repeats - 1) // 2]
+    return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
 
 
 def measure_cases(cases: list[str], data: Data, options: argparse.Namespace) -> bool:
