@@ -170,12 +170,22 @@ static Status read_schema(const CsvOptions *options, Arena *arena, const CsvReco
     if (count > LIMIT_COLUMNS)
         return error_set(err, ERR_LIMIT_EXCEEDED, "%s has more than %d columns",
                          input_path(top->file), LIMIT_COLUMNS);
-    TRY(csv_records_check(top, &(Type){.field_count = count}, err));
+    TRY(csv_records_check(top, count, err));
     Field *fields;
     TRY(ARENA_ARRAY(arena, fields, count, err));
     TRY(read_names(options, arena, top, fields, err));
     TRY(number_duplicates(arena, fields, count, err));
     return type_struct(arena, fields, count, out, err);
+}
+
+static Status adopt_schema(CsvTable *table, Arena *arena, const CsvRecords *top, Error *err) {
+    TRY(read_schema(&table->options, arena, top, &table->schema, err));
+    if (!table->options.header)
+        return STATUS_OK;
+    TRY(ARENA_ARRAY(arena, table->is_unnamed, table->schema->field_count, err));
+    for (size_t i = 0; i < table->schema->field_count; i++)
+        table->is_unnamed[i] = csv_trim(csv_raw_field(top, 0, i), true, false).size == 0;
+    return STATUS_OK;
 }
 
 static Status check_names(const CsvTable *table, const CsvRecords *top, const char *source,
@@ -197,7 +207,7 @@ static Status check_names(const CsvTable *table, const CsvRecords *top, const ch
 /* The names are not used, but a title or a wrong count is better reported here than in a row. */
 static Status check_given_header(const CsvTable *table, const CsvRecords *top, Error *err) {
     SCOPED(arena_release) Arena arena = {.budget = top->budget};
-    TRY(csv_records_check(top, table->schema, err));
+    TRY(csv_records_check(top, table->schema->field_count, err));
     return read_schema(&table->options, &arena, top, &(const Type *){NULL}, err);
 }
 
@@ -229,7 +239,7 @@ Status csv_read_header(CsvTable *table, Arena *arena, bool has_given_schema, boo
         rows->start = top.block_offset + (last.data - (const char *)top.block->data) + last.size;
     }
     if (!table->schema)
-        return read_schema(options, arena, &top, &table->schema, err);
+        return adopt_schema(table, arena, &top, err);
     if (!options->header)
         return STATUS_OK;
     if (has_given_schema && !options->check_header)

@@ -20,6 +20,7 @@ enum {
 typedef struct Evidence {
     uint32_t seen;
     uint32_t whole_digits, scale; /* the most of any number */
+    bool has_null_value;          /* written out, so the column is not empty */
 } Evidence;
 
 static inline size_t skip_digits(const char **at, const char *end) {
@@ -119,8 +120,10 @@ static void examine_column(const CsvOptions *shared_options, const CsvRecords *r
     for (size_t i = 0; i < records->count && !(evidence.seen & SEEN_TEXT); i++) {
         Slice text = csv_raw_field(records, i, column);
         csv_unquote(&options.dialect, &text);
-        if (slice_equals(text, options.null_value))
+        if (slice_equals(text, options.null_value)) {
+            evidence.has_null_value |= text.size > 0;
             continue;
+        }
         text = csv_trim(text, true, true);
         if (text.size)
             evidence.seen |= classify(text, options.inference == CSV_INFER_CAREFULLY, &evidence);
@@ -177,15 +180,22 @@ Status csv_infer_types(CsvTable *table, Arena *arena, Error *err) {
                     &(Inference){table, evidence}, err));
     SCOPED(memory_free) Field *fields = NULL;
     TRY(MEMORY_ARRAY(arena->budget, fields, column_count, err));
+    TRY(ARENA_ARRAY(arena, table->fields, column_count, err));
+    bool is_careful = table->options.inference == CSV_INFER_CAREFULLY;
+    size_t kept = 0;
     for (size_t i = 0; i < column_count; i++) {
         Evidence all = {0};
         for (size_t worker = 0; worker < workers; worker++) {
             Evidence some = evidence[worker * column_count + i];
             all = (Evidence){all.seen | some.seen, MAX(all.whole_digits, some.whole_digits),
-                             MAX(all.scale, some.scale)};
+                             MAX(all.scale, some.scale), all.has_null_value || some.has_null_value};
         }
-        fields[i] = table->schema->fields[i];
-        fields[i].type = choose_type(all, table->options.inference == CSV_INFER_CAREFULLY);
+        if (is_careful && !all.seen && !all.has_null_value && table->is_unnamed &&
+            table->is_unnamed[i])
+            continue;
+        table->fields[kept] = i;
+        fields[kept] = table->schema->fields[i];
+        fields[kept++].type = choose_type(all, is_careful);
     }
-    return type_struct(arena, fields, column_count, &table->schema, err);
+    return type_struct(arena, fields, kept, &table->schema, err);
 }

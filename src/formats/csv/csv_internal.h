@@ -11,7 +11,8 @@ Status csv_read_header(CsvTable *table, Arena *arena, bool has_given_schema, boo
 /* Appends `rows` to the table's splits, in pieces of about `split_bytes`. */
 Status csv_add_splits(CsvTable *table, Arena *arena, CsvSplit rows, uint64_t split_bytes,
                       Error *err);
-/* Replaces the schema's types by the narrowest that hold every value. */
+/* Replaces the schema's types by the narrowest that hold every value. Careful inference also
+ * leaves out the columns that have neither a name nor a value. */
 Status csv_infer_types(CsvTable *table, Arena *arena, Error *err);
 
 struct CsvReader {

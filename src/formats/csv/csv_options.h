@@ -11,6 +11,7 @@ typedef struct CsvDialect {
     int separator, quote, comment;
     int escape; /* inside quotes; a doubled quote is always one quote */
     bool trim_leading, trim_trailing;
+    bool skips_empty_rows; /* lines of bare separators */
 } CsvDialect;
 
 typedef enum CsvInference {

@@ -29,6 +29,7 @@ Status csv_table_open(const Runtime *runtime, Arena *arena, Names paths, const C
     *out = (CsvTable){.runtime = runtime, .options = *options, .schema = schema};
     if (schema)
         TRY(check_types(schema, err));
+    out->options.dialect.skips_empty_rows = !schema && options->inference == CSV_INFER_CAREFULLY;
     bool is_first = true;
     FOR_EACH (path, paths) {
         CsvSplit rows = {.path = *path};
@@ -40,6 +41,7 @@ Status csv_table_open(const Runtime *runtime, Arena *arena, Names paths, const C
         return error_set(err, ERR_UNABLE_TO_INFER_SCHEMA,
                          "%s is empty, so it has no columns; pass a schema to read it as no rows",
                          paths.items[0]);
+    out->field_count = out->schema->field_count;
     return schema || options->inference == CSV_INFER_NOTHING ? STATUS_OK
                                                              : csv_infer_types(out, arena, err);
 }
@@ -47,7 +49,7 @@ Status csv_table_open(const Runtime *runtime, Arena *arena, Names paths, const C
 Status csv_reader_open(const CsvTable *table, size_t split, CsvReader **out, Error *err) {
     Budget *budget = table->runtime->budget;
     const CsvSplit *rows = &table->splits.items[split];
-    size_t block_bytes = table->schema->field_count * BLOCK_BYTES_PER_COLUMN;
+    size_t block_bytes = table->field_count * BLOCK_BYTES_PER_COLUMN;
     SCOPED(csv_reader_close) CsvReader *reader = NULL;
     TRY(MEMORY_NEW(budget, reader, err));
     reader->table = table;
@@ -74,8 +76,13 @@ Status csv_reader_next_block(CsvReader *reader, Error *err) {
     TRY(runtime_check(reader->table->runtime, err));
     reader->next_record = 0;
     TRY(csv_records_next(&reader->records, err));
-    return reader->records.count ? csv_records_check(&reader->records, reader->table->schema, err)
-                                 : STATUS_OK;
+    return reader->records.count
+               ? csv_records_check(&reader->records, reader->table->field_count, err)
+               : STATUS_OK;
+}
+
+static size_t field_of(const CsvReader *reader, size_t column) {
+    return reader->table->fields ? reader->table->fields[column] : column;
 }
 
 static Status set_null(Vector *vector, uint32_t row, Error *err) {
@@ -100,9 +107,9 @@ static Status convert_strings(const CsvReader *reader, size_t column, Vector *ve
     CsvOptions options = reader->table->options;
     CsvRecords records = reader->records;
     StringView *views = vector->values;
-    size_t lengths = 0;
+    size_t lengths = 0, field = field_of(reader, column);
     for (size_t row = 0, first = reader->next_record, count = vector->count; row < count; row++) {
-        Slice text = csv_raw_field(&records, first + row, column);
+        Slice text = csv_raw_field(&records, first + row, field);
         bool is_quoted = csv_unquote(&options.dialect, &text);
         if (is_quoted)
             text = csv_unescape(records.dialect, text);
@@ -126,7 +133,8 @@ static Status fail_value(const CsvReader *reader, size_t column, Slice text, Err
     error_format(err, ERR_MALFORMED_CSV_RECORD,
                  "column %zu (`%s`) has '%.*s', which is no %s%s. Correct it, name it as "
                  "nullValue, or read the column as STRING",
-                 column + 1, field->name, SLICE_ARGS(text), type_name(field->type).text, spelling);
+                 field_of(reader, column) + 1, field->name, SLICE_ARGS(text),
+                 type_name(field->type).text, spelling);
     return csv_records_locate(&reader->records, text.data, err);
 }
 
@@ -135,12 +143,12 @@ static Status convert_scalars(const CsvReader *reader, size_t column, Vector *ve
     CsvRecords records = reader->records;
     const Type *type = vector->type;
     TextParser parse = text_parser(type);
-    size_t width = type_width(type);
+    size_t width = type_width(type), field = field_of(reader, column);
     size_t shortest =
         type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMP_NTZ ? SHORTEST_DATE : 1;
     char *out = vector->values;
     for (size_t row = 0, first = reader->next_record, count = vector->count; row < count; row++) {
-        Slice text = csv_raw_field(&records, first + row, column);
+        Slice text = csv_raw_field(&records, first + row, field);
         csv_unquote(&options.dialect, &text);
         if (UNLIKELY(slice_equals(text, options.null_value))) {
             TRY(set_null(vector, row, err));

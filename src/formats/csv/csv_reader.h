@@ -18,7 +18,10 @@ typedef struct CsvTable {
     const Runtime *runtime;
     CsvOptions options;
     const Type *schema;
-    CsvSplits splits; /* in the order of the rows */
+    size_t field_count; /* of a record */
+    size_t *fields;     /* which of them each column is; NULL if they all are columns */
+    bool *is_unnamed;   /* by field, where the header gave the schema; else NULL */
+    CsvSplits splits;   /* in the order of the rows */
 } CsvTable;
 
 /* A `schema` goes by position. Without one, it is taken from all the rows of all the files. */

@@ -143,6 +143,10 @@ static Status list_records(CsvRecords *records, Error *err) {
             if (csv_trim(line, true, false).size == 0 ||
                 (unsigned char)line.data[0] == records->dialect->comment)
                 continue;
+        } else if (UNLIKELY(marks->positions[marks->line_ends[i]] - marks->positions[first] ==
+                            marks->line_ends[i] - first) &&
+                   records->dialect->skips_empty_rows) {
+            continue;
         }
         records->count++;
     }
@@ -185,19 +189,18 @@ static Status check_encoding(const CsvRecords *records, Error *err) {
     return STATUS_OK;
 }
 
-Status csv_records_check(const CsvRecords *records, const Type *schema, Error *err) {
+Status csv_records_check(const CsvRecords *records, size_t field_count, Error *err) {
     TRY(check_encoding(records, err));
     for (size_t i = 0; i < records->count; i++) {
         uint32_t found = records->items[i].field_count;
-        if (found == schema->field_count)
+        if (found == field_count)
             continue;
         Slice text = records_text(records, i, i);
         error_format(err, ERR_MALFORMED_CSV_RECORD,
                      "expected %zu field%s but found %u, in <%.*s>. Quote a value that holds the "
                      "separator, name another separator with sep => ';', or skip a title above the "
                      "header with skipRows => N",
-                     schema->field_count, schema->field_count == 1 ? "" : "s", found,
-                     SLICE_ARGS(excerpt(text)));
+                     field_count, field_count == 1 ? "" : "s", found, SLICE_ARGS(excerpt(text)));
         return csv_records_locate(records, text.data, err);
     }
     return STATUS_OK;

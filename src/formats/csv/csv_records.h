@@ -28,8 +28,8 @@ typedef struct CsvRecords {
 
 /* At the end, `count` is 0. Broken quoting is reported only after the records before it. */
 Status csv_records_next(CsvRecords *records, Error *err);
-/* Fails unless each record of the block is UTF-8 and has a field for each of the schema's. */
-Status csv_records_check(const CsvRecords *records, const Type *schema, Error *err);
+/* Fails unless each record of the block is UTF-8 and has so many fields. */
+Status csv_records_check(const CsvRecords *records, size_t field_count, Error *err);
 /* Leaves the file open. */
 void csv_records_release(CsvRecords *records);
 
