@@ -82,7 +82,8 @@ static Status apply(const ExprContext *context, const char *name, const Paramete
         TRY(type_array(context->arena, type, true, &type, err));
         return coerce(context, argument, type, err);
     }
-    bool parses = type->kind == TYPE_STRING && !(context->legacy && target->kind == TYPE_BOOLEAN);
+    bool parses = type->kind == TYPE_STRING && target->kind != TYPE_VARIANT &&
+                  !(context->legacy && target->kind == TYPE_BOOLEAN);
     if (target->kind != TYPE_NULL && (parses || type_is_assignable(type, target)))
         return coerce(context, argument, target, err);
     return fail_argument(context, name, *argument, parameter->wanted, err);
