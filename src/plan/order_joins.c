@@ -7,8 +7,8 @@
 #include "plan/optimiser.h"
 
 /* A longer run is ordered in pieces. */
-enum { MOST_RELATIONS = 64 };
-typedef uint64_t Relations; /* a bit for each */
+enum { MOST_RELATIONS = 128 };
+typedef UInt128 Relations; /* a bit for each */
 
 typedef struct Term {
     Expr *expr;         /* NULL once it is placed */

@@ -101,3 +101,12 @@ def test_many_relations_and_subqueries(silt):
     assert silt.sql(f"SELECT count(*) AS n FROM {tables} WHERE {keys}") == [{"n": 3}]
     total = " + ".join(["(SELECT count(*) FROM range(9) WHERE id < t.id)"] * count)
     assert silt.sql(f"SELECT sum({total}) AS n FROM range(3) t") == [{"n": 3 * count}]
+
+
+def test_a_long_join_in_any_order(silt):
+    count = 120
+    tables = ", ".join(f"range(9) t{i * 49 % count}" for i in range(count))
+    keys = " AND ".join(f"t{i}.id = t{i + 1}.id" for i in range(count - 1))
+    query = f"SELECT count(*) AS n FROM {tables} WHERE {keys}"
+    assert all(" on " in join for join in steps(silt, query, "Join"))
+    assert silt.sql(query) == [{"n": 9}]
