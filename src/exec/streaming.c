@@ -15,6 +15,7 @@ typedef struct Mapping {
     Streaming streaming;
     Exprs expressions;
     StatusCode (*next)(Cursor *cursor, Batch *out, Error *err);
+    size_t earlier_splits, phase_splits;
 } Mapping;
 
 typedef struct MappingCursor {
@@ -68,7 +69,17 @@ static Status mapping_open(Operator *self, size_t split, Cursor **out, Error *er
     *out = &cursor->base;
     TRY(projection_init(self->runtime->budget, mapping->expressions, &input->layout,
                         &cursor->projection, err));
+    for (size_t i = 0; i < cursor->projection.count; i++)
+        evaluator_set_part(cursor->projection.evaluators[i], mapping->earlier_splits + split);
     return input->open(input, split, &cursor->input, err);
+}
+
+static Status mapping_next_phase(Operator *self, size_t *split_count, Error *err) {
+    Mapping *mapping = (Mapping *)self;
+    TRY(streaming_next_phase(self, split_count, err));
+    mapping->earlier_splits += mapping->phase_splits;
+    mapping->phase_splits = *split_count;
+    return STATUS_OK;
 }
 
 static Status mapping_create(const ExecContext *context, Mapping wanted, Operator **out,
@@ -78,6 +89,7 @@ static Status mapping_create(const ExecContext *context, Mapping wanted, Operato
     *mapping = wanted;
     *out = &mapping->streaming.base;
     (*out)->open = mapping_open;
+    (*out)->next_phase = mapping_next_phase;
     return STATUS_OK;
 }
 
@@ -90,7 +102,9 @@ Status exec_filter(const ExecContext *context, Operator *input, Expr *predicate,
 
 Status exec_project(const ExecContext *context, Operator *input, Layout layout, Exprs expressions,
                     Operator **out, Error *err) {
-    Mapping project = {streaming_over(input, layout), expressions, project_next};
+    Mapping project = {.streaming = streaming_over(input, layout),
+                       .expressions = expressions,
+                       .next = project_next};
     return mapping_create(context, project, out, err);
 }
 

@@ -318,3 +318,10 @@ Status expr_evaluate_constant(Budget *budget, const Expr *expr, Vector **out, Er
     TRY(evaluator_create(budget, expr, &(Layout){0}, &evaluator, err));
     return evaluator_run(evaluator, &(Batch){.row_count = 1}, selection_all(1), out, err);
 }
+
+void evaluator_set_part(Evaluator *evaluator, uint32_t part) {
+    for (Node *node = evaluator->nodes; node; node = node->next) {
+        node->has_part = true;
+        node->part = part;
+    }
+}

@@ -11,6 +11,9 @@ typedef struct Evaluator Evaluator;
 /* `layout` describes the batches to come, and is not kept. */
 Status evaluator_create(Budget *budget, const Expr *expr, const Layout *layout, Evaluator **out,
                         Error *err);
+/* Says which part of the input it will see, in the order of the rows. That makes seeded random
+ * numbers and row ids the same in every run; otherwise parts are numbered as they start. */
+void evaluator_set_part(Evaluator *evaluator, uint32_t part);
 void evaluator_destroy(Evaluator **evaluator);
 
 /* Gives a vector of batch->row_count rows, in any shape, whose `rows` hold the results.

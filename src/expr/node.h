@@ -38,7 +38,9 @@ struct Node {
     Driver *driver;
     DictionaryCache *cache;
     RowBuffer selected, remaining;
-    Node *next; /* in the evaluator */
+    bool has_part;
+    uint32_t part; /* see evaluator_set_part */
+    Node *next;    /* in the evaluator */
 };
 
 /* As evaluator_run and evaluator_filter. node_compute passes by the node's cache. */

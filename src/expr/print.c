@@ -42,6 +42,7 @@ static const char *call_form(const Expr *expr) {
         {"bround", 1, "$n($0, 0)"},
         {"div", 0, "($0 div $1)"},
         {"extract", 0, "$n($0 FROM $1)"},
+        {"from_json", 0, "$n($0)"},
         {"if", 0, "(IF($*))"},
         {"ilike", 0, "ilike($0, $1)"},
         {"isnotnull", 0, "($0 IS NOT NULL)"},
@@ -55,9 +56,11 @@ static const char *call_form(const Expr *expr) {
         {"regexp_replace", 3, "$n($*, 1)"},
         {"rlike", 0, "RLIKE($*)"},
         {"round", 1, "$n($0, 0)"},
+        {"schema_of_json", 0, "$n($0)"},
         {"split", 2, "$n($*, -1)"},
         {"substr", 2, "$n($*, 2147483647)"},
         {"substring", 2, "$n($*, 2147483647)"},
+        {"to_json", 0, "$n($0)"},
         {"~", 0, "~$0"},
     };
     const char *name = expr->function->name;

@@ -156,6 +156,25 @@ Expr *grouping_find_key(const Grouping *grouping, const Expr *expr) {
     return entry && (!expr->constant || entry->key == expr) ? entry->column : NULL;
 }
 
+/* A map's entries may come in any order, so the key is their sorted array. */
+static Status add_map_key(Grouping *grouping, Expr *key) {
+    Binder *binder = grouping->binder;
+    const ExprContext *context = binder->expressions;
+    Expr *entries, *map;
+    TRY(expr_call(context, "map_entries", EXPRS(key), &entries, binder->err));
+    TRY(expr_call(context, "sort_array", EXPRS(entries), &entries, binder->err));
+    TRY(grouping_add_key(grouping, entries));
+    TRY(expr_call(context, "map_from_entries", EXPRS(find_entry(grouping, entries)->column), &map,
+                  binder->err));
+    Entry entry = {.hash = hash_expr(key, HASHED_DEPTH), .key = key};
+    TRY(new_column(binder, slice_of(expr_text(binder->arena->budget, key).text), map->type,
+                   map->nullable, &entry.column));
+    if (!grouping->map_node)
+        TRY(node_wrap(binder->arena, NODE_PROJECT, &grouping->map_node, binder->err));
+    TRY(node_define(binder->arena, grouping->map_node, entry.column->column, map, binder->err));
+    return add_entry(grouping, entry);
+}
+
 Status grouping_add_key(Grouping *grouping, Expr *key) {
     Binder *binder = grouping->binder;
     /* The groups are the same without such a cast, and comparisons leave it out too. */
@@ -164,6 +183,9 @@ Status grouping_add_key(Grouping *grouping, Expr *key) {
         key = key->arguments.items[0];
     if (grouping_find_key(grouping, key))
         return STATUS_OK;
+    if (key->type->kind == TYPE_MAP && !grouping->has_sets &&
+        type_is_orderable(key->type->fields[1].type))
+        return add_map_key(grouping, key);
     if (!type_is_orderable(key->type))
         return error_set(binder->err, ERR_GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE,
                          "rows cannot be grouped by %s, which is %s",
@@ -218,6 +240,10 @@ Status grouping_apply(Grouping *grouping, PlanNode **node) {
         TRY(LIST_PUSH(binder->arena, grouping->node->columns, *column, binder->err));
     TRY(node_add_input(binder->arena, grouping->node, *node, binder->err));
     *node = grouping->node;
+    if (grouping->map_node) {
+        TRY(node_add_input(binder->arena, grouping->map_node, *node, binder->err));
+        *node = grouping->map_node;
+    }
     return grouping->has_sets ? grouping_add_tests(grouping, node) : STATUS_OK;
 }
 

@@ -15,6 +15,7 @@ struct Grouping {
     Binder *binder;
     ColumnId last_input; /* no column of the input has a higher id */
     PlanNode *node;
+    PlanNode *map_node;  /* makes maps again of the keys that stand for them; or NULL */
     Layout call_columns; /* until the keys are all there */
     struct Entry **buckets;
     size_t bucket_count, entry_count;

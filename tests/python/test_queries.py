@@ -257,3 +257,25 @@ def test_a_char_column_compares_without_its_padding(silt):
     silt.output("CREATE TABLE t (c CHAR(3), d CHAR(5)); INSERT INTO t VALUES ('é', 'é')")
     rows = silt.sql("SELECT c FROM t WHERE c = 'é' AND d = c AND c IN ('é      ', 'x')")
     assert rows == [{"c": "é  "}]
+
+
+def test_row_ids_follow_the_rows(silt):
+    rows = "SELECT id, monotonically_increasing_id() AS n FROM range(1000000)"
+    steps = f"SELECT n - lag(n) OVER (ORDER BY id) AS step FROM ({rows})"
+    assert silt.sql(f"SELECT min(step) AS least FROM ({steps})") == [{"least": 1}]
+    first = silt.sql("SELECT monotonically_increasing_id() AS n FROM range(3)")
+    assert first == [{"n": 0}, {"n": 1}, {"n": 2}]
+
+
+def test_grouping_by_a_map(silt):
+    rows = "VALUES (map(1, 'a', 2, 'b')), (map(2, 'b', 1, 'a')), (map(1, 'a')), (NULL) v(m)"
+    groups = f"SELECT m, count(*) AS n FROM {rows} GROUP BY m"
+    query = f"SELECT m[2] AS two, n FROM ({groups}) ORDER BY n"
+    assert silt.sql(query) == [{"two": None, "n": 1}, {"two": None, "n": 1}, {"two": "b", "n": 2}]
+
+
+def test_names_leave_out_schemas_and_follow_rewrites(silt):
+    [row] = silt.sql(
+        "SELECT from_json(j, 'a INT'), to_char(d, 'y') FROM VALUES ('{}', DATE'2024-01-01') v(j, d)"
+    )
+    assert list(row) == ["from_json(j)", "date_format(d, y)"]

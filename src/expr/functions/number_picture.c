@@ -248,19 +248,25 @@ Status to_char(Call *call) {
     return give_text(call);
 }
 
+/* Spark also names the column after the other function. */
+static Status bind_as_named(Binding *binding, const char *name, Exprs arguments) {
+    TRY(expr_call(binding->context, name, arguments, &binding->replacement, binding->err));
+    binding->call->written = binding->replacement;
+    return STATUS_OK;
+}
+
 static Status bind_bytes_to_char(Binding *binding) {
     Value format;
     TRY(bind_literal(binding, 1, &format));
     Slice name = format.is_null ? SLICE("") : format.bytes;
     if (slice_is_word(name, "utf-8"))
-        return expr_call(binding->context, "decode", binding->call->arguments,
-                         &binding->replacement, binding->err);
+        return bind_as_named(binding, "decode", binding->call->arguments);
     if (!slice_is_word(name, "hex") && !slice_is_word(name, "base64"))
         return error_set(binding->err, ERR_INVALID_PARAMETER_VALUE__BINARY_FORMAT,
                          "the format of bytes is 'base64', 'hex' or 'utf-8', but got '%.*s'",
                          SLICE_ARGS(name));
-    return expr_call(binding->context, slice_is_word(name, "hex") ? "hex" : "base64",
-                     EXPRS(binding->arguments[0]), &binding->replacement, binding->err);
+    return bind_as_named(binding, slice_is_word(name, "hex") ? "hex" : "base64",
+                         EXPRS(binding->arguments[0]));
 }
 
 Status bind_to_char(Binding *binding) {
@@ -269,8 +275,7 @@ Status bind_to_char(Binding *binding) {
     if (type->kind == TYPE_BINARY)
         return bind_bytes_to_char(binding);
     if (type_is_datetime(type))
-        return expr_call(binding->context, "date_format", binding->call->arguments,
-                         &binding->replacement, binding->err);
+        return bind_as_named(binding, "date_format", binding->call->arguments);
     if (type->kind == TYPE_STRING || type->kind == TYPE_NULL)
         TRY(bind_coerce(binding, 0, type_decimal(DECIMAL_MAX_PRECISION, 18)));
     if (type_is_float(type))

@@ -1,10 +1,12 @@
-/* Random numbers and strings. From a seed they are Spark's, so the generators are too. */
+/* Random numbers and strings, and row ids. From a seed they are Spark's, so the generators are too.
+ */
 #include "expr/functions/random.h"
 
 #include <math.h>
 
 #include "base/system.h"
 #include "expr/functions/hash.h"
+#include "expr/node.h"
 
 Status bind_seed(Binding *binding, size_t index) {
     if (index >= binding->count || binding->arguments[index]->kind == EXPR_LITERAL)
@@ -13,14 +15,19 @@ Status bind_seed(Binding *binding, size_t index) {
                      "the seed of %s must be a constant", binding->name);
 }
 
-/* Each evaluator stands for one of Spark's partitions, and so adds its number. */
+/* Each evaluator stands for one of Spark's partitions. */
+static uint64_t take_part(Call *call) {
+    return call->node->has_part ? call->node->part
+                                : atomic_fetch_add(&((Expr *)call->expr)->evaluators, 1);
+}
+
 static uint64_t take_seed(Call *call, size_t index) {
     uint64_t seed = 0;
     if (index >= call->argument_count)
         system_random(&seed, sizeof seed);
     else if (!call->expr->arguments.items[index]->literal.is_null)
         seed = (uint64_t)call->expr->arguments.items[index]->literal.integer;
-    return seed + atomic_fetch_add(&((Expr *)call->expr)->evaluators, 1);
+    return seed + take_part(call);
 }
 
 /* ---- MT19937, seeded with two words. ---- */
@@ -160,6 +167,15 @@ static Status random_string(Call *call) {
     return give_text(call);
 }
 
+static Status increasing_id(Call *call) {
+    enum { ROW_BITS = 33 };
+    if (!call->state) {
+        TRY(call_keep_state(call, sizeof(uint64_t), NULL));
+        *(uint64_t *)call->state = take_part(call) << ROW_BITS;
+    }
+    return give_integer(call, (*(uint64_t *)call->state)++);
+}
+
 static Status bind_random(Binding *binding) {
     return bind_seed(binding, binding->variant);
 }
@@ -189,6 +205,9 @@ static Status bind_uniform(Binding *binding) {
     }
 
 const Function RANDOM_FUNCTIONS[] = {
+    {"monotonically_increasing_id", "-> long",
+     "A unique number that grows from row to row, with gaps", increasing_id,
+     .flags = FUNCTION_VOLATILE | FUNCTION_SEES_NULL | FUNCTION_NEVER_NULL},
     RANDOM("rand", "word? -> double", random_real, 0, "A random number from 0 up to 1"),
     RANDOM("randn", "word? -> double", random_normal, 0, "A normally distributed number"),
     RANDOM("random", "word? -> double", random_real, 0, "A random number from 0 up to 1"),
