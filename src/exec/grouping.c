@@ -4,6 +4,8 @@
  * When memory runs short, no more groups are made: rows of other keys are spilled by key, and each
  * part is aggregated in turn, less the rows that belong to another worker's groups. DISTINCT
  * arguments are spilled too, by value. */
+#include <assert.h>
+
 #include "base/mutex.h"
 #include "exec/partitions.h"
 #include "exec/projection.h"
@@ -271,6 +273,7 @@ static Status finish_distinct(const Grouping *grouping, const ExecContext *conte
                               Error *err) {
     Budget *budget = budget_of(grouping);
     Groups *end = grouping->workers + runtime_threads(context->runtime);
+    assert(grouping->workers[0].calls);
     KeyTable **table = &grouping->workers[0].calls[call].distinct;
     for (Groups *from = grouping->workers + !grouping->is_full; from < end; from++) {
         SCOPED(batch_release) Batch keys = {0};

@@ -180,7 +180,8 @@ static Status fill(void *state, size_t worker, size_t split, Batch *batch, Error
     Filling *filling = state;
     Filler *filler = &filling->fillers[worker];
     filler->row_count += batch->selection.count;
-    size_t total = filling->row_count += batch->selection.count;
+    size_t total =
+        atomic_fetch_add(&filling->row_count, batch->selection.count) + batch->selection.count;
     TRY(add_batch(filling, filler, split, batch, err));
     if (!filling->overflow || !pressure_is_high(&filling->pressure, filling->runtime->budget,
                                                 total * ROW_STORE_WORK_BYTES))

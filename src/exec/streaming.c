@@ -166,7 +166,7 @@ Status exec_intercept(const ExecContext *context, Operator *input, Interceptor i
     size_t threads = runtime_threads(context->runtime);
     TRY(ARENA_ARRAY(context->expressions->arena, made->workers, threads, err));
     for (size_t i = 0; i < threads; i++)
-        made->workers[i] = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        pthread_mutex_init(&made->workers[i], NULL);
     return STATUS_OK;
 }
 
