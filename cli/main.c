@@ -80,6 +80,17 @@ static silt_status deliver(silt_result *result, const Options *options, bool las
     return silt_result_print(result, options->format, write_output, NULL, error);
 }
 
+/* A message may quote data, which must not steer the terminal. */
+static void report(const silt_error *error) {
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    for (char *byte = message; *byte; byte++) {
+        if (((unsigned char)*byte < ' ' && *byte != '\n' && *byte != '\t') || *byte == 0x7f)
+            *byte = '?';
+    }
+    fprintf(stderr, "[%s] %s\n", error->error_class, message);
+}
+
 static silt_status run_script(silt_script *script, const Options *options, silt_error *error) {
     bool has_result = false;
     while (script->size) {
@@ -90,6 +101,11 @@ static silt_status run_script(silt_script *script, const Options *options, silt_
         silt_status status = silt_step(session, script, &result, error);
         if (status == SILT_DONE)
             break;
+        silt_error warning;
+        if (silt_take_warning(session, &warning)) {
+            fputs("silt: warning: ", stderr);
+            report(&warning);
+        }
         has_result = result != NULL;
         if (status != SILT_OK || deliver(result, options, script->size == 0, error) != SILT_OK)
             return SILT_ERROR;
@@ -100,17 +116,6 @@ static silt_status run_script(silt_script *script, const Options *options, silt_
         fprintf(stderr, "silt: the last statement has no result, so %s was not written\n",
                 options->output_path);
     return SILT_OK;
-}
-
-/* A message may quote data, which must not steer the terminal. */
-static void report(const silt_error *error) {
-    char message[sizeof error->message];
-    memcpy(message, error->message, sizeof message);
-    for (char *byte = message; *byte; byte++) {
-        if (((unsigned char)*byte < ' ' && *byte != '\n' && *byte != '\t') || *byte == 0x7f)
-            *byte = '?';
-    }
-    fprintf(stderr, "[%s] %s\n", error->error_class, message);
 }
 
 static silt_status run(const Options *options, silt_error *error) {

@@ -81,6 +81,10 @@ typedef struct silt_script {
 SILT_API silt_status silt_step(silt_session *session, silt_script *script, silt_result **result,
                                silt_error *error);
 
+/* Returns 1, once, and fills `warning` if something went wrong after a commit that stands, such as
+ * the update of a table's manifests. Else returns 0. Only the latest warning is kept. */
+SILT_API int silt_take_warning(silt_session *session, silt_error *warning);
+
 typedef enum silt_kind {
     SILT_NULL,
     SILT_BOOLEAN,

@@ -79,6 +79,14 @@ void silt_cancel(silt_session *session) {
         atomic_store(&session->session->runtime.cancelled, true);
 }
 
+int silt_take_warning(silt_session *session, silt_error *warning) {
+    if (!session || !session->session->has_warning)
+        return 0;
+    session->session->has_warning = false;
+    api_return(STATUS_FAILED, &session->session->warning, warning);
+    return 1;
+}
+
 void result_release(silt_result **result) {
     if (!*result)
         return;

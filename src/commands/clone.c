@@ -6,7 +6,7 @@
 #include "base/system.h"
 #include "commands/replica.h"
 #include "delta/definition.h"
-
+#include "delta/field_metadata.h"
 #include "delta/properties.h"
 #include "delta/schema.h"
 
@@ -53,6 +53,10 @@ static Status check_override(const Metadata *source, Property property, Error *e
                      property.key);
 }
 
+static StatusCode restart_identity(void *arena, Field *field, Error *err) {
+    return field_remove(arena, field, FIELD_IDENTITY_MARK, err);
+}
+
 static Status define_clone(const Command *command, const CloneSource *source, Target *target,
                            Error *err) {
     Arena *arena = &target->statement->arena;
@@ -67,6 +71,8 @@ static Status define_clone(const Command *command, const CloneSource *source, Ta
         TRY(schema_check_names(arena->budget, source->metadata->schema, false, err));
     TRY(metadata_copy(arena, source->metadata, &metadata, err));
     metadata.name = NULL;
+    if (command->ast->create_table.is_empty)
+        TRY(schema_change(arena, &metadata.schema, restart_identity, arena, err));
     metadata.created_millis = system_time_micros() / 1000;
     TRY(properties_normalise(arena, &command->ast->create_table.properties, &metadata.configuration,
                              &overrides, &request, err));
@@ -237,8 +243,12 @@ Status clone_write(Command *command, const CloneSource *source, Target *target, 
                        .vector_copies.budget = statement->arena.budget};
     TRY(check_distinct(cloning.arena, source->location, target->table.location, err));
     TRY(define_clone(command, source, target, err));
-    TRY(source->snapshot ? clone_table(&cloning, err) : clone_folder(&cloning, err));
+    bool is_empty = command->ast->create_table.is_empty;
+    if (!is_empty)
+        TRY(source->snapshot ? clone_table(&cloning, err) : clone_folder(&cloning, err));
     TRY(replica_remove_others(target, &cloning.actions, err));
+    if (is_empty)
+        return STATUS_OK;
     TRY(runtime_run(&statement->session->runtime, cloning.copies.count, copy_file, &cloning, err));
     FOR_EACH (action, cloning.actions)
         TRY(transaction_put_action(target->transaction, *action, err));

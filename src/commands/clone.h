@@ -13,5 +13,5 @@ typedef struct CloneSource {
 } CloneSource;
 
 Status clone_open(Command *command, CloneSource *out, Error *err);
-/* Commits the clone, and makes the command's result. */
+/* Commits the clone, and makes the command's result. The commit of a LIKE is left to the caller. */
 Status clone_write(Command *command, const CloneSource *source, Target *target, Error *err);

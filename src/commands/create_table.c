@@ -285,6 +285,12 @@ static Status apply_rules(Creation *creation, Error *err) {
                                    : STATUS_OK;
 }
 
+static Status commit(Creation *creation, Error *err) {
+    TRY(describe_operation(creation, err));
+    creation->target.must_commit = true;
+    return target_commit(&creation->target, operation_name(creation), err);
+}
+
 static Status write_table(Creation *creation, Error *err) {
     Statement *statement = creation->statement;
     Target *target = &creation->target;
@@ -295,8 +301,10 @@ static Status write_table(Creation *creation, Error *err) {
     TRY(apply_rules(creation, err));
     if (!replaces)
         TRY(begin_new_table(creation, err));
-    if (creation->ast->cloned)
-        return clone_write(creation->command, &creation->source, target, err);
+    if (creation->ast->cloned) {
+        TRY(clone_write(creation->command, &creation->source, target, err));
+        return creation->ast->is_empty ? commit(creation, err) : STATUS_OK;
+    }
     if (as_select)
         TRY(target_claim_app_version(target, err));
     if (target->already_applied)
@@ -315,9 +323,7 @@ static Status write_table(Creation *creation, Error *err) {
         TRY(load_rows(target, rows, NULL, &row_count, err));
         TRY(load_metrics(target, replaces, err));
     }
-    TRY(describe_operation(creation, err));
-    target->must_commit = true;
-    return target_commit(target, operation_name(creation), err);
+    return commit(creation, err);
 }
 
 static Status add_name(Creation *creation, Error *err) {

@@ -9,12 +9,15 @@ Status dml_begin(Command *command, Dml *out, Error *err) {
     TRY(target_open(command, &target, err));
     Statement *statement = command->statement;
     const Settings *settings = &statement->session->settings;
+    WriteOptions *options;
+    TRY(ARENA_NEW(&statement->arena, options, err));
+    *options = target_write_options(&target);
     *out = (Dml){.command = command,
                  .target = target,
                  .schema = transaction_metadata(target.transaction)->schema,
                  .edit = {.context = &statement->exec,
                           .transaction = target.transaction,
-                          .options = &settings->write,
+                          .options = options,
                           .copy = settings->edit_copy},
                  .started_micros = system_clock_micros()};
     TRY(statement_new_layout(statement, out->schema, &out->edit.layout, err));
@@ -131,6 +134,7 @@ Status dml_run_where(Dml *dml, EditClause clause, const char *operation_name,
     if (command->explanation)
         return dml_apply(dml, operation_name, err);
     if (!dml->target.already_applied) {
+        TRY(transaction_check_removable(edit->transaction, err));
         TRY(dml_apply(dml, operation_name, err));
         TRY(commit_where(dml, operation_name, rows_metric, err));
     }

@@ -407,6 +407,8 @@ static Status run_insertion(Insertion *insertion, Exprs values, int64_t *row_cou
     TRY(plan_lower(insertion->statement, &insertion->plan, values, &rows, err));
     TRY(target_parameter(target, "mode", overwrites ? "Overwrite" : "Append", err));
     TRY(target_parameter(target, "partitionBy", "[]", err));
+    if (overwrites)
+        TRY(transaction_check_removable(target->transaction, err));
     if (overwrites && !is_dynamic(insertion))
         TRY(insertion->replaced ? delete_replaced(insertion, err) : load_remove_all(target, err));
     const AstExpr *condition = insertion->command->ast->condition;

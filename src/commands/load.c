@@ -66,8 +66,8 @@ Status load_rows(Target *target, Operator *rows, const RowCheck *check, int64_t 
                              err));
 
     int64_t rows_before = transaction_totals(target->transaction).added_rows;
-    TRY(table_writer_create(runtime, target->transaction, &statement->session->settings.write,
-                            &load.writer, err));
+    WriteOptions options = target_write_options(target);
+    TRY(table_writer_create(runtime, target->transaction, &options, &load.writer, err));
     TRY(operator_drain(rows, append_batch, &load, err));
     TRY(table_writer_finish(load.writer, err));
     *row_count = transaction_totals(target->transaction).added_rows - rows_before;
@@ -164,7 +164,7 @@ Status load_rewrite(Target *target, Error *err) {
     FileQuery query = {.zone = statement->expressions.zone};
     Rewrite rewrite = {.context = &statement->exec,
                        .transaction = target->transaction,
-                       .options = statement->session->settings.write};
+                       .options = target_write_options(target)};
     FileSelection selection;
     Bins bins = {0};
     transaction_keep_rows(target->transaction);

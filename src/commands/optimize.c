@@ -133,10 +133,9 @@ static Status write_cubes(const Optimization *optimization, const Rewrite *rewri
 
 static Status run(Optimization *optimization, Error *err) {
     Target *target = &optimization->target;
-    const Settings *settings = settings_of(optimization);
     Rewrite rewrite = {.context = &target->statement->exec,
                        .transaction = target->transaction,
-                       .options = settings->write,
+                       .options = target_write_options(target),
                        .order = optimization->order};
     if (!rewrite.options.is_codec_set)
         rewrite.options.parquet.codec = CODEC_ZSTD;

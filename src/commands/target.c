@@ -2,7 +2,9 @@
 #include "commands/target.h"
 
 #include "commands/optimize.h"
+#include "delta/properties.h"
 #include "formats/json/json_print.h"
+#include "syntax/parser.h"
 
 Status target_begin(Command *command, const Table *table, Target *out, Error *err) {
     Statement *statement = command->statement;
@@ -37,9 +39,51 @@ Status target_claim_app_version(Target *target, Error *err) {
                                        err);
 }
 
+/* The table of `SELECT * FROM table`, or NULL for any other query. */
+static const AstName *whole_table(const AstRelation *query) {
+    if (query->kind == AST_PROJECT) {
+        const AstExpr *item = query->select.items.items[0];
+        if (query->select.items.count > 1 || query->select.qualify || item->kind != AST_STAR ||
+            item->parts.count || item->arguments.count || !query->input)
+            return NULL;
+        query = query->input;
+    }
+    if (query->kind != AST_TABLE || query->table.version || query->table.timestamp)
+        return NULL;
+    Names parts = query->table.name.parts;
+    return strchr(parts.items[parts.count - 1], '@') ? NULL : &query->table.name;
+}
+
+/* As in Delta Spark, a temporary view of a whole table stands for it. */
+static Status open_through_view(Command *command, Table *out, Error *err) {
+    Statement *statement = command->statement;
+    const AstName *given = &command->ast->name;
+    const View *view = statement_find_view(statement, given);
+    const AstName *inner = NULL;
+    if (view && view->query.text && !view->used_views.count) {
+        AstRelation *query;
+        TRY(parse_query(&statement->arena, slice_of(view->query.text), &query, err));
+        inner = whole_table(query);
+    }
+    if (!inner)
+        return statement_open_table(statement, given, out, err);
+    AstName name = {.position = given->position};
+    if (inner->parts.count == 1)
+        TRY(LIST_PUSH(&statement->arena, name.parts, view->query.database, err));
+    FOR_EACH (part, inner->parts)
+        TRY(LIST_PUSH(&statement->arena, name.parts, *part, err));
+    TRY(statement_open_stored_table(statement, &name, out, err));
+    out->name = given->parts;
+    if (type_equals(view->schema, snapshot_metadata(out->snapshot)->schema))
+        return STATUS_OK;
+    return error_at(given->position, err, ERR_EXPECT_TABLE_NOT_VIEW__NO_ALTERNATIVE,
+                    "cannot write through the view `%s`: its columns are not those of its table",
+                    view->name);
+}
+
 Status target_open(Command *command, Target *out, Error *err) {
     Table table;
-    TRY(statement_open_table(command->statement, &command->ast->name, &table, err));
+    TRY(open_through_view(command, &table, err));
     TRY(target_begin(command, &table, out, err));
     if (!command->explanation)
         TRY(target_claim_app_version(out, err));
@@ -72,6 +116,13 @@ Status target_commit_marker(Target *target, const char *operation_name, Error *e
     transaction_keep_rows(target->transaction);
     target->must_commit = true;
     return target_commit(target, operation_name, err);
+}
+
+WriteOptions target_write_options(const Target *target) {
+    WriteOptions options = target->statement->session->settings.write;
+    const char *codec = property_text(transaction_metadata(target->transaction), PROPERTY_CODEC);
+    options.is_codec_set |= codec && codec_find_writable(codec, &options.parquet.codec);
+    return options;
 }
 
 Status target_parameter(Target *target, const char *name, const char *value, Error *err) {
@@ -108,6 +159,11 @@ Status target_commit(Target *target, const char *operation_name, Error *err) {
     if (target->has_app_version)
         TRY(reset_app_version(&session->settings, err));
     TRY(transaction_commit(target->transaction, &target->operation, err));
+    const Error *warning = transaction_warning(target->transaction);
+    if (warning) {
+        session->warning = *warning;
+        session->has_warning = true;
+    }
     compact_automatically(target);
     return STATUS_OK;
 }

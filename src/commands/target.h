@@ -30,6 +30,9 @@ Status target_restart(Target *target, Error *err);
 /* A commit that is only an entry in the history. */
 Status target_commit_marker(Target *target, const char *operation_name, Error *err);
 
+/* The session's, with the table's codec if it names one that Silt writes. */
+WriteOptions target_write_options(const Target *target);
+
 /* What DESCRIBE HISTORY will show. Both copy the value; a parameter's may be NULL. */
 Status target_parameter(Target *target, const char *name, const char *value, Error *err);
 Status target_metric(Target *target, const char *name, int64_t value, Error *err);

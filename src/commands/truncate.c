@@ -8,6 +8,7 @@ Status command_truncate(Command *command, Error *err) {
     TRY(target_open(command, &target, err));
     if (target.already_applied)
         return STATUS_OK;
+    TRY(transaction_check_removable(target.transaction, err));
     TRY(load_remove_all(&target, err));
     TRY(target_metric(&target, "numRemovedFiles",
                       transaction_totals(target.transaction).removed_files, err));

@@ -1,5 +1,7 @@
 /* The optional files that follow a commit. Each step may fail without stopping the others, and a
  * later commit makes up for it. */
+#include <inttypes.h>
+
 #include "delta/checksum.h"
 #include "delta/log_upkeep.h"
 #include "delta/manifests.h"
@@ -7,7 +9,7 @@
 #include "delta/transaction_state.h"
 
 typedef struct Aftermath {
-    const Transaction *transaction;
+    Transaction *transaction;
     const Operation *operation;
     Snapshot *committed;
 } Aftermath;
@@ -47,10 +49,21 @@ static Status write_checksum(const Aftermath *after, Error *err) {
     return checksum_write(committed, size, transaction->id, err);
 }
 
+/* Unlike the other files, a stale manifest shows its readers wrong rows, so the user is told. */
 static Status write_manifests(const Aftermath *after, Error *err) {
-    return property_number(snapshot_metadata(after->committed), PROPERTY_MANIFESTS)
-               ? manifests_write(after->committed, err)
-               : STATUS_OK;
+    Snapshot *committed = after->committed;
+    if (!property_number(snapshot_metadata(committed), PROPERTY_MANIFESTS) ||
+        manifests_write(committed, err) == STATUS_OK)
+        return STATUS_OK;
+    after->transaction->has_warning = true;
+    return error_set(&after->transaction->warning, err->error_class,
+                     "version %" PRId64 " of %s is committed, but its manifests are stale until "
+                     "the next commit or GENERATE: %s",
+                     committed->version, committed->path, err->message);
+}
+
+const Error *transaction_warning(const Transaction *transaction) {
+    return transaction->has_warning ? &transaction->warning : NULL;
 }
 
 /* Readers start at the checkpoint, so a compaction file that reached past it would go unused. */
@@ -89,7 +102,7 @@ static Status advance(DeltaLog *log, const Snapshot *base, Slice text, Snapshot 
     return STATUS_OK;
 }
 
-void transaction_follow_commit(const Transaction *transaction, const Operation *operation,
+void transaction_follow_commit(Transaction *transaction, const Operation *operation,
                                const Snapshot *base, Slice text) {
     static StatusCode (*const STEPS[])(const Aftermath *, Error *) = {
         write_checksum, write_manifests, write_compaction, write_checkpoint};

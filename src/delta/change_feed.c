@@ -67,10 +67,16 @@ static Status find_version(Reading *reading, ChangeBound bound, bool is_start, i
     *out = bound.value;
     if (!bound.is_time)
         return STATUS_OK;
+    bool is_late = false;
     FOR_EACH (time, reading->times) {
         *out = time->version;
-        if (is_start && time->millis >= floor_divide(bound.value, 1000))
+        is_late = time->millis < floor_divide(bound.value, 1000);
+        if (is_start && !is_late)
             return STATUS_OK;
+    }
+    if (is_late && bound.may_be_late) {
+        *out += is_start;
+        return STATUS_OK;
     }
     SCOPED(snapshot_release) Snapshot *found = NULL;
     TRY(snapshot_at_time(reading->log, bound.value, &found, err));
@@ -83,6 +89,10 @@ static Status find_range(Reading *reading, Snapshot *latest, ChangeBound start, 
     TRY(snapshot_commit_times(latest, start.is_time, &reading->scratch, &reading->times, err));
     TRY(find_version(reading, start, true, &reading->first, err));
     TRY(find_version(reading, end, false, &reading->last, err));
+    if (reading->first > latest->version && start.may_be_late) {
+        reading->last = latest->version;
+        return STATUS_OK;
+    }
     if (reading->first > latest->version)
         return error_set(err, ERR_DELTA_CDC_START_VERSION_AFTER_LATEST,
                          "the changes cannot start at version %" PRId64

@@ -15,7 +15,8 @@ Status change_feed_check_columns(const Metadata *old, const Metadata *metadata, 
 /* One end of a range, which includes it. */
 typedef struct ChangeBound {
     bool is_time;
-    int64_t value; /* a version, or microseconds */
+    int64_t value;    /* a version, or microseconds */
+    bool may_be_late; /* after the latest commit, which is otherwise an error */
 } ChangeBound;
 
 /* The feed as a table of its own. Its last partition columns are the feed's three, in the order

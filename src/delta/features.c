@@ -322,8 +322,8 @@ Status features_choose_protocol(Arena *arena, const Protocol *current, const Met
         writer_version = DEFAULT_WRITER_VERSION;
     FeatureSet present = current ? known_features(current) : 0;
     FeatureSet set = present | implied_features(request->reader_version, writer_version);
-    TRY(add_needed(metadata, &set, err));
     TRY(add_requested(&request->features, &set, err));
+    TRY(add_needed(metadata, &set, err));
     if (set & bit_of(find_feature("rowTracking")))
         set |= bit_of(find_feature("domainMetadata"));
     if (current && set == present) {

@@ -70,6 +70,8 @@ static const PropertyRule RULES[] = {
     [PROPERTY_MAPPING_MODE] = TEXT("delta.columnMapping.mode", ",none,name,id,"),
     [PROPERTY_HIGHEST_ID] = NUMBER("delta.columnMapping.maxColumnId", 0, 0, INT32_MAX),
     [PROPERTY_TYPE_WIDENING] = BOOLEAN("delta.enableTypeWidening", false),
+    [PROPERTY_CODEC] =
+        TEXT("delta.parquet.compression.codec", ",uncompressed,none,snappy,gzip,lz4,lz4_raw,zstd,"),
     TEXT("delta.isolationLevel", ",Serializable,"),
 
     /* These may only be off. */
@@ -78,6 +80,7 @@ static const PropertyRule RULES[] = {
     BOOLEAN("delta.enableVariantShredding", false),
 
     /* Upkeep that is optional for every writer: kept for the engines that do it. */
+    BOOLEAN("delta.autoOptimize", false),
     BOOLEAN("delta.autoOptimize.optimizeWrite", false),
     DURATION("delta.checkpointRetentionDuration", 2 * DAY_MILLIS),
     BOOLEAN("delta.enableFullRetentionRollback", true),

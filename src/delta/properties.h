@@ -38,6 +38,7 @@ typedef enum TableProperty {
     PROPERTY_MAPPING_MODE,
     PROPERTY_HIGHEST_ID,
     PROPERTY_TYPE_WIDENING,
+    PROPERTY_CODEC,
 } TableProperty;
 
 /* A number, a boolean as 0 or 1, or a duration in milliseconds. A property that is missing, or

@@ -420,14 +420,19 @@ Status transaction_add_file(Transaction *transaction, const WrittenFile *file, E
     return end_add(transaction, file->row_count, -1, -1, err);
 }
 
-/* Under the lock. */
-static Status note_removal(Transaction *transaction, Slice path, int64_t size_bytes,
-                           const DeletionVector *vector, bool *is_new, Error *err) {
+Status transaction_check_removable(const Transaction *transaction, Error *err) {
     if (property_number(snapshot_metadata(transaction->snapshot), PROPERTY_APPEND_ONLY) &&
         !transaction->footprint.keeps_rows)
         return error_set(err, ERR_DELTA_CANNOT_MODIFY_APPEND_ONLY,
                          "rows of %s cannot be changed or deleted, since delta.appendOnly is true",
                          transaction->log->path);
+    return STATUS_OK;
+}
+
+/* Under the lock. */
+static Status note_removal(Transaction *transaction, Slice path, int64_t size_bytes,
+                           const DeletionVector *vector, bool *is_new, Error *err) {
+    TRY(transaction_check_removable(transaction, err));
     TRY(remember_file(transaction, &transaction->footprint.removed_files, path, is_new, err));
     transaction->totals.removed_files += *is_new;
     transaction->totals.removed_bytes += *is_new ? MAX(size_bytes, 0) : 0;

@@ -105,6 +105,9 @@ typedef enum ChecksumPolicy {
     CHECKSUM_NEVER,
 } ChecksumPolicy;
 
+/* Refuses an append-only table, as the removal of any of its rows would. */
+Status transaction_check_removable(const Transaction *transaction, Error *err);
+
 /* What DESCRIBE HISTORY shows, and how to commit. */
 typedef struct Operation {
     const char *name;
@@ -116,3 +119,5 @@ typedef struct Operation {
 /* Durable on return. Then it writes the checksum, checkpoint and manifests that are due, and cleans
  * the log; if any of that fails, the commit stands. */
 Status transaction_commit(Transaction *transaction, const Operation *operation, Error *err);
+/* After the commit: why the manifests are stale, or NULL. */
+const Error *transaction_warning(const Transaction *transaction);

@@ -19,6 +19,8 @@ struct Transaction {
     char id[UUID_TEXT_BYTES];
     FileAction labels; /* its tags and clustering provider go on each new file */
     bool keeps_files;  /* it has committed, or may have */
+    bool has_warning;
+    Error warning;
 
     pthread_mutex_t lock; /* over the rest */
     Footprint footprint;
@@ -34,5 +36,5 @@ struct Transaction {
 };
 
 /* What follows the commit `text` on `base`. None of it is needed for the commit to stand. */
-void transaction_follow_commit(const Transaction *transaction, const Operation *operation,
+void transaction_follow_commit(Transaction *transaction, const Operation *operation,
                                const Snapshot *base, Slice text);

@@ -28,6 +28,9 @@ static Status bind_bound(Binder *binder, const AstExpr *ast, ChangeBound *out) {
         return error_at(ast->position, binder->err, ERR_DELTA_TIMESTAMP_INVALID,
                         "%.*s is not a valid timestamp", SLICE_ARGS(ast->text));
     out->value = (int64_t)value->literal.integer;
+    out->may_be_late =
+        settings_flag(&binder->statement->session->settings,
+                      "spark.databricks.delta.changeDataFeed.timestampOutOfRange.enabled", false);
     return STATUS_OK;
 }
 

@@ -200,6 +200,7 @@ static const Setting SETTINGS[] = {
     {DELTA_PREFIX "autoCompact.maxFileSize", "134217728", check_size},
     {DELTA_PREFIX "autoCompact.minFileSize", NULL, check_count},
     {DELTA_PREFIX "autoCompact.minNumFiles", "50", check_count},
+    {DELTA_PREFIX "changeDataFeed.timestampOutOfRange.enabled", "false", check_flag},
     {DELTA_PREFIX "optimize.clustering.mergeStrategy.minCubeSize", "107374182400", check_count},
     {DELTA_PREFIX "optimize.clustering.mergeStrategy.targetCubeSize", "161061273600", check_count},
     {DELTA_PREFIX "optimize.maxDeletedRowsRatio", "0.05", check_real},

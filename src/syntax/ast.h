@@ -355,6 +355,7 @@ typedef struct AstCreateTable {
     Properties properties, options;          /* TBLPROPERTIES and OPTIONS */
     AstRelation *cloned;                     /* an AST_TABLE, or NULL */
     bool is_shallow;
+    bool is_empty; /* LIKE: a clone without the rows */
     AstNames clustering;
 } AstCreateTable;
 

@@ -55,7 +55,7 @@ static Status parse_table_clauses(Parser *p, AstCreateTable *table) {
     for (;;) {
         TRY(parser_refuse(p,
                           "CLUSTER BY AUTO|CLUSTERED BY|SKEWED BY|STORED AS|STORED BY|ROW FORMAT|"
-                          "DEFAULT COLLATION|LIKE"));
+                          "DEFAULT COLLATION"));
         if (!table->partitioning.count && parser_accept(p, "PARTITIONED BY"))
             TRY(parse_field_list(p, false, &table->partitioning));
         else if (!table->clustering.count && parser_accept(p, "CLUSTER BY"))
@@ -80,7 +80,7 @@ static Status parse_create_table(Parser *p, AstStatement *statement) {
     AstCreateTable *table = &statement->create_table;
     table->if_not_exists = !table->replace && parser_accept(p, "IF NOT EXISTS");
     TRY(parse_name(p, &statement->name));
-    if (parser_sees(p, "CLONE|SHALLOW CLONE|DEEP CLONE"))
+    if (parser_sees(p, "CLONE|SHALLOW CLONE|DEEP CLONE|LIKE"))
         return parse_clone(p, table);
     if (parser_sees(p, "(") && !token_starts_query(p->token + 1))
         TRY(parse_field_list(p, true, &table->columns));

@@ -49,16 +49,17 @@ Status parse_restore(Parser *p, AstStatement *statement) {
 
 Status parse_clone(Parser *p, AstCreateTable *table) {
     AstName name;
-    table->is_shallow = parser_accept(p, "SHALLOW");
-    if (!table->is_shallow)
-        parser_accept(p, "DEEP");
-    TRY(parser_expect(p, "CLONE"));
+    table->is_empty = parser_sees(p, "LIKE");
+    table->is_shallow = parser_sees(p, "SHALLOW");
+    parser_accept(p, "LIKE|CLONE|SHALLOW CLONE|DEEP CLONE");
     TRY(parse_name(p, &name));
     TRY(make_table(p, name, &table->cloned));
     TRY(parse_time_travel(p, table->cloned));
     for (;;) {
         if (!table->location && parser_accept(p, "LOCATION"))
             TRY(parse_text(p, &table->location));
+        else if (table->is_empty && !table->format && parser_accept(p, "USING"))
+            TRY(parse_property_key(p, &table->format));
         else if (!table->properties.count && parser_accept(p, "TBLPROPERTIES"))
             TRY(parse_properties(p, &table->properties));
         else
