@@ -13,6 +13,7 @@
 #include "exec/row_store.h"
 #include "exec/sequence.h"
 #include "exec/sort_best.h"
+#include "exec/sort_runs.h"
 #include "exec/spill.h"
 
 /* As fractions of the memory limit. */
@@ -44,7 +45,8 @@ typedef struct Sorted {
     RowStore *store;
     Batch keys;
     uint32_t *order;
-    bool *is_output; /* by stored column */
+    bool *is_output;  /* by stored column */
+    RunFetcher *runs; /* for a sort that gives splits */
 } Sorted;
 
 static size_t first_key_column(const Sort *sort) {
@@ -170,12 +172,15 @@ static Status sorted_fetch(const Indexed *self, uint64_t start, uint32_t count, 
                            Error *err) {
     const Sorted *sorted = (const Sorted *)self;
     TRY(batch_init(self->base.runtime->budget, self->base.layout.count, count, out, err));
-    return row_store_fetch(sorted->store, (Selection){sorted->order + start, count},
-                           sorted->is_output, out->columns, err);
+    Selection rows = {sorted->order + start, count};
+    return sorted->runs
+               ? run_fetcher_fetch(sorted->runs, rows, out->columns, err)
+               : row_store_fetch(sorted->store, rows, sorted->is_output, out->columns, err);
 }
 
 static void sorted_release(void *object) {
     Sorted *sorted = object;
+    run_fetcher_destroy(&sorted->runs);
     row_store_destroy(&sorted->store);
     batch_release(&sorted->keys);
     memory_free(&sorted->order);
@@ -221,6 +226,9 @@ static Status sort_advance(Sequence *self, size_t step, const ExecContext *conte
     batch_release(&sorted->keys);
     sorted->indexed.row_count = MIN(sorted->indexed.row_count, sort->rows_wanted);
     sort->rows_wanted -= sorted->indexed.row_count;
+    if (sort->gives_splits)
+        TRY(run_fetcher_create(context->runtime->budget, sorted->store, first_key_column(sort),
+                               &sorted->runs, err));
     *next = &sorted->indexed.base;
     return STATUS_OK;
 }

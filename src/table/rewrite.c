@@ -3,6 +3,7 @@
  * large ones. */
 #include "table/rewrite.h"
 
+#include "exec/projection.h"
 #include "exec/sort_batches.h"
 #include "table/file_columns.h"
 #include "table/scan.h"
@@ -89,30 +90,43 @@ static int64_t estimate_rows(Bin bin) {
     return count;
 }
 
-/* `filter` may be NULL. */
-static Status write_sorted(Job *job, Expr *key, Expr *filter, TableWriter *writer, Error *err) {
+/* `filter` may be NULL. Columns after the table's are only there to sort by. */
+static Status write_sorted(Job *job, Operator *rows, Expr *key, Expr *filter, TableWriter *writer,
+                           Error *err) {
     SortKeys keys = {0};
-    Operator *rows;
     TRY(LIST_PUSH(&job->arena, keys, ((SortKey){.expr = key, .nulls_first = true}), err));
-    TRY(scan_bin(job, job->all_columns, &rows, err));
     TRY(exec_sort_batches(&job->context, rows, filter, keys, &rows, err));
     TRY(exec_sort(&job->context, rows, keys, UINT64_MAX, &rows, err));
     sort_give_splits(rows);
+    Layout layout = rows->layout;
+    Exprs columns = {0};
+    layout.count = job->all_columns.count;
+    TRY(layout_expressions(&job->expressions, layout, &columns, err));
+    TRY(exec_project(&job->context, rows, layout, columns, &rows, err));
     return operator_drain(rows, table_writer_append, writer, err);
 }
 
-/* A second scan costs less than the memory that sorting many rows at once would take. */
-static Status write_halves(Job *job, ZOrder order, TableWriter *writer, Error *err) {
-    static const Comparison HALVES[] = {COMPARE_LESS, COMPARE_GREATER_EQUAL};
-    Expr *middle;
-    TRY(expr_literal(&job->expressions, order.key->type,
-                     value_integer((Int128)1 << (order.key_bits - 1)), &middle, err));
-    for (size_t i = 0; i < COUNT_OF(HALVES); i++) {
-        Expr *filter;
-        TRY(expr_compare(&job->expressions, HALVES[i], order.key, middle, &filter, err));
-        TRY(write_sorted(job, order.key, filter, writer, err));
-    }
-    return STATUS_OK;
+/* Writes the rows whose key compares so with `bound`. The key is computed once, as a last column.
+ */
+static Status write_curve_part(Job *job, Expr *key, Comparison comparison, Int128 bound,
+                               TableWriter *writer, Error *err) {
+    Operator *rows;
+    Exprs columns = {0};
+    Layout layout = {0};
+    TRY(scan_bin(job, job->all_columns, &rows, err));
+    TRY(layout_expressions(&job->expressions, rows->layout, &columns, err));
+    TRY(LIST_PUSH(&job->arena, columns, key, err));
+    TRY(layout_append_types(&job->arena, &layout, columns, err));
+    layout_number(&layout);
+    TRY(exec_project(&job->context, rows, layout, columns, &rows, err));
+
+    Exprs computed = {0};
+    Expr *filter;
+    TRY(layout_expressions(&job->expressions, layout, &computed, err));
+    key = computed.items[computed.count - 1];
+    TRY(expr_literal(&job->expressions, key->type, value_integer(bound), &filter, err));
+    TRY(expr_compare(&job->expressions, comparison, key, filter, &filter, err));
+    return write_sorted(job, rows, key, filter, writer, err);
 }
 
 static Status write_reordered(Job *job, TableWriter *writer, Error *err) {
@@ -123,31 +137,27 @@ static Status write_reordered(Job *job, TableWriter *writer, Error *err) {
         TRY(read_path(job, *path, &columns, &value, err));
         TRY(LIST_PUSH(&job->arena, values, value, err));
     }
-    if (values.count == 1)
-        return write_sorted(job, values.items[0], NULL, writer, err);
-    int64_t row_count = estimate_rows(job->bin);
     Operator *rows;
+    if (values.count == 1) {
+        TRY(scan_bin(job, job->all_columns, &rows, err));
+        return write_sorted(job, rows, values.items[0], NULL, writer, err);
+    }
+    int64_t row_count = estimate_rows(job->bin);
     ZOrder order;
     TRY(scan_bin(job, columns, &rows, err));
     TRY(z_order_learn(&job->context, rows, row_count, values, &order, err));
-    return row_count < HALVED_ROWS ? write_sorted(job, order.key, NULL, writer, err)
-                                   : write_halves(job, order, writer, err);
+    /* A second scan costs less than the memory that sorting many rows at once would take. */
+    Int128 middle = row_count < HALVED_ROWS ? 0 : (Int128)1 << (order.key_bits - 1);
+    if (middle)
+        TRY(write_curve_part(job, order.key, COMPARE_LESS, middle, writer, err));
+    return write_curve_part(job, order.key, COMPARE_GREATER_EQUAL, middle, writer, err);
 }
 
-/* Rows that arrived together stay together, or the bounds of row groups would widen. The threads
- * share the files to read, and then the columns to encode. */
+/* Rows that arrived together stay together, or the bounds of row groups would widen. */
 static Status write_in_order(Job *job, TableWriter *writer, Error *err) {
     Operator *rows;
     TRY(scan_bin(job, job->all_columns, &rows, err));
-    SCOPED(puller_destroy) Puller *puller = NULL;
-    TRY(puller_create(rows, &puller, err));
-    for (;;) {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(puller_next(puller, &batch, err));
-        if (!batch.selection.count)
-            return STATUS_OK;
-        TRY(table_writer_append(writer, 0, 0, &batch, err));
-    }
+    return table_writer_append_in_order(writer, rows, err);
 }
 
 static Status rewrite_bin(const Rewrite *rewrite, Bin bin, Error *err) {

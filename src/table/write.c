@@ -454,6 +454,18 @@ static Status window_take(Window *window, Batch *batch, size_t split, Error *err
     return STATUS_OK;
 }
 
+static Status window_add(Window *window, Batch *batch, size_t split, Error *err) {
+    for (size_t i = 0; i < batch->column_count; i++)
+        window->held_bytes += estimate_bytes(batch->columns[i]);
+    return window_take(window, batch, split, err);
+}
+
+static bool window_is_full(const Window *window, const TableWriter *writer, size_t factor) {
+    size_t share = budget_limit_bytes(window->arena.budget) / 16 / writer->worker_count;
+    return window->selected_rows >= WINDOW_ROWS * factor ||
+           window->held_bytes >= MIN(share, WINDOW_BYTES * factor);
+}
+
 Status table_writer_append(void *writer, size_t worker, size_t split, Batch *batch, Error *err) {
     TableWriter *table = writer;
     Worker *self = &table->workers[worker];
@@ -462,19 +474,64 @@ Status table_writer_append(void *writer, size_t worker, size_t split, Batch *bat
     self->split = split;
     if (batch->selection.count == 0)
         return STATUS_OK;
-    Window *window = &self->window;
-    for (size_t i = 0; i < batch->column_count; i++)
-        window->held_bytes += estimate_bytes(batch->columns[i]);
-    TRY(window_take(window, batch, split, err));
-    size_t share = budget_limit_bytes(self->arena.budget) / 16 / table->worker_count;
-    size_t factor = self->slots.count > MANY_PARTITIONS ? LONG_WINDOW_FACTOR : 1;
+    TRY(window_add(&self->window, batch, split, err));
     if (table->is_spilling)
         return spill_window(self, err);
-    if (window->selected_rows < WINDOW_ROWS * factor &&
-        window->held_bytes < MIN(share, WINDOW_BYTES * factor))
+    if (!window_is_full(&self->window, table,
+                        self->slots.count > MANY_PARTITIONS ? LONG_WINDOW_FACTOR : 1))
         return STATUS_OK;
     TRY(encode_window(self, err));
     return bound_memory(self, err);
+}
+
+/* ---- Rows that keep their order ---- */
+
+typedef struct Relay {
+    Worker *worker;
+    Puller *puller;
+    Window ahead;
+    bool has_ended;
+} Relay;
+
+static void relay_release(Relay *relay) {
+    window_release(&relay->ahead);
+    puller_destroy(&relay->puller);
+}
+
+static Status read_ahead(Relay *relay, Error *err) {
+    do {
+        SCOPED(batch_release) Batch batch = {0};
+        TRY(puller_next(relay->puller, &batch, err));
+        relay->has_ended = batch.selection.count == 0;
+        if (!relay->has_ended)
+            TRY(window_add(&relay->ahead, &batch, 0, err));
+    } while (!relay->has_ended && !window_is_full(&relay->ahead, relay->worker->writer, 1));
+    return STATUS_OK;
+}
+
+static Status encode_or_read(void *context, size_t task, size_t thread, Error *err) {
+    (void)thread;
+    Relay *relay = context;
+    if (task == 1)
+        return read_ahead(relay, err);
+    TRY(encode_window(relay->worker, err));
+    return bound_memory(relay->worker, err);
+}
+
+Status table_writer_append_in_order(TableWriter *writer, Operator *input, Error *err) {
+    Worker *worker = writer->workers;
+    SCOPED(relay_release)
+    Relay relay = {.worker = worker, .ahead = {.arena = {.budget = worker->arena.budget}}};
+    TRY(puller_create(input, &relay.puller, err));
+    TRY(read_ahead(&relay, err));
+    for (;;) {
+        Window emptied = worker->window;
+        worker->window = relay.ahead;
+        relay.ahead = emptied;
+        if (relay.has_ended)
+            return STATUS_OK;
+        TRY(runtime_run(writer->set.runtime, 2, encode_or_read, &relay, err));
+    }
 }
 
 /* ---- Finishing ---- */

@@ -15,7 +15,7 @@ enum {
     MOST_RANGE_BITS = 10,
     /* Nothing is skipped in steps finer than a page, so rows that share a cell of this size keep
        their old order, which is cheaper to gather and compresses better. */
-    CELL_ROWS = 8 << 10,
+    CELL_ROWS = 20 << 10,
     SAMPLE_ROWS = 16 << 10,
 };
 
@@ -59,6 +59,23 @@ static void find_ranges(const Vector *ends, const Vector *values, Selection rows
     }
 }
 
+/* A dictionary with fewer entries than rows is searched instead of them. */
+static Status find_row_ranges(Call *call, const Vector *ends, const Vector *values,
+                              int64_t *integers, uint32_t *ranges) {
+    const Vector *dictionary = values->dictionary;
+    Selection rows = call->rows;
+    if (!dictionary || values->nulls || dictionary->count > rows.count / 2) {
+        find_ranges(ends, values, rows, integers, ranges);
+        return STATUS_OK;
+    }
+    SCOPED(memory_free) uint32_t *by_entry = NULL;
+    TRY(MEMORY_ARRAY(call->budget, by_entry, dictionary->count, call->err));
+    find_ranges(ends, dictionary, selection_all(dictionary->count), integers, by_entry);
+    FOR_EACH_ROW (row, rows)
+        *ranges++ = by_entry[values->indices[row]];
+    return STATUS_OK;
+}
+
 static Status compute_keys(Call *call, Vector **out) {
     const Curve *curve = (const Curve *)call->function;
     SCOPED(memory_free) uint32_t *ranges = NULL;
@@ -68,7 +85,7 @@ static Status compute_keys(Call *call, Vector **out) {
     TRY(vector_create(call->budget, call->expr->type, call->row_count, out, call->err));
     uint64_t *keys = (*out)->values;
     for (size_t column = 0; column < call->argument_count; column++) {
-        find_ranges(curve->ends[column], call->arguments[column], call->rows, integers, ranges);
+        TRY(find_row_ranges(call, curve->ends[column], call->arguments[column], integers, ranges));
         for (uint32_t i = 0; i < call->rows.count; i++) {
             uint32_t row = selection_row(call->rows, i);
             keys[row] = keys[row] << 1 | curve->spread[ranges[i]];

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from table_files import live_files
@@ -198,6 +199,32 @@ def test_z_order_takes_every_orderable_type(silt, rows):
         result = metrics(silt, f"SET silt.batchRows = 3; OPTIMIZE t ZORDER BY ({columns})")
         assert result["numFilesAdded"] == min(rows, 1)
         assert silt.sql(look) == before
+
+
+@pytest.mark.parametrize("order", ["", "ZORDER BY (a, b)", "ZORDER BY (a)"])
+def test_rewritten_rows_keep_values_of_every_shape(silt, order):
+    def rows(start, words):
+        return (
+            "SELECT id, id % 7 AS a, id * 31 % 11 AS b, CAST(id % 100 AS TINYINT) AS tiny,"
+            f" if(id % 13 = 0, NULL, concat('a word that is long ', {start} + id % 5)) AS few,"
+            f" concat('another long word ', id % {words}) AS mixed, nullif(id % 3, 0) = 1 AS flag,"
+            " CAST(id % 9 * 1e20 AS DECIMAL(30, 2)) AS big, array(id, NULL) AS items"
+            f" FROM range({start}, {start + 50000})"
+        )
+
+    silt.sql(
+        f"CREATE TABLE t AS {rows(0, 3)}; INSERT INTO t {rows(50000, 99999)};"
+        "ALTER TABLE t ADD COLUMN late STRING;"
+        f"INSERT INTO t SELECT *, 'late' FROM ({rows(100000, 4)})"
+    )
+
+    def read():
+        return pa.concat_tables(map(pq.read_table, files(silt)), promote_options="default")
+
+    before = read().sort_by("id")
+    silt.sql(f"OPTIMIZE t {order}")
+    assert len(files(silt)) == 1
+    assert read().sort_by("id").equals(before)
 
 
 def test_a_large_z_order_keeps_every_row_and_splits_its_files(silt):

@@ -138,13 +138,25 @@ typedef struct Work {
     Encoder *encoder;
     const GroupAppend *appends;
     size_t count;
+    size_t first_leaf;
 } Work;
+
+/* The leaf with the most bytes so far. If it started last, the other threads would wait for it. */
+static size_t heaviest_leaf(const RowGroupEncoder *group) {
+    size_t heaviest = 0;
+    for (size_t i = 1; i < group->encoder->schema.leaves.count; i++)
+        if (group->leaves[i].chunk.uncompressed_bytes >
+            group->leaves[heaviest].chunk.uncompressed_bytes)
+            heaviest = i;
+    return heaviest;
+}
 
 static Status run_task(void *context, size_t task, size_t worker, Error *err) {
     (void)worker;
     const Work *work = context;
     const GroupAppend *append = &work->appends[task % work->count];
-    LeafEncoder *leaf = &append->group->leaves[task / work->count];
+    size_t turn = work->first_leaf + task / work->count;
+    LeafEncoder *leaf = &append->group->leaves[turn % work->encoder->schema.leaves.count];
     Loan *loan;
     TRY(borrow(work->encoder, &loan, err));
     StatusCode status = append->runs ? leaf_encoder_append(leaf, append, &loan->scratch, err)
@@ -156,8 +168,10 @@ static Status run_task(void *context, size_t task, size_t worker, Error *err) {
 static Status run_work(Work work, uint64_t rows, Error *err) {
     size_t leaf_count = work.encoder->schema.leaves.count;
     size_t task_count = work.count * leaf_count;
-    if (rows > 64 && rows * leaf_count >= PARALLEL_VALUES)
+    if (rows > 64 && rows * leaf_count >= PARALLEL_VALUES) {
+        work.first_leaf = heaviest_leaf(work.appends->group);
         return runtime_run(work.encoder->runtime, task_count, run_task, &work, err);
+    }
     for (size_t task = 0; task < task_count; task++)
         TRY(run_task(&work, task, 0, err));
     return STATUS_OK;
@@ -167,7 +181,7 @@ Status encoder_append(Encoder *encoder, const GroupAppend *appends, size_t count
     uint64_t rows = 0;
     for (size_t i = 0; i < count; i++)
         rows += appends[i].row_count;
-    TRY(run_work((Work){encoder, appends, count}, rows, err));
+    TRY(run_work((Work){encoder, appends, count, 0}, rows, err));
     for (size_t i = 0; i < count; i++) {
         RowGroupEncoder *group = appends[i].group;
         group->row_count += appends[i].row_count;
@@ -187,7 +201,7 @@ Status row_group_append(RowGroupEncoder *group, Vector *const *columns, Selectio
 
 Status row_group_finish(RowGroupEncoder *group, Error *err) {
     GroupAppend finish = {.group = group};
-    return run_work((Work){group->encoder, &finish, 1}, group->row_count, err);
+    return run_work((Work){group->encoder, &finish, 1, 0}, group->row_count, err);
 }
 
 Status row_group_write(const RowGroupEncoder *group, Assembler *assembler, Error *err) {

@@ -183,6 +183,12 @@ Status shred(const Vector *column, FieldPath path, Selection rows, uint32_t star
     out->repetitions = NULL;
     out->null_containers = 0;
     out->leaf = column;
+    if (path.depth == 0 && !rows.rows && !column->nulls && column->indices) {
+        out->definitions = NULL;
+        out->value_count = count;
+        out->slots = column->indices + start;
+        return STATUS_OK;
+    }
     uint32_t *own_rows = out->levels.rows;
     if (!rows.rows)
         for (size_t i = 0; i < count; i++)
