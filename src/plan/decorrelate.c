@@ -27,13 +27,17 @@ static bool reads_own_column(const Subquery *subquery, const Expr *expr) {
     return expr->kind == EXPR_COLUMN && !subquery_is_read_by(subquery, expr);
 }
 
-/* Of an equality between the subquery's own columns and its parameters, the first side. */
-static Expr **own_side(const Subquery *subquery, const Expr *term) {
-    for (size_t side = 0; expr_is_equality(term) && side < 2; side++)
+/* Of a comparison between the subquery's own columns and its parameters, the first side. */
+static Expr **own_operand(const Subquery *subquery, const Expr *term) {
+    for (size_t side = 0; term->kind == EXPR_COMPARE && side < 2; side++)
         if (!subquery_is_read_by(subquery, term->arguments.items[side]) &&
             !reads_own_column(subquery, term->arguments.items[1 - side]))
             return &term->arguments.items[side];
     return NULL;
+}
+
+static Expr **own_side(const Subquery *subquery, const Expr *term) {
+    return expr_is_equality(term) ? own_operand(subquery, term) : NULL;
 }
 
 static bool term_can_leave(const Subquery *subquery, const Expr *term, Passage passage) {
@@ -151,6 +155,124 @@ static Status join_subquery(const Decorrelation *work, const Expr *call, JoinTyp
     return node_join(work->arena, type, work->outer, subquery->root, terms, work->err);
 }
 
+/* ---- EXISTS with one term that is no equality ---- */
+
+/* Gathers the correlated terms in a filter at the root. `*odd` is the place there of the only one
+ * that cannot pass an aggregate, or NULL. */
+static Status find_odd_term(const Decorrelation *work, Subquery *subquery, Expr ***odd) {
+    *odd = NULL;
+    if (can_lift(subquery, subquery->root, PASS_EQUALITIES) ||
+        !can_lift(subquery, subquery->root, PASS_ALL))
+        return STATUS_OK;
+    Exprs terms = {0};
+    TRY(lift(work, subquery, subquery->root, &terms));
+    TRY(node_wrap(work->arena, NODE_FILTER, &subquery->root, work->err));
+    subquery->root->terms = terms;
+    size_t count = 0;
+    FOR_EACH (term, terms)
+        if (!term_can_leave(subquery, *term, PASS_EQUALITIES))
+            *odd = count++ ? NULL : term;
+    return STATUS_OK;
+}
+
+/* Groups `*rows` by the equalities among `terms`, which then read the keys, and adds one call. */
+static Status summarise(const Decorrelation *work, const Subquery *subquery, PlanNode **rows,
+                        Exprs terms, const char *function, Expr **value) {
+    TRY(node_wrap(work->arena, NODE_AGGREGATE, rows, work->err));
+    FOR_EACH (term, terms)
+        TRY(lift_through_aggregate(work, subquery, *rows, term));
+    return node_add_call(work->statement, *rows, function, EXPRS(*value), value, work->err);
+}
+
+/* Some value is above a parameter if the greatest is, so one row of each key will do. */
+static Status keep_extremes(const Decorrelation *work, Subquery *subquery, Expr **odd) {
+    Expr **own = odd ? own_operand(subquery, *odd) : NULL;
+    if (!own || (*odd)->comparison == COMPARE_NOT_EQUAL || (*own)->can_fail ||
+        type_is_nested((*own)->type))
+        return STATUS_OK;
+    Comparison comparison = (*odd)->comparison;
+    Expr *sides[] = {(*odd)->arguments.items[0], (*odd)->arguments.items[1]};
+    size_t side = own - (*odd)->arguments.items;
+    bool left_is_above = comparison == COMPARE_GREATER || comparison == COMPARE_GREATER_EQUAL;
+    TRY(summarise(work, subquery, subquery->root->inputs.items, subquery->root->terms,
+                  left_is_above == (side == 0) ? "max" : "min", &sides[side]));
+    return expr_compare(&work->statement->expressions, comparison, sides[0], sides[1], odd,
+                        work->err);
+}
+
+/* The equality in NOT IN's coalesce(value = own, TRUE), or NULL. */
+static Expr *lenient_equality(const Subquery *subquery, const Expr *term) {
+    if (expr_special(term) != SPECIAL_COALESCE || term->arguments.count != 2)
+        return NULL;
+    Expr *equality = term->arguments.items[0], *fallback = term->arguments.items[1];
+    bool is_true =
+        fallback->kind == EXPR_LITERAL && !fallback->literal.is_null && fallback->literal.integer;
+    Expr **own = own_side(subquery, equality);
+    return is_true && own && equality->comparison == COMPARE_EQUAL && !equality->can_fail &&
+                   !type_is_nested((*own)->type)
+               ? equality
+               : NULL;
+}
+
+/* Puts a reader of its stored rows in the place of an aggregate, so that the aggregate's input may
+ * also stand elsewhere in the plan. */
+static Status store_groups(const Decorrelation *work, PlanNode **node) {
+    PlanNode *aggregate = TAKE(*node);
+    TRY(node_wrap(work->arena, NODE_SHARED, node, work->err));
+    TRY(ARENA_NEW(work->arena, (*node)->shared, work->err));
+    SharedQuery *shared = (*node)->shared;
+    *shared = (SharedQuery){.name = "the keys of NOT IN", .root = aggregate, .is_pinned = true};
+    TRY(layout_expressions(&work->statement->expressions, aggregate->columns, &shared->outputs,
+                           work->err));
+    (*node)->columns = aggregate->columns;
+    return STATUS_OK;
+}
+
+/* An anti join of its own drops the rows for which NOT IN is unknown. That leaves an equality,
+ * which can be a key. */
+static Status drop_unknown(const Decorrelation *work, const Expr *call, Expr **odd) {
+    const ExprContext *context = &work->statement->expressions;
+    const Subquery *subquery = subquery_of(call);
+    Expr *equality = odd && call->deterministic ? lenient_equality(subquery, *odd) : NULL;
+    if (!equality)
+        return STATUS_OK;
+    Expr **own = own_side(subquery, equality), *has_null, *is_null, *unknown;
+    Expr *value = equality->arguments.items[own == equality->arguments.items];
+    PlanNode *groups = node_input(subquery->root);
+    Exprs terms = {0};
+    FOR_EACH (term, subquery->root->terms)
+        if (term != odd)
+            TRY(LIST_PUSH(work->arena, terms, *term, work->err));
+    *odd = equality;
+    TRY(node_make_repeatable(work->statement, groups, work->err));
+    TRY(expr_call(context, "isnull", EXPRS(*own), &has_null, work->err));
+    TRY(summarise(work, subquery, &groups, terms, "bool_or", &has_null));
+    TRY(store_groups(work, &groups));
+    /* Without keys, there is a group even for no rows, and `has_null` is NULL in it. */
+    Expr *has_rows;
+    TRY(expr_call(context, "isnotnull", EXPRS(has_null), &has_rows, work->err));
+    TRY(expr_call(context, "isnull", EXPRS(value), &is_null, work->err));
+    TRY(expr_or(context, EXPRS(has_null, is_null), &unknown, work->err));
+    TRY(LIST_PUSH(work->arena, terms, has_rows, work->err));
+    TRY(LIST_PUSH(work->arena, terms, unknown, work->err));
+    Exprs columns = {0};
+    TRY(name_arguments(work, call->arguments, &columns));
+    FOR_EACH (term, terms)
+        TRY(subquery_substitute(work->arena, subquery, columns, term, work->err));
+    return node_join(work->arena, JOIN_ANTI, work->outer, groups, terms, work->err);
+}
+
+static Status filter_by_existence(const Decorrelation *work, const Expr *call, bool negated) {
+    Expr **odd;
+    TRY(find_odd_term(work, subquery_of(call), &odd));
+    TRY(keep_extremes(work, subquery_of(call), odd));
+    if (negated)
+        TRY(drop_unknown(work, call, odd));
+    return join_subquery(work, call, negated ? JOIN_ANTI : JOIN_SEMI);
+}
+
+/* ---- Replacing calls ---- */
+
 /* Terms that cannot pass an aggregate would pair each outer value with all its matches, where a
  * semi join needs only the first. */
 static Status stop_at_first_match(const Decorrelation *work, Subquery *subquery) {
@@ -170,6 +292,9 @@ static Status prepare_results(const Decorrelation *work, Subquery *subquery) {
     const ExprContext *context = &work->statement->expressions;
     Expr *result;
     if (subquery->tests_existence) {
+        Expr **odd;
+        TRY(find_odd_term(work, subquery, &odd));
+        TRY(keep_extremes(work, subquery, odd));
         TRY(stop_at_first_match(work, subquery));
         TRY(node_wrap(work->arena, NODE_AGGREGATE, &subquery->root, work->err));
         TRY(node_add_call(work->statement, subquery->root, "count", (Exprs){0}, &result,
@@ -219,7 +344,7 @@ static Status split_filter(Decorrelation *work, PlanNode *filter) {
             negated = !negated;
         const Subquery *subquery = subquery_of(test);
         if (subquery && subquery->tests_existence && !subquery->holder)
-            TRY(join_subquery(work, test, negated ? JOIN_ANTI : JOIN_SEMI));
+            TRY(filter_by_existence(work, test, negated));
         else if (expr_has_subquery(*term))
             TRY(LIST_PUSH(work->arena, filter->terms, *term, work->err));
     }

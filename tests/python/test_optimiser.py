@@ -110,3 +110,19 @@ def test_a_long_join_in_any_order(silt):
     query = f"SELECT count(*) AS n FROM {tables} WHERE {keys}"
     assert all(" on " in join for join in steps(silt, query, "Join"))
     assert silt.sql(query) == [{"n": 9}]
+
+
+@pytest.mark.parametrize(
+    ("test", "count"),
+    [
+        ("EXISTS (SELECT 1 FROM t b WHERE b.g = a.g AND b.id > a.id + 299990)", 9),
+        ("NOT EXISTS (SELECT 1 FROM t b WHERE b.g = a.g AND a.id > b.id)", 3),
+        ("k NOT IN (SELECT k - 30 FROM t b WHERE b.g = a.g)", 20),
+        ("k NOT IN (SELECT k FROM t b WHERE b.g = a.g + 1)", 199999),
+    ],
+)
+def test_subqueries_over_few_large_groups(silt, test, count):
+    rows = "SELECT id, id % 3 AS g, nullif(id, 4) AS k FROM range(300000)"
+    query = f"WITH t AS ({rows}) SELECT count(*) AS n FROM t a WHERE {test}"
+    assert any("Aggregate" in step or "keys of NOT IN" in step for step in plan(silt, query))
+    assert silt.sql(query) == [{"n": count}]
