@@ -3,6 +3,7 @@
 
 #include "commands/backfill.h"
 #include "commands/load.h"
+#include "delta/clustering.h"
 #include "delta/column_mapping.h"
 #include "delta/definition.h"
 #include "delta/properties.h"
@@ -64,6 +65,16 @@ static Status change_mapping(Alteration *alteration, bool *rewrites, Error *err)
                      property_text(&alteration->metadata, PROPERTY_MAPPING_MODE));
 }
 
+/* The files and the list of clustering columns both hold the names that column mapping gave. */
+static Status rewrite_unmapped(Alteration *alteration, Error *err) {
+    Target *target = &alteration->target;
+    ColumnPaths clustering;
+    TRY(clustering_read(target->table.snapshot, alteration->arena, &clustering, err));
+    if (clustering.count)
+        TRY(clustering_write(target->transaction, alteration->arena, clustering, err));
+    return load_rewrite(target, err);
+}
+
 static const struct {
     const char *operation;
     StatusCode (*apply)(Alteration *alteration, Error *err);
@@ -93,7 +104,7 @@ static Status alter(Command *command, Table table, Error *err) {
     TRY(change_mapping(&alteration, &rewrites, err));
     TRY(transaction_set_metadata(target->transaction, &alteration.metadata, err));
     if (rewrites)
-        TRY(load_rewrite(target, err));
+        TRY(rewrite_unmapped(&alteration, err));
     TRY(backfill_row_ids(target, &table.snapshot, err));
     if (table.snapshot != target->table.snapshot) {
         transaction_destroy(&command->statement->transaction);

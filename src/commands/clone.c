@@ -38,8 +38,11 @@ Status clone_open(Command *command, CloneSource *out, Error *err) {
 
 /* ---- The definition ---- */
 
-/* These two would need the files or the schema changed. */
+/* These would need the rows checked, or the files or the schema changed. */
 static Status check_override(const Metadata *source, Property property, Error *err) {
+    if (constraint_name(property.key))
+        return error_set(err, ERR_DELTA_ADD_CONSTRAINTS,
+                         "use ALTER TABLE ADD CONSTRAINT to add a CHECK constraint to a clone");
     bool is_mapping = strcmp(property.key, "delta.columnMapping.mode") == 0;
     if (!is_mapping && strcmp(property.key, property_key(PROPERTY_ROW_TRACKING)) != 0)
         return STATUS_OK;

@@ -278,8 +278,9 @@ static Status begin_new_table(Creation *creation, Error *err) {
 static Status apply_rules(Creation *creation, Error *err) {
     const Snapshot *replaced = creation->table.snapshot;
     RowRules rules;
-    TRY(columns_check_defaults(replaced ? snapshot_protocol(replaced) : NULL, &creation->metadata,
-                               err));
+    if (!creation->ast->cloned)
+        TRY(columns_check_defaults(replaced ? snapshot_protocol(replaced) : NULL,
+                                   &creation->metadata, err));
     TRY(columns_check_rules(creation->statement, &creation->metadata, &rules, err));
     return creation->outputs.count ? row_rules_insert(&rules, creation->outputs.items, err)
                                    : STATUS_OK;

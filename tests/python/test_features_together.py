@@ -139,6 +139,31 @@ def test_optimize_brings_back_no_row_that_a_racing_delete_took(silt):
     assert values(silt, "SELECT id FROM t WHERE id < 24 ORDER BY id") == left
 
 
+@pytest.mark.parametrize("kind", ["SHALLOW CLONE", "DEEP CLONE", "LIKE"])
+def test_a_copy_keeps_defaults_and_lengths(silt, kind):
+    silt.sql(
+        "CREATE TABLE t (n INT, s VARCHAR(2) DEFAULT 'd') "
+        "TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported');"
+        f"CREATE TABLE u {kind} t; INSERT INTO u (n) VALUES (1)"
+    )
+    silt.fails("INSERT INTO u VALUES (2, 'long')", "DELTA_EXCEED_CHAR_VARCHAR_LIMIT")
+    assert values(silt, "SELECT * FROM u") == [[1, "d"]]
+
+
+def test_clustering_outlasts_column_mapping(silt):
+    silt.sql(
+        f"CREATE TABLE t CLUSTER BY (id) TBLPROPERTIES ({EVERYTHING}) AS {ROWS};"
+        "ALTER TABLE t RENAME COLUMN id TO n; ALTER TABLE t DROP FEATURE columnMapping"
+    )
+    assert silt.sql("DESCRIBE DETAIL t")[0]["clusteringColumns"] == ["n"]
+
+
+def test_a_clone_takes_no_unchecked_constraint(silt):
+    silt.sql("CREATE TABLE t AS SELECT 1 AS n")
+    clone = "CREATE TABLE u CLONE t TBLPROPERTIES (delta.constraints.big = 'n > 9')"
+    silt.fails(clone, "DELTA_ADD_CONSTRAINTS")
+
+
 def test_like_copies_all_but_the_rows(silt):
     silt.sql(
         "CREATE TABLE t (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT, p STRING) "
