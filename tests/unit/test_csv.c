@@ -10,12 +10,8 @@ static void the_vector_loop_agrees_with_the_state_machine(void **state) {
                                          "\"a,b\",", "\"\"\"\"\n", "\"\",", "5\" a,",    "#c,\"",
                                          " \"\n\",", "\"a\" ,",    "\\",    "\"a\\\\\","};
     for (int round = 0; round < 3000; round++) {
-        CsvDialect dialect = {',',
-                              '"',
-                              round & 1 ? '#' : CSV_NONE,
-                              round & 2 ? '\\' : CSV_NONE,
-                              .trim_leading = round & 4,
-                              false};
+        CsvDialect dialect = {',', '"', round & 1 ? '#' : CSV_NONE, round & 2 ? '\\' : CSV_NONE,
+                              .trim_leading = round & 4};
         char text[TEXT_BYTES + 16];
         for (char *end = text; end < text + TEXT_BYTES;)
             end = stpcpy(end, PIECES[random_below(f, random_below(f, 8) ? 8 : COUNT_OF(PIECES))]);
