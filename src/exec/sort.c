@@ -219,8 +219,12 @@ static Status sort_advance(Sequence *self, size_t step, const ExecContext *conte
         TRY(next_blocks(sort, context, &blocks, err));
         TRY(row_store_fill(blocks, NULL, NULL, &sorted->store, err));
     }
-    TRY(order_store(sort, sorted->store, &sorted->keys, &sorted->order, err));
-    sorted->indexed.row_count = sorted->keys.row_count;
+    if (sort->gives_splits && sort->keys.count == 1 && sort->block_count == 0)
+        TRY(order_runs(context->runtime, sorted->store, first_key_column(sort), sort->keys.items[0],
+                       &sorted->order, err));
+    if (!sorted->order)
+        TRY(order_store(sort, sorted->store, &sorted->keys, &sorted->order, err));
+    sorted->indexed.row_count = row_store_count(sorted->store);
     if (sort->blocks_read < sort->block_count)
         TRY(carry_over(sort, sorted, err));
     batch_release(&sorted->keys);

@@ -34,6 +34,57 @@ typedef struct Run {
     uint32_t count;
 } Run;
 
+/* ---- Ordering ---- */
+
+/* Lists the first row of each run. Returns how many, or 0 if they are more than `room` or the key
+ * does not suit. */
+static uint32_t find_run_starts(const RowStore *store, size_t column, uint32_t room,
+                                uint32_t *out) {
+    uint32_t count = 0;
+    for (size_t chunk = 0; chunk < row_store_chunk_count(store); chunk++) {
+        uint32_t first_row;
+        const Batch *batch = row_store_chunk(store, chunk, &first_row);
+        const Vector *vector = batch->columns[column];
+        if (vector->type->physical != PHYSICAL_I64 || vector->nulls)
+            return 0;
+        for (uint32_t row = 0; row < batch->row_count; row++) {
+            if (row && VECTOR_AT(vector, int64_t, row) == VECTOR_AT(vector, int64_t, row - 1))
+                continue;
+            if (count == room)
+                return 0;
+            out[count++] = first_row + row;
+        }
+    }
+    return count;
+}
+
+Status order_runs(const Runtime *runtime, const RowStore *store, size_t column, SortKey key,
+                  uint32_t **out, Error *err) {
+    uint32_t row_count = row_store_count(store);
+    uint32_t room = row_count / LEAST_RUN_ROWS;
+    SCOPED(memory_free) uint32_t *starts = NULL;
+    TRY(MEMORY_ARRAY(runtime->budget, starts, room + 1, err));
+    uint32_t run_count = find_run_starts(store, column, room, starts);
+    if (run_count == 0)
+        return STATUS_OK;
+    starts[run_count] = row_count;
+
+    SCOPED(memory_free) RowPlace *places = NULL;
+    SCOPED(vector_release) Vector *keys = NULL;
+    SCOPED(memory_free) uint32_t *order = NULL;
+    TRY(row_store_locate(store, (Selection){starts, run_count}, &places, err));
+    TRY(row_store_gather(store, column, places, run_count, &keys, err));
+    TRY(order_rows(runtime, (SortKeys){&key, 1, 0}, &keys, run_count, &order, err));
+    TRY(MEMORY_ARRAY(runtime->budget, *out, row_count, err));
+    uint32_t *next = *out;
+    for (uint32_t i = 0; i < run_count; i++)
+        for (uint32_t row = starts[order[i]], end = starts[order[i] + 1]; row < end; row++)
+            *next++ = row;
+    return STATUS_OK;
+}
+
+/* ---- Fetching ---- */
+
 static const Type *column_type(const RunColumn *column) {
     return column->pieces[0].vector->type;
 }

@@ -1,7 +1,13 @@
-/* Fetching stored rows that mostly follow one another, as they do after exec/sort_batches.h. */
+/* Ordering and fetching stored rows that come in runs of one key, as after exec/sort_batches.h. */
 #pragma once
 
+#include "exec/order.h"
 #include "exec/row_store.h"
+
+/* What order_rows gives for the one key in `column`, found by ordering whole runs. `*out` stays
+ * NULL unless the key is a 64-bit integer without NULLs, in long runs. The caller frees it. */
+Status order_runs(const Runtime *runtime, const RowStore *store, size_t column, SortKey key,
+                  uint32_t **out, Error *err);
 
 typedef struct RunFetcher RunFetcher;
 

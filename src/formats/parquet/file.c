@@ -8,7 +8,12 @@
 
 #include "formats/parquet/schema.h"
 
-enum { MAGIC_BYTES = 4, TRAILER_BYTES = 8, TAIL_BYTES = 32 << 10 };
+enum {
+    MAGIC_BYTES = 4,
+    TRAILER_BYTES = 8,
+    TAIL_BYTES = 32 << 10,
+    SMALL_FILE_BYTES = 96 << 10, /* one read of it all costs less than a few for each column */
+};
 
 void parquet_format_damage(const ParquetFile *file, Error *err, const char *format, ...) {
     char problem[ERROR_MESSAGE_BYTES];
@@ -62,7 +67,7 @@ static Status read_footer(ParquetFile *file, Error *err) {
         char magic[MAGIC_BYTES];
     } trailer = {0};
     if (size >= MAGIC_BYTES + TRAILER_BYTES) {
-        TRY(read_tail(file, MIN(size, TAIL_BYTES), err));
+        TRY(read_tail(file, size <= SMALL_FILE_BYTES ? size : TAIL_BYTES, err));
         TRY(parquet_read_range(file, size - TRAILER_BYTES, TRAILER_BYTES, &trailer, err));
     }
     if (memcmp(trailer.magic, "PARE", MAGIC_BYTES) == 0)

@@ -244,25 +244,54 @@ static bool look_up(const uint32_t *translation, const uint32_t *slots, size_t c
     return all != UNTRANSLATED;
 }
 
-/* Hashes an entry of the source's dictionary only when a row first uses it. */
-static Status translate_values(LeafEncoder *encoder, uint32_t *indices, LeafScratch *scratch,
-                               Error *err) {
-    const uint32_t *slots = scratch->shredded.slots;
-    size_t count = scratch->shredded.value_count;
-    uint32_t *translation = words_of(&scratch->translation);
-    if (look_up(translation, slots, count, indices))
-        return STATUS_OK;
-    TRY(bytes_reserve(&scratch->new_slots, count * sizeof *slots, err));
-    TRY(bytes_reserve(&scratch->new_indices, count * sizeof *indices, err));
-    uint32_t *new_slots = words_of(&scratch->new_slots);
-    uint32_t *new_indices = words_of(&scratch->new_indices);
+/* Lists the slots that are not translated yet, once each, and returns how many there are. */
+static size_t find_new_slots(uint32_t *translation, const uint32_t *slots, size_t count,
+                             uint32_t *out) {
     size_t new_count = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t known = translation[slots[i]];
-        new_slots[new_count] = slots[i];
+        out[new_count] = slots[i];
         new_count += known == UNTRANSLATED;
         translation[slots[i]] = known + (known == UNTRANSLATED);
     }
+    return new_count;
+}
+
+/* The same where none of the `entries` is translated. No row waits for the one before it. */
+static size_t find_first_slots(uint32_t *translation, size_t entries, const uint32_t *slots,
+                               size_t count, uint32_t *out) {
+    size_t new_count = 0;
+    for (size_t i = 0; i < count; i++)
+        translation[slots[i]] = 0;
+    for (uint32_t slot = 0; slot < entries; slot++) {
+        out[new_count] = slot;
+        new_count += translation[slot] != UNTRANSLATED;
+    }
+    return new_count;
+}
+
+/* Hashes an entry of the source's dictionary only when a row first uses it. */
+static Status translate_values(LeafEncoder *encoder, const Vector *source, uint32_t *indices,
+                               LeafScratch *scratch, Error *err) {
+    const uint32_t *slots = scratch->shredded.slots;
+    size_t count = scratch->shredded.value_count;
+    size_t entries = source->shape == VECTOR_CONSTANT ? 1 : source->count;
+    bool is_first = source != scratch->translated;
+    if (is_first) {
+        TRY(bytes_reserve(&scratch->translation, entries * sizeof *indices, err));
+        memset(scratch->translation.data, 0xFF, entries * sizeof *indices);
+        scratch->translated = source;
+    }
+    uint32_t *translation = words_of(&scratch->translation);
+    if (!is_first && look_up(translation, slots, count, indices))
+        return STATUS_OK;
+    TRY(bytes_reserve(&scratch->new_slots, (count + 1) * sizeof *slots, err));
+    TRY(bytes_reserve(&scratch->new_indices, count * sizeof *indices, err));
+    uint32_t *new_slots = words_of(&scratch->new_slots);
+    uint32_t *new_indices = words_of(&scratch->new_indices);
+    size_t new_count = is_first && entries <= count
+                           ? find_first_slots(translation, entries, slots, count, new_slots)
+                           : find_new_slots(translation, slots, count, new_slots);
     TRY(insert_values(encoder, new_slots, new_count, new_indices, scratch, err));
     for (size_t i = 0; i < new_count; i++)
         translation[new_slots[i]] = new_indices[i];
@@ -284,15 +313,8 @@ static Status add_indices(LeafEncoder *encoder, const Vector *source, LeafScratc
     TRY(bytes_reserve(&encoder->values, size, err));
     uint32_t *indices = words_of(&encoder->values) + encoder->value_count;
     encoder->values.size += size;
-    if (!source)
-        return insert_values(encoder, step->slots, step->value_count, indices, scratch, err);
-    if (source != scratch->translated) {
-        size_t entries = source->shape == VECTOR_CONSTANT ? 1 : source->count;
-        TRY(bytes_reserve(&scratch->translation, entries * sizeof *indices, err));
-        memset(scratch->translation.data, 0xFF, entries * sizeof *indices);
-        scratch->translated = source;
-    }
-    return translate_values(encoder, indices, scratch, err);
+    return source ? translate_values(encoder, source, indices, scratch, err)
+                  : insert_values(encoder, step->slots, step->value_count, indices, scratch, err);
 }
 
 static Status add_levels(LeafEncoder *encoder, const Shredded *step, Error *err) {
