@@ -19,6 +19,7 @@
 enum {
     WINDOW_ROWS = 64 << 10,
     WINDOW_BYTES = 16 << 20,
+    RELAY_ROWS = 32 << 10, /* half, since two such windows are held at once */
     OWN_GROUP_SHARE = 256, /* the inverse of the part of a window that earns a group */
     /* A row group this long ends with its split, so that its bounds stay narrow. */
     SPLIT_GROUP_ROWS = 64 << 10,
@@ -505,7 +506,8 @@ static Status read_ahead(Relay *relay, Error *err) {
         relay->has_ended = batch.selection.count == 0;
         if (!relay->has_ended)
             TRY(window_add(&relay->ahead, &batch, 0, err));
-    } while (!relay->has_ended && !window_is_full(&relay->ahead, relay->worker->writer, 1));
+    } while (!relay->has_ended && relay->ahead.selected_rows < RELAY_ROWS &&
+             !window_is_full(&relay->ahead, relay->worker->writer, 1));
     return STATUS_OK;
 }
 
