@@ -158,6 +158,7 @@ def spark_session() -> Any:
             "spark.databricks.delta.snapshotPartitions": cores,
             "spark.sql.warehouse.dir": tempfile.gettempdir(),
             "spark.driver.memory": "4g",
+            "spark.driver.host": "127.0.0.1",
             "spark.ui.enabled": "false",
         }
     )

@@ -164,7 +164,8 @@ Status exec_intercept(const ExecContext *context, Operator *input, Interceptor i
     *out = &made->streaming.base;
     (*out)->open = intercept_open;
     size_t threads = runtime_threads(context->runtime);
-    TRY(ARENA_ARRAY(context->expressions->arena, made->workers, threads, err));
+    TRY(arena_allocate(context->expressions->arena, threads, sizeof(pthread_mutex_t),
+                       &made->workers, err));
     for (size_t i = 0; i < threads; i++)
         pthread_mutex_init(&made->workers[i], NULL);
     return STATUS_OK;

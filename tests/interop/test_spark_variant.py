@@ -13,7 +13,7 @@ def rows(first_id):
                FROM VALUES {values}, ({first_id + 9}, NULL) AS t(id, text)"""
 
 
-@pytest.mark.parametrize("shredding", ["false", "true"])
+@pytest.mark.parametrize("shredding", ["false", pytest.param("true", marks=pytest.mark.quick)])
 def test_round_trip(silt, spark, shredding):
     table = f"delta.`{silt.folder / 'table'}`"
     properties = f"TBLPROPERTIES ('delta.enableVariantShredding' = '{shredding}')"

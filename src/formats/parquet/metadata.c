@@ -31,6 +31,8 @@ SHAPE(TIME_TYPE, 1,
 SHAPE(INTEGER_TYPE, 1,
       [1] = {REQUIRED(I8, bit_width)},
       [2] = {REQUIRED(BOOL, is_signed)});
+SHAPE(VARIANT_TYPE, 1,
+      [1] = {OPTIONAL(I8, version)});
 SHAPE(LOGICAL_TYPE, 1,
       [LOGICAL_STRING] = {CHOICE(kind)},
       [LOGICAL_MAP] = {CHOICE(kind)},
@@ -46,7 +48,7 @@ SHAPE(LOGICAL_TYPE, 1,
       [LOGICAL_BSON] = {CHOICE(kind)},
       [LOGICAL_UUID] = {CHOICE(kind)},
       [LOGICAL_FLOAT16] = {CHOICE(kind)},
-      [LOGICAL_VARIANT] = {CHOICE(kind)},
+      [LOGICAL_VARIANT] = {CHOICE(kind), .shape = &VARIANT_TYPE},
       [LOGICAL_GEOMETRY] = {CHOICE(kind)},
       [LOGICAL_GEOGRAPHY] = {CHOICE(kind)});
 #undef T

@@ -107,6 +107,7 @@ typedef struct LogicalType {
     bool is_utc;              /* TIME, TIMESTAMP */
     int8_t bit_width;         /* INTEGER */
     bool is_signed;           /* INTEGER */
+    int8_t version;           /* of a VARIANT's encoding */
 } LogicalType;
 
 typedef struct SchemaElement {

@@ -107,7 +107,8 @@ static Status add_field(Walk *walk, const Field *field, bool optional, StoredLea
         return error_set(err, ERR_EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE,
                          "Parquet cannot store `%s`, a struct with no fields", field->name);
     element.has_child_count = true;
-    element.logical.kind = is_variant ? LOGICAL_VARIANT : LOGICAL_NONE;
+    if (is_variant)
+        element.logical = (LogicalType){.kind = LOGICAL_VARIANT, .version = VARIANT_VERSION};
     bool is_map = type->kind == TYPE_MAP;
     if (type->kind != TYPE_STRUCT) {
         element.child_count = 1;
