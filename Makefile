@@ -6,7 +6,7 @@ BENCH_VENV := build/bench-venv
 T ?= silt
 F ?= $(shell git ls-files '*.c' '*.cc')
 
-.PHONY: all demo test test-sanitized test-interop bench dev lint tidy format clean
+.PHONY: all demo test test-sanitized test-interop bench bench-memory dev lint tidy format clean
 
 all: build/build.ninja
 	@ninja -C build
@@ -36,6 +36,10 @@ test-interop: all
 bench: all
 	@scripts/setup python $(BENCH_VENV) bench/requirements.txt 3.12
 	$(BENCH_VENV)/bin/python -m bench $(ARGS)
+
+bench-memory: all
+	@scripts/setup python $(BENCH_VENV) bench/requirements.txt 3.12
+	$(BENCH_VENV)/bin/python -m bench.memory $(ARGS)
 
 # One target, T, under the sanitizers.
 dev: build-asan/build.ninja
