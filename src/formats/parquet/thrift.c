@@ -288,6 +288,8 @@ static bool is_nonzero(const ThriftMember *member, const void *value) {
     if (member->is_list)
         return ((const AnyList *)value)->count;
     switch (member->kind) {
+    case THRIFT_I8:
+        return *(const int8_t *)value;
     case THRIFT_I64:
         return *(const int64_t *)value;
     case THRIFT_BINARY:
