@@ -55,6 +55,7 @@ def parse_options() -> argparse.Namespace:
     add_list("--interfaces", INTERFACES)
     parser.add_argument("--scale", type=float, default=1, help="of the sweep's tables")
     parser.add_argument("--cpu", action="store_true", help="the sweep counts CPU seconds")
+    parser.add_argument("--save", type=Path, help="a JSON file whose sweep rows this run replaces")
     parser.add_argument("--repeats", type=int, default=1, help="the median run is reported")
     parser.add_argument("--data", type=Path, default="build/bench-data", help="cache of inputs")
     parser.add_argument("--silt", type=Path, default=os.environ.get("SILT", "build/silt"))

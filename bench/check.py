@@ -34,8 +34,10 @@ def live_files(table: Path) -> dict[str, dict[str, str]]:
 
 def table_query(table: Path) -> str:
     return " UNION ALL BY NAME ".join(
-        "SELECT *{} FROM read_parquet('{}', hive_partitioning = false)".format(
-            "".join(f", '{value}' AS {name}" for name, value in partition.items()), path
+        "SELECT {}{} FROM read_parquet('{}', hive_partitioning = false)".format(
+            f"COLUMNS(lambda name: name NOT IN {list(partition)})" if partition else "*",
+            "".join(f", '{value}' AS {name}" for name, value in partition.items()),
+            path,
         )
         for path, partition in live_files(table).items()
     )

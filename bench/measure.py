@@ -17,8 +17,6 @@ import duckdb
 from bench.check import Answer, codecs, live_files
 from bench.jobs import Job, Query, Rows, spark_sql
 
-TIMEOUT_SECONDS = 600
-
 
 @dataclass(frozen=True)
 class Measurement:
@@ -31,13 +29,15 @@ class EngineError(Exception):
     """The engine cannot do the job, or did it wrongly."""
 
 
-def run_process(command: list[str | Path], cause_on_stdout: bool = False) -> str:
+def run_process(
+    command: list[str | Path], cause_on_stdout: bool = False, timeout_seconds: int = 600
+) -> str:
     try:
         done = subprocess.run(
             command,
             capture_output=True,
             text=True,
-            timeout=TIMEOUT_SECONDS,
+            timeout=timeout_seconds,
             env={**os.environ, "TZ": "UTC"},
         )
     except subprocess.TimeoutExpired:

@@ -18,19 +18,18 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench import report
-from bench.check import live_files
+from bench import report, sweep_report
+from bench.check import table_query
 from bench.data import Data, cached
 from bench.measure import EngineError, link_copy, run_process
 from bench.peers import warm_up_file
 from bench.python import PACKAGE
 from bench.sweep_cases import FEATURES, SHAPES, Feature, Setting, generate
-from bench.sweep_engines import ENGINES, INTERFACES, NotOfferedError, Work
+from bench.sweep_engines import ENGINES, NotOfferedError, Work
+from bench.sweep_report import Outcomes
 
-SPEEDUP = 2
 LONG_RUN_SECONDS = 1  # such a run is not repeated
-COLUMNS = ["shape", "feature", "fastest peer", *INTERFACES, "Sail", "failures"]
-Outcomes = dict[str, float | str]  # seconds, or what went wrong
+TIMEOUT_SECONDS = 3600  # for all the features of one engine
 
 
 def cpu_seconds() -> float:
@@ -41,10 +40,10 @@ def cpu_seconds() -> float:
 def found_rows(feature: Feature, folder: Path, returned: object) -> object:
     if feature.file_format:
         options = {"csv": ", all_varchar = true", "json": ", sample_size = -1", "parquet": ""}
-        files = f"'{folder}/out/*.{feature.file_format}*'"
+        files = [str(file) for file in folder.glob(f"out/[!.]*.{feature.file_format}*")]
         return f"FROM read_{feature.file_format}({files}{options[feature.file_format]})"
     if feature.statement:
-        return f"FROM read_parquet({[str(file) for file in live_files(folder / 'table')]})"
+        return table_query(folder / "table")
     return returned if isinstance(returned, str) else pa.table(returned)
 
 
@@ -94,63 +93,47 @@ def run_child(folder: Path) -> None:
 
 def run_engine(engine: str, setting: Setting, names: list[str], options: Namespace) -> Outcomes:
     outcomes: Outcomes = {}
-    python = options.spark_python.absolute() if engine == "pyspark" else sys.executable
+    python = options.spark_python.absolute() if "spark" in engine else sys.executable
     while left := names[len(outcomes) :]:
         with tempfile.TemporaryDirectory(prefix="run-", dir=setting.folder) as place:
             folder = Path(place)
             (folder / "request").write_bytes(pickle.dumps((engine, setting, left, options)))
             (folder / "reply").touch()
             with suppress(EngineError):
-                run_process(["env", f"PYTHONPATH={PACKAGE}", python, "-m", "bench.sweep", folder])
+                command = ["env", f"PYTHONPATH={PACKAGE}", python, "-m", "bench.sweep", folder]
+                run_process(command, timeout_seconds=TIMEOUT_SECONDS)
             replies = [*map(json.loads, (folder / "reply").read_text().splitlines()), "crashed"]
         outcomes |= zip(left, replies, strict=False)
     return outcomes
 
 
-def cells(outcomes: Outcomes) -> list[str]:
-    """PySpark is compared with Sail, which has the same client; the others with any peer."""
-    times = {name: each for name, each in outcomes.items() if isinstance(each, float)}
-    peers = {name: seconds for name, seconds in times.items() if name not in INTERFACES}
-    fastest = min(peers, key=lambda name: peers[name], default="")
-
-    def own(interface: str) -> str:
-        if interface not in times:
-            return ""
-        peer = peers.get("sail" if interface == "pyspark" else fastest)
-        ratio = peer / times[interface] if peer else None
-        verdict = f", {ratio:.1f}x{' (short)' * (ratio < SPEEDUP)}" if ratio else ""
-        return f"{times[interface]:.3f}{verdict}"
-
-    failures = (f"{name}: {why}" for name, why in outcomes.items() if why and name not in times)
-    return [
-        f"{fastest} {peers[fastest]:.3f}" if peers else "",
-        *map(own, INTERFACES),
-        f"{peers['sail']:.3f}" if "sail" in peers else "",
-        "; ".join(failures),
-    ]
-
-
 def measure(data: Data, options: Namespace) -> bool:
     """Prints the measurements, and tells whether Silt did every feature rightly."""
-    print(report.heading(f"The sweep, in {'CPU ' * options.cpu}seconds", COLUMNS))
+    print(report.heading(f"The sweep, in {'CPU ' * options.cpu}seconds", sweep_report.COLUMNS))
     if not options.spark_python.exists() and "pyspark" in options.interfaces:
         print(f"PySpark is left out: {options.spark_python} does not exist", file=sys.stderr)
         options.interfaces.remove("pyspark")
-    engines = [name for name in ENGINES if name in options.engines or name in options.interfaces]
-    all_right = True
+    wanted = options.engines + options.interfaces + ["spark"] * options.spark
+    engines = [name for name in ENGINES if name in wanted]
+    results: sweep_report.Results = {}
     for label in options.shapes:
         shape = SHAPES[label]
         rows = max(round(shape.rows * options.scale), SHAPES["small"].rows)
         setting = Setting(shape, rows, data.folder / f"sweep-{label}-{rows}")
-        generate(shape, rows, setting.folder)
-        names = [name for name in options.features if not (shape.is_nested and "csv" in name)]
+        generate(label, rows, setting.folder)
+        names = [name for name in options.features if label in FEATURES[name].shapes]
         runs = {engine: run_engine(engine, setting, names, options) for engine in engines}
-        for name in names:
-            outcomes = {engine: runs[engine][name] for engine in engines}
-            print(report.line([label, name, *cells(outcomes)]), flush=True)
-            own = (outcomes[interface] for interface in options.interfaces)
-            all_right &= not any(each and isinstance(each, str) for each in own)
-    return all_right
+        results[label] = {name: {each: runs[each][name] for each in engines} for name in names}
+        for name, outcomes in results[label].items():
+            print(report.line([label, name, *sweep_report.cells(outcomes)]), flush=True)
+    if options.save:
+        sweep_report.save(results, options.save)
+    return not any(
+        engine in options.interfaces
+        for features in results.values()
+        for outcomes in features.values()
+        for engine in sweep_report.failures(outcomes)
+    )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from bench.files import save
 
 SNAPPY = WriterProperties(compression="SNAPPY")
 COMMITS, FRAGMENTS = 8, 50
+RESTORED_VERSION = FRAGMENTS // 2 - 1
 
 # In a column's expression, # is a random number of its own for each cell.
 SHARED = {
@@ -50,7 +51,6 @@ class Shape:
     keys: tuple[str, ...]
     group: str  # a column with a quarter as many values as there are rows
     columns: dict[str, str]
-    is_nested: bool = False
 
 
 BROAD = {f"c{i}": FILLERS[i % len(FILLERS)] for i in range(330 - len(SHARED) - len(TEXTS))}
@@ -58,7 +58,7 @@ SHAPES = {
     "small": Shape(1000, ("code",), "email", SHARED | TEXTS),
     "narrow": Shape(50_000_000, ("owner", "id"), "owner", SHARED),
     "broad": Shape(1_000_000, ("code",), "email", SHARED | TEXTS | BROAD),
-    "nested": Shape(5_000_000, ("kind", "code"), "email", SHARED | TEXTS | NESTED, True),
+    "nested": Shape(5_000_000, ("kind", "code"), "email", SHARED | TEXTS | NESTED),
 }
 
 
@@ -75,15 +75,30 @@ class Feature:
     file_format: str = ""  # that it writes
     is_large: bool = False  # so it is fetched as Arrow, which the command line cannot do
     spark_query: str = field(default="", kw_only=True)  # where that is not `rows`
+    shapes: tuple[str, ...] = field(default=tuple(SHAPES), kw_only=True)
 
 
 CHANGED = "owner % 50 = 7"
 LAST_OF_EACH = "SELECT *, row_number() OVER (PARTITION BY {group} ORDER BY id DESC) AS place FROM t"
 TOTALS = "SELECT count(*) AS n, sum(amount) AS total"
 FIRST_TENTH = "SELECT * FROM t WHERE id < {tenth}"
+RUNNING = "SELECT sum(amount) OVER (PARTITION BY {group} ORDER BY id) AS amount FROM t"
+LABEL = "upper(replace(concat(CAST({group} AS STRING), '-', kind), '1', 'one'))"
+DOCUMENT = "SELECT id, owner, kind, amount FROM batch WHERE id < 5000000"  # which fits a sheet
+FLAT, FOR_DOCUMENTS = ("small", "narrow", "broad"), ("small", "narrow")
+
+
+def load(kind: str, rows: str = "FROM batch", shapes: tuple[str, ...] = tuple(SHAPES)) -> Feature:
+    statement = f"CREATE TABLE {{t}} AS SELECT * FROM read_files('{{folder}}/batch.{kind}')"
+    return Feature(rows, statement, table="", shapes=shapes)
+
+
 FEATURES = {
     "append": Feature("FROM t UNION ALL FROM batch", "INSERT INTO {t} SELECT * FROM {batch}"),
     "overwrite": Feature("FROM batch", "INSERT OVERWRITE {t} SELECT * FROM {batch}"),
+    "partition": Feature(
+        "FROM batch", "CREATE TABLE {t} PARTITIONED BY (kind) AS SELECT * FROM {batch}", table=""
+    ),
     "upsert": Feature(
         "FROM t ANTI JOIN batch USING ({keys}) UNION ALL FROM batch",
         "MERGE INTO {t} t USING (SELECT * FROM {batch}) s ON {on} "
@@ -95,9 +110,20 @@ FEATURES = {
     ),
     "delete": Feature(f"FROM t WHERE NOT {CHANGED}", f"DELETE FROM {{t}} WHERE {CHANGED}"),
     "optimize": Feature(FIRST_TENTH, "OPTIMIZE {t}", "fragments"),
+    "zorder": Feature(FIRST_TENTH, "OPTIMIZE {t} ZORDER BY (owner, id)", "fragments"),
+    "vacuum": Feature(FIRST_TENTH, "VACUUM {t}", "fragments"),
+    "restore": Feature(
+        "FROM t WHERE id < {tenth} // 2",
+        f"RESTORE TABLE {{t}} TO VERSION AS OF {RESTORED_VERSION}",
+        "fragments",
+    ),
+    "constraint": Feature(
+        FIRST_TENTH, "ALTER TABLE {t} ADD CONSTRAINT paid CHECK (amount >= 0)", "fragments"
+    ),
     "scan": Feature("SELECT * FROM t", is_large=True),
     "filter": Feature(f"{TOTALS} FROM t WHERE kind LIKE '%7' AND amount > 45000"),
-    "point": Feature("SELECT * FROM t WHERE id = {tenth}", is_large=True),
+    "point": Feature("SELECT * FROM t WHERE id = {tenth}"),
+    "functions": Feature(f"{TOTALS} FROM t WHERE {LABEL} LIKE '%7ONE%'"),
     "group": Feature(
         "SELECT {group}, count(*) AS n, sum(amount) AS total FROM t GROUP BY {group} "
         "ORDER BY total DESC, {group} LIMIT 10"
@@ -108,11 +134,11 @@ FEATURES = {
     ),
     "sort": Feature("SELECT id, {group}, amount FROM t ORDER BY {group}, id", is_large=True),
     "dedupe": Feature(f"{TOTALS} FROM ({LAST_OF_EACH}) AS ranked WHERE place = 1"),
+    "window": Feature(f"{TOTALS} FROM ({RUNNING}) AS running"),
     "distinct": Feature("SELECT count(*) AS n FROM (SELECT DISTINCT {group}, kind FROM t) AS d"),
     "changes": Feature(
         f"SELECT id, amount + 1 AS amount FROM ({FIRST_TENTH}) WHERE {CHANGED}",
         table="changed",
-        is_large=True,
         spark_query="SELECT id, amount FROM table_changes('{t}', 1) "
         "WHERE _change_type = 'update_postimage'",
     ),
@@ -120,9 +146,11 @@ FEATURES = {
         f"{TOTALS} FROM t WHERE id < {{half}}",
         spark_query=f"{TOTALS} FROM {{t}} VERSION AS OF {COMMITS // 2 - 1}",
     ),
-    "csv-in": Feature("FROM batch", "CREATE TABLE {t} AS SELECT * FROM read_files('{csv}')", ""),
-    "json-in": Feature("FROM batch", "CREATE TABLE {t} AS SELECT * FROM read_files('{json}')", ""),
-    "csv-out": Feature(FIRST_TENTH, file_format="csv"),
+    "csv-in": load("csv", shapes=FLAT),
+    "json-in": load("json"),
+    "xml-in": load("xml", DOCUMENT, FOR_DOCUMENTS),
+    "xlsx-in": load("xlsx", DOCUMENT, FOR_DOCUMENTS),
+    "csv-out": Feature(FIRST_TENTH, file_format="csv", shapes=FLAT),
     "json-out": Feature(FIRST_TENTH, file_format="json"),
     "parquet-out": Feature(FIRST_TENTH, file_format="parquet"),
 }
@@ -135,8 +163,22 @@ def write_parts(source: Path, table: Path, rows: int, parts: int, **options: obj
         write_deltalake(table, found, mode="append", writer_properties=SNAPPY, **options)  # type: ignore[call-overload]
 
 
-def generate(shape: Shape, rows: int, folder: Path) -> None:
+def write_documents(folder: Path) -> None:
+    query = f"WITH batch AS (FROM '{folder}/batch.parquet') {DOCUMENT}"
+
+    def write_xml(draft: Path) -> None:
+        rows = connect().sql(query)
+        record = "".join(f"<{name}>{{}}</{name}>" for name in rows.columns)
+        lines = (f"<row>{record.format(*row)}</row>\n" for row in rows.fetchall())
+        draft.write_text(f"<rows>\n{''.join(lines)}</rows>\n")
+
+    cached(folder / "batch.xml", write_xml)
+    cached(folder / "batch.xlsx", lambda draft: connect().sql(query).pl().write_excel(draft))
+
+
+def generate(label: str, rows: int, folder: Path) -> None:
     """The tables are written by deltalake. A tenth of the batch's keys are new."""
+    shape = SHAPES[label]
     columns = ", ".join(
         f"{value.format(rows=rows).replace('#', f'hash(hash(range) // {i + 2}, {i})')} AS {name}"
         for i, (name, value) in enumerate(shape.columns.items())
@@ -146,8 +188,10 @@ def generate(shape: Shape, rows: int, folder: Path) -> None:
     changed = "(amount + 5)::DECIMAL(12, 2) AS amount"
     batch = f"SELECT * REPLACE ({changed}) FROM ({picked}) ORDER BY hash(id + 1)"
     save(batch, folder / "batch.parquet")
-    for kind in ("json",) if shape.is_nested else ("csv", "json"):
+    for kind in ("csv", "json") if label in FLAT else ("json",):
         save(f"FROM '{folder}/batch.parquet'", folder / f"batch.{kind}")
+    if label in FOR_DOCUMENTS:
+        write_documents(folder)
 
     def with_changes(table: Path) -> None:
         feed = {"delta.enableChangeDataFeed": "true"}
@@ -179,8 +223,7 @@ class Setting:
         return template.format(
             t=f"delta.`{table}`",
             batch=f"parquet.`{self.batch}`",
-            csv=self.folder / "batch.csv",
-            json=self.folder / "batch.json",
+            folder=self.folder,
             on=self.condition,
             keys=", ".join(self.shape.keys),
             group=self.shape.group,

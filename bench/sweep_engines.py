@@ -4,7 +4,9 @@ An engine is a function that imports it and returns the part that is timed. That
 name and a folder, which holds `table` and gets `out`, and returns a query's rows.
 """
 
+import ctypes
 import subprocess
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,12 +17,20 @@ import pyarrow.json
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 
-from bench.peers import sail_session
-from bench.sweep_cases import CHANGED, COMMITS, FEATURES, SNAPPY, TOTALS, Setting
+from bench.peers import sail_session, spark_session
+from bench.sweep_cases import CHANGED, COMMITS, FEATURES, RESTORED_VERSION, SNAPPY, TOTALS, Setting
 
 Work = Callable[[str, Path], Any]
 WRITER_OPTIONS = {"csv": {"header": "true"}, "json": {}, "parquet": {"compression": "snappy"}}
 TRAVEL_VERSION = COMMITS // 2 - 1
+C_FORMATS = {"csv": 1, "json": 2, "parquet": 3}  # silt_format
+ERROR_BYTES, ARROW_STREAM_BYTES = 128 + 2048, 40
+TYPED_COLUMNS = {"header": True, "inferSchema": True}
+READER_OPTIONS: dict[str, Any] = {
+    "csv": TYPED_COLUMNS,
+    "xlsx": TYPED_COLUMNS,
+    "xml": {"rowTag": "row"},
+}
 
 
 class NotOfferedError(Exception):
@@ -37,10 +47,39 @@ def start_command_line(setting: Setting, silt: Path) -> Work:
         if feature.is_large:
             raise NotOfferedError
         output = ["-o", out_file(name, folder)] if feature.file_format else []
-        command = [str(silt), "sql", *output, setting.spark_sql(feature, f"{folder}/table")]
-        with (folder / "printed.csv").open("w") as printed:
+        command = [str(silt), "sql", "--format", "jsonl", *output]
+        command.append(setting.spark_sql(feature, f"{folder}/table"))
+        with (folder / "printed.jsonl").open("w") as printed:
             subprocess.run(command, check=True, stdout=printed)
-        return f"FROM read_csv('{folder}/printed.csv', header = true, all_varchar = true)"
+        return f"FROM read_json('{folder}/printed.jsonl', sample_size = -1)"
+
+    return work
+
+
+def start_c(setting: Setting, silt: Path) -> Work:
+    """Calls the shared library as a C program would, with no binding between."""
+    library = ctypes.CDLL(str(silt.with_name("libsilt.so")))
+    session, error = ctypes.c_void_p(), ctypes.create_string_buffer(ERROR_BYTES)
+
+    def call(function: str, *arguments: object) -> None:
+        if library[function](*arguments, error):
+            raise RuntimeError(error.value.decode())
+
+    library.silt_keep_own_heap()
+    call("silt_open", None, ctypes.byref(session))
+
+    def work(name: str, folder: Path) -> Any:
+        feature, result = FEATURES[name], ctypes.c_void_p()
+        statement = setting.spark_sql(feature, f"{folder}/table").encode()
+        call("silt_run", session, statement, None if feature.statement else ctypes.byref(result))
+        if feature.statement:
+            return None
+        if feature.file_format:
+            path = out_file(name, folder).encode()
+            return call("silt_result_save", result, C_FORMATS[feature.file_format], path)
+        stream = ctypes.create_string_buffer(ARROW_STREAM_BYTES)
+        call("silt_result_to_arrow", result, stream)
+        return pa.RecordBatchReader._import_from_c(ctypes.addressof(stream)).read_all()
 
     return work
 
@@ -64,21 +103,26 @@ def start_python(setting: Setting, _: Path) -> Work:
     return work
 
 
-def spark_work(setting: Setting, spark: Any) -> Work:
+def spark_work(setting: Setting, spark: Any, lacking: tuple[str, ...] = ()) -> Work:
     def work(name: str, folder: Path) -> Any:
         feature, table = FEATURES[name], f"{folder}/table"
+        if name in lacking:
+            raise NotOfferedError
+        if name == "partition":
+            writer = spark.read.parquet(setting.batch).write.format("delta")
+            return writer.partitionBy("kind").save(table)
         if name in ("append", "overwrite"):
             return spark.read.parquet(setting.batch).write.format("delta").mode(name).save(table)
         if not feature.table:
             kind = name.removesuffix("-in")
-            options = {"header": True, "inferSchema": True} if kind == "csv" else {}
-            rows = spark.read.format(kind).options(**options).load(f"{setting.folder}/batch.{kind}")
+            reader = spark.read.format(kind).options(**READER_OPTIONS.get(kind, {}))
+            rows = reader.load(f"{setting.folder}/batch.{kind}")
             return rows.write.format("delta").save(table)
         rows = spark.sql(setting.spark_sql(feature, table))
         if feature.file_format:
             writer = rows.write.format(feature.file_format).mode("overwrite")
             return writer.options(**WRITER_OPTIONS[feature.file_format]).save(f"{folder}/out")
-        return rows.toArrow()
+        return rows.collect() if feature.statement else rows.toArrow()
 
     spark.sql("SELECT 1").toArrow()
     return work
@@ -91,7 +135,19 @@ def start_pyspark(setting: Setting, _: Path) -> Work:
 
 
 def start_sail(setting: Setting, _: Path) -> Work:
-    return spark_work(setting, sail_session())
+    upkeep = ("optimize", "zorder", "vacuum", "restore", "constraint")
+    return spark_work(setting, sail_session(), (*upkeep, "changes", "xml-in", "xlsx-in"))
+
+
+def start_delta_spark(setting: Setting, _: Path) -> Work:
+    room = {"spark.driver.memory": "10g", "spark.driver.maxResultSize": "0"}
+    spark = spark_session(room)
+    with tempfile.TemporaryDirectory() as table:  # so that the JVM has loaded what Delta needs
+        spark.range(1000).write.format("delta").save(table)
+        spark.sql(
+            f"MERGE INTO delta.`{table}` t USING range(9) s ON t.id = s.id WHEN MATCHED THEN DELETE"
+        )
+    return spark_work(setting, spark, ("xlsx-in",))
 
 
 def change_with_deltalake(setting: Setting, name: str, path: Path) -> None:
@@ -99,6 +155,9 @@ def change_with_deltalake(setting: Setting, name: str, path: Path) -> None:
         case "append" | "overwrite":
             mode: Any = name
             write_deltalake(path, pq.read_table(setting.batch), mode=mode, writer_properties=SNAPPY)
+        case "partition":
+            rows = pq.read_table(setting.batch)
+            write_deltalake(path, rows, partition_by="kind", writer_properties=SNAPPY)
         case "upsert":
             rows = pq.read_table(setting.batch)
             merge = DeltaTable(path).merge(
@@ -112,6 +171,16 @@ def change_with_deltalake(setting: Setting, name: str, path: Path) -> None:
             DeltaTable(path).delete(CHANGED, writer_properties=SNAPPY)
         case "optimize":
             DeltaTable(path).optimize.compact()
+        case "zorder":
+            DeltaTable(path).optimize.z_order(["owner", "id"])
+        case "vacuum":
+            DeltaTable(path).vacuum(dry_run=False, full=True)
+        case "restore":
+            DeltaTable(path).restore(RESTORED_VERSION)
+        case "constraint":
+            DeltaTable(path).alter.add_constraint({"paid": "amount >= 0"})
+        case "xml-in" | "xlsx-in":
+            raise NotOfferedError
         case _:
             kind = name.removesuffix("-in")
             nulls = pyarrow.csv.ConvertOptions(strings_can_be_null=True, null_values=[""])
@@ -155,7 +224,7 @@ def start_duckdb(setting: Setting, _: Path) -> Work:
 
     def work(name: str, folder: Path) -> Any:
         feature = FEATURES[name]
-        if not feature.table:
+        if name in ("csv-in", "json-in"):
             rows = db.sql(f"FROM '{setting.folder}/batch.{name.removesuffix('-in')}'")
             return write_deltalake(
                 folder / "table", rows.to_arrow_reader(), writer_properties=SNAPPY
@@ -173,13 +242,19 @@ def start_duckdb(setting: Setting, _: Path) -> Work:
 
 
 def start_polars(setting: Setting, _: Path) -> Work:
+    import fastexcel  # noqa: F401 (Polars would import it while it is timed)
     import polars as pl
+
+    readers: dict[str, Callable[[str], Any]] = {
+        "csv-in": pl.read_csv,
+        "json-in": pl.read_ndjson,
+        "xlsx-in": pl.read_excel,
+    }
 
     def work(name: str, folder: Path) -> Any:
         feature, table = FEATURES[name], f"{folder}/table"
-        if not feature.table:
-            read = pl.read_csv if name == "csv-in" else pl.read_ndjson
-            frame = read(f"{setting.folder}/batch.{name.removesuffix('-in')}")
+        if name in readers:
+            frame = readers[name](f"{setting.folder}/batch.{name.removesuffix('-in')}")
             return frame.write_delta(table, delta_write_options={"writer_properties": SNAPPY})
         if feature.statement or name == "changes":
             raise NotOfferedError
@@ -198,10 +273,16 @@ def start_polars(setting: Setting, _: Path) -> Work:
     return work
 
 
-INTERFACES = {"command": start_command_line, "python": start_python, "pyspark": start_pyspark}
+INTERFACES = {
+    "command": start_command_line,
+    "c": start_c,
+    "python": start_python,
+    "pyspark": start_pyspark,
+}
 ENGINES = INTERFACES | {
     "deltalake": start_deltalake,
     "duckdb": start_duckdb,
     "polars": start_polars,
     "sail": start_sail,
+    "spark": start_delta_spark,
 }
