@@ -5,6 +5,7 @@
 #include "commands/tasks.h"
 #include "delta/change_feed.h"
 #include "delta/partition.h"
+#include "exec/relay.h"
 #include "expr/evaluate.h"
 #include "expr/make.h"
 #include "table/rewrite.h"
@@ -46,7 +47,7 @@ static Status check_batch(const Load *load, Evaluator *check, const Batch *batch
 
 static StatusCode append_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
     const Load *load = state;
-    if (load->required) {
+    if (load->required && batch->selection.count) {
         TRY(check_batch(load, load->checks[worker], batch, err));
         TRY(edit_record_change(load->required->deletion, worker, split, batch, CHANGE_INSERT, err));
     }
@@ -67,7 +68,7 @@ static Status write_rows(Target *target, Operator *rows, const RowCheck *check, 
 
     WriteOptions options = target_write_options(target);
     TRY(table_writer_create(runtime, target->transaction, &options, &load.writer, err));
-    TRY(operator_drain(rows, append_batch, &load, err));
+    TRY(relay_drain(rows, append_batch, &load, err));
     return table_writer_finish(load.writer, err);
 }
 

@@ -1,7 +1,6 @@
-/* Commits a transaction. The data files are already synced; their folders are synced next, and
- * then the commit file is put under the next version's name, unless another writer has that. The
- * loser of a race checks the winners and tries again at once, while they are still syncing, so no
- * writer starves. */
+/* Commits a transaction. Once the data files and their folders are synced, the commit file is put
+ * under the next version's name, unless another writer has that. The loser of a race checks the
+ * winners and tries again at once, while they are still syncing, so no writer starves. */
 #include <assert.h>
 #include <inttypes.h>
 
@@ -9,17 +8,26 @@
 #include "delta/manifests.h"
 #include "delta/properties.h"
 #include "delta/transaction_state.h"
+#include "store/publish.h"
 
-static Status sync_folder(void *context, size_t task, size_t worker, Error *err) {
+/* The files and folders that are not durable yet. They need no order among themselves. */
+static size_t unsynced_count(const Transaction *transaction) {
+    return MIN(transaction->sent_count, COUNT_OF(transaction->sent)) + transaction->folders.count;
+}
+
+static Status sync_one(void *context, size_t task, size_t worker, Error *err) {
     (void)worker;
-    const Names *folders = context;
-    return store_sync_folder(folders->items[task], err);
+    Transaction *transaction = context;
+    size_t files = unsynced_count(transaction) - transaction->folders.count;
+    if (task >= files)
+        return store_sync_folder(transaction->folders.items[task - files], err);
+    SCOPED(output_close) OutputFile *file = TAKE(transaction->sent[task]);
+    return file ? output_finish(file, err) : STATUS_OK;
 }
 
 Status transaction_sync_files(Transaction *transaction, Error *err) {
-    TRY(transaction_await_outputs(transaction, err));
-    return runtime_run(transaction->log->runtime, transaction->folders.count, sync_folder,
-                       &transaction->folders, err);
+    return runtime_run(transaction->log->runtime, unsynced_count(transaction), sync_one,
+                       transaction, err);
 }
 
 static Status print_commit_info(const Transaction *transaction, const Operation *operation,
@@ -117,7 +125,13 @@ static Status find_last_version(const DeltaLog *log, const Snapshot *base, int64
 /* Leaves `*base` at the version before the commit, and the commit in `text`. */
 static Status publish(Transaction *transaction, const Operation *operation, Snapshot **base,
                       Bytes *text, Error *err) {
+    enum { FEW_SYNCS = 6 }; /* more would keep the commit's version at risk for long */
     DeltaLog *log = transaction->log;
+    Prerequisites syncs = {unsynced_count(transaction), sync_one, transaction};
+    if (syncs.count > FEW_SYNCS || store_is_remote(log->path)) {
+        TRY(transaction_sync_files(transaction, err));
+        syncs.count = 0;
+    }
     while (!transaction->keeps_files) {
         int64_t version = *base ? (*base)->version + 1 : 0;
         int64_t last;
@@ -129,13 +143,14 @@ static Status publish(Transaction *transaction, const Operation *operation, Snap
         }
         LogPath path = log_commit_path(log->path, version);
         TRY(print_commit(transaction, operation, *base, text, err));
-        if (store_put_if_absent(text->budget, path.text, bytes_slice(text),
-                                &transaction->keeps_files, err) != STATUS_OK) {
+        if (store_put_after(log->runtime, syncs, path.text, bytes_slice(text),
+                            &transaction->keeps_files, err) != STATUS_OK) {
             transaction->keeps_files = err->error_class == ERR_COMMIT_OUTCOME_UNKNOWN;
             return STATUS_FAILED;
         }
         if (transaction->keeps_files)
             break;
+        syncs.count = 0;
         /* Until the winner has been read, it may be this commit, sent twice by a proxy. */
         transaction->keeps_files = store_is_remote(log->path);
         if (pass_winners(transaction, version, base, err) != STATUS_OK)
@@ -158,7 +173,6 @@ Status transaction_commit(Transaction *transaction, const Operation *operation, 
         LogPath folder = log_folder_path(log->path);
         TRY(store_make_folder(folder.text, err));
     }
-    TRY(transaction_sync_files(transaction, err));
     TRY(publish(transaction, operation, &base, &text, err));
 
     transaction_follow_commit(transaction, operation, base, bytes_slice(&text));

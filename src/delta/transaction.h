@@ -80,10 +80,8 @@ Status transaction_describe_file(const Transaction *transaction, const WrittenFi
                                  Arena *arena, FileAction **out, Error *err);
 /* A file of the change data feed gets a cdc action. */
 Status transaction_add_file(Transaction *transaction, const WrittenFile *file, Error *err);
-/* Takes a new file that is all written, and ends it. A remote one may still be on its way. */
+/* Takes a new file that is all written, and ends it. The commit waits until it is durable. */
 Status transaction_take_output(Transaction *transaction, OutputFile **file, Error *err);
-/* Waits until they have all arrived, as a commit does. */
-Status transaction_await_outputs(Transaction *transaction, Error *err);
 /* Replaces the deletion vector of a file, which has its action and `row_count` rows. */
 Status transaction_set_vector(Transaction *transaction, const DataFile *file, int64_t row_count,
                               const DeletionVector *vector, Error *err);

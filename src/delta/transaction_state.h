@@ -1,4 +1,5 @@
-/* What a transaction has gathered: transaction.c fills it, and publish.c commits it. */
+/* What a transaction has gathered: transaction.c and transaction_files.c fill it, and publish.c
+ * commits it. */
 #pragma once
 
 #include <pthread.h>
@@ -38,6 +39,9 @@ struct Transaction {
     Arena arena;
 };
 
+/* Adds the file to one of the footprint's sets. Under the lock. */
+Status transaction_remember_file(Transaction *transaction, KeySet *set, Slice path, bool *is_new,
+                                 Error *err);
 /* Counts a new data file's size and partition. Under the lock. */
 Status transaction_note_written(Transaction *transaction, const Value *partition_values,
                                 int64_t size_bytes, Error *err);

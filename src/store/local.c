@@ -122,18 +122,33 @@ static Status outcome_unknown(const char *path, Error *err) {
                      err->message);
 }
 
-Status local_put_if_absent(const char *path, Slice contents, bool *created, Error *err) {
+typedef struct Draft {
+    Prerequisites prerequisites;
+    const char *path;
     char temporary[PATH_MAX];
+    Slice contents;
+} Draft;
+
+static Status prepare(void *context, size_t task, size_t worker, Error *err) {
+    const Draft *draft = context;
+    if (task > 0)
+        return draft->prerequisites.task(draft->prerequisites.context, task - 1, worker, err);
+    int failure = write_synced(draft->temporary, draft->contents);
+    return failure ? error_set_system(err, failure, "write", draft->path) : STATUS_OK;
+}
+
+Status local_put_after(const Runtime *runtime, Prerequisites prerequisites, const char *path,
+                       Slice contents, bool *created, Error *err) {
+    Draft draft = {.prerequisites = prerequisites, .path = path, .contents = contents};
+    const char *temporary = draft.temporary;
     char folder[PATH_MAX];
-    *created = false;
-    if (posix_temporary_name(path, temporary) || posix_parent(path, folder))
+    if (posix_temporary_name(path, draft.temporary) || posix_parent(path, folder))
         return error_set_system(err, ENAMETOOLONG, "write", path);
-    int failure = write_synced(temporary, contents);
-    if (failure) {
+    if (runtime_run(runtime, 1 + prerequisites.count, prepare, &draft, err) != STATUS_OK) {
         unlink(temporary);
-        return error_set_system(err, failure, "write", path);
+        return STATUS_FAILED;
     }
-    failure = publish(temporary, path);
+    int failure = publish(temporary, path);
     if (failure) {
         /* If the temporary name is gone, the rename may have worked after all. */
         bool unpublished = unlink(temporary) == 0;

@@ -1,7 +1,7 @@
 /* The local file system's side of store.h. */
 #pragma once
 
-#include "store/store.h"
+#include "store/publish.h"
 
 Status local_stat(const char *path, EntryInfo *out, Error *err);
 Status local_list(Arena *arena, const char *folder, const char *from, Names *out, Error *err);
@@ -12,7 +12,8 @@ Status local_delete(const char *path, Error *err);
 Status local_delete_checksum(const char *path, Error *err);
 Status local_make_folder(const char *path, Error *err);
 Status local_sync_folder(const char *path, Error *err);
-Status local_put_if_absent(const char *path, Slice contents, bool *created, Error *err);
+Status local_put_after(const Runtime *runtime, Prerequisites prerequisites, const char *path,
+                       Slice contents, bool *created, Error *err);
 Status local_claim_folder(const char *path, bool *claimed, Error *err);
 Status local_remove(const char *path, bool *existed, Error *err);
 void local_remove_if_empty(const char *path);

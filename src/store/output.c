@@ -173,7 +173,13 @@ Status output_rest(OutputFile *file, Error *err) {
 }
 
 Status output_send(OutputFile *file, Error *err) {
-    return file->upload ? upload_send(file->upload, err) : output_finish(file, err);
+    if (file->upload)
+        return upload_send(file->upload, err);
+    if (file->size > GATHER_BYTES)
+        return output_finish(file, err);
+    TRY(flush(file, err));
+    posix_start_writing(file->descriptor);
+    return STATUS_OK;
 }
 
 Status output_finish(OutputFile *file, Error *err) {

@@ -2,6 +2,7 @@
 #include "store/posix.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +24,10 @@ int posix_write_all(int descriptor, const void *data, size_t size, uint64_t offs
         done += written < 0 ? 0 : (size_t)written;
     }
     return 0;
+}
+
+void posix_start_writing(int descriptor) {
+    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 int posix_read_all(int descriptor, void *out, size_t size, uint64_t offset) {

@@ -8,6 +8,10 @@
 /* For SCOPED; a negative descriptor is none. */
 void descriptor_close(int *descriptor);
 
+/* Sends what was written on its way to the disk. Only the fsync that must follow tells of failure.
+ */
+void posix_start_writing(int descriptor);
+
 int posix_write_all(int descriptor, const void *data, size_t size, uint64_t offset);
 /* ENODATA if the file ends first. */
 int posix_read_all(int descriptor, void *out, size_t size, uint64_t offset);

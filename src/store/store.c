@@ -106,10 +106,19 @@ Status store_sync_folder(const char *path, Error *err) {
     return store_is_remote(path) ? STATUS_OK : local_sync_folder(path, err);
 }
 
+Status store_put_after(const Runtime *runtime, Prerequisites prerequisites, const char *path,
+                       Slice contents, bool *created, Error *err) {
+    *created = false;
+    if (!store_is_remote(path))
+        return local_put_after(runtime, prerequisites, path, contents, created, err);
+    TRY(runtime_run(runtime, prerequisites.count, prerequisites.task, prerequisites.context, err));
+    return remote_put_if_absent(runtime->budget, path, contents, created, err);
+}
+
 Status store_put_if_absent(Budget *budget, const char *path, Slice contents, bool *created,
                            Error *err) {
-    return store_is_remote(path) ? remote_put_if_absent(budget, path, contents, created, err)
-                                 : local_put_if_absent(path, contents, created, err);
+    return store_put_after(&(Runtime){.budget = budget}, (Prerequisites){0}, path, contents,
+                           created, err);
 }
 
 Status store_claim_folder(Budget *budget, const char *path, bool *claimed, Error *err) {

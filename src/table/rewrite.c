@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "exec/projection.h"
+#include "exec/relay.h"
 #include "exec/sort_batches.h"
 #include "table/file_columns.h"
 #include "table/scan.h"
@@ -158,7 +159,7 @@ static Status write_reordered(Job *job, TableWriter *writer, Error *err) {
 static Status write_in_order(Job *job, TableWriter *writer, Error *err) {
     Operator *rows;
     TRY(scan_bin(job, job->all_columns, &rows, err));
-    return table_writer_append_in_order(writer, rows, err);
+    return relay_in_order(rows, table_writer_append, writer, err);
 }
 
 /* A file's size shows only after each row group, so smaller ones are cut by rows, as in Delta. */

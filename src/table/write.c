@@ -13,13 +13,13 @@
 #include <stdlib.h>
 
 #include "column/builder.h"
+#include "column/window.h"
 #include "table/write_partition.h"
 #include "table/write_spill.h"
 
 enum {
     WINDOW_ROWS = 64 << 10,
     WINDOW_BYTES = 16 << 20,
-    RELAY_ROWS = 32 << 10, /* half, since two such windows are held at once */
     OWN_GROUP_SHARE = 256, /* the inverse of the part of a window that earns a group */
     /* A row group this long ends with its split, so that its bounds stay narrow. */
     SPLIT_GROUP_ROWS = 64 << 10,
@@ -423,20 +423,6 @@ static Status bound_memory(Worker *worker, Error *err) {
     return runtime_run(set->runtime, worker->slots.count, flush_slot, worker, err);
 }
 
-/* Roughly, from a few of its strings. */
-static size_t estimate_bytes(const Vector *vector) {
-    enum { SAMPLES = 8 };
-    size_t bytes = 0;
-    for (size_t i = 0; i < vector->type->field_count; i++)
-        bytes += estimate_bytes(vector->children[i]);
-    if (vector->shape == VECTOR_CONSTANT || vector->count == 0)
-        return bytes;
-    size_t string_bytes = 0;
-    for (size_t i = 0; vector->type->physical == PHYSICAL_STRING && i < SAMPLES; i++)
-        string_bytes += vector_string(vector, (uint32_t)(i * vector->count / SAMPLES)).size;
-    return bytes + vector->count * (type_width(vector->type) + string_bytes / SAMPLES);
-}
-
 static Status end_split(Worker *worker, Error *err) {
     TRY(encode_window(worker, err));
     if (worker->has_long_group) {
@@ -455,12 +441,6 @@ static Status window_take(Window *window, Batch *batch, size_t split, Error *err
     return STATUS_OK;
 }
 
-static Status window_add(Window *window, Batch *batch, size_t split, Error *err) {
-    for (size_t i = 0; i < batch->column_count; i++)
-        window->held_bytes += estimate_bytes(batch->columns[i]);
-    return window_take(window, batch, split, err);
-}
-
 static bool window_is_full(const Window *window, const TableWriter *writer, size_t factor) {
     size_t share = budget_limit_bytes(window->arena.budget) / 16 / writer->worker_count;
     return window->selected_rows >= WINDOW_ROWS * factor ||
@@ -473,67 +453,19 @@ Status table_writer_append(void *writer, size_t worker, size_t split, Batch *bat
     if (self->has_long_group && split != self->split && split != self->split + 1)
         TRY(end_split(self, err));
     self->split = split;
-    if (batch->selection.count == 0)
-        return STATUS_OK;
-    TRY(window_add(&self->window, batch, split, err));
-    if (table->is_spilling)
-        return spill_window(self, err);
-    if (!window_is_full(&self->window, table,
-                        self->slots.count > MANY_PARTITIONS ? LONG_WINDOW_FACTOR : 1))
-        return STATUS_OK;
+    if (batch->selection.count) {
+        self->window.held_bytes += batch_estimate_bytes(batch);
+        TRY(window_take(&self->window, batch, split, err));
+        if (table->is_spilling)
+            return spill_window(self, err);
+        if (!window_is_full(&self->window, table,
+                            self->slots.count > MANY_PARTITIONS ? LONG_WINDOW_FACTOR : 1))
+            return STATUS_OK;
+    } else if (batch->column_count || table->set.keys || !self->window.batches.count) {
+        return STATUS_OK; /* partitions are better off with long windows than with a relay's */
+    }
     TRY(encode_window(self, err));
     return bound_memory(self, err);
-}
-
-/* ---- Rows that keep their order ---- */
-
-typedef struct Relay {
-    Worker *worker;
-    Puller *puller;
-    Window ahead;
-    bool has_ended;
-} Relay;
-
-static void relay_release(Relay *relay) {
-    window_release(&relay->ahead);
-    puller_destroy(&relay->puller);
-}
-
-static Status read_ahead(Relay *relay, Error *err) {
-    do {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(puller_next(relay->puller, &batch, err));
-        relay->has_ended = batch.selection.count == 0;
-        if (!relay->has_ended)
-            TRY(window_add(&relay->ahead, &batch, 0, err));
-    } while (!relay->has_ended && relay->ahead.selected_rows < RELAY_ROWS &&
-             !window_is_full(&relay->ahead, relay->worker->writer, 1));
-    return STATUS_OK;
-}
-
-static Status encode_or_read(void *context, size_t task, size_t thread, Error *err) {
-    (void)thread;
-    Relay *relay = context;
-    if (task == 1)
-        return read_ahead(relay, err);
-    TRY(encode_window(relay->worker, err));
-    return bound_memory(relay->worker, err);
-}
-
-Status table_writer_append_in_order(TableWriter *writer, Operator *input, Error *err) {
-    Worker *worker = writer->workers;
-    SCOPED(relay_release)
-    Relay relay = {.worker = worker, .ahead = {.arena = {.budget = worker->arena.budget}}};
-    TRY(puller_create(input, &relay.puller, err));
-    TRY(read_ahead(&relay, err));
-    for (;;) {
-        Window emptied = worker->window;
-        worker->window = relay.ahead;
-        relay.ahead = emptied;
-        if (relay.has_ended)
-            return STATUS_OK;
-        TRY(runtime_run(writer->set.runtime, 2, encode_or_read, &relay, err));
-    }
 }
 
 /* ---- Finishing ---- */

@@ -24,11 +24,9 @@ Status table_writer_create(const Runtime *runtime, Transaction *transaction,
                            const WriteOptions *options, TableWriter **out, Error *err);
 void table_writer_destroy(TableWriter **writer);
 
-/* A Sink. The batch has the table's columns, checked against its constraints already. Workers
- * call it at the same time. */
+/* A Sink, also for a relay. The batch has the table's columns, checked against its constraints
+ * already. Workers call it at the same time. */
 Status table_writer_append(void *writer, size_t worker, size_t split, Batch *batch, Error *err);
-/* Instead of that: takes all the rows in their order, encoding some while it reads the next. */
-Status table_writer_append_in_order(TableWriter *writer, Operator *input, Error *err);
 /* Closes the files and adds them to the transaction. No rows make no file. */
 Status table_writer_finish(TableWriter *writer, Error *err);
 

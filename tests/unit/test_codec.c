@@ -5,6 +5,7 @@
 
 #include "formats/codec/codec.h"
 #include "formats/codec/snappy.h"
+#include "formats/codec/snappy_words.h"
 #include "support.h"
 
 /* A block of exactly this size, so that the sanitizer sees a step past its padding. */
@@ -76,6 +77,47 @@ static void snappy_shrinks_numbers_about_as_well_as_the_library(void **state) {
         SCOPED(buffer_release) Buffer *theirs = compressed(f, buffer_slice(data), true);
         assert_in_range(ours->size, 1, theirs->size + theirs->size / 20);
     }
+}
+
+/* Noise in some of a number's bytes, on a slope, with an outlier now and then. */
+static Buffer *random_numbers(Fixture *f, size_t start) {
+    size_t count = 5000 + random_below(f, 70000);
+    Buffer *data = exact_copy(f, NULL, start + count * 8);
+    uint64_t noise = (((uint64_t)1 << random_below(f, 40)) - 1) << 8 * random_below(f, 4);
+    uint64_t base = random_bits(f), slope = random_below(f, 3), rarity = 2U << random_below(f, 16);
+    memset(data->data, 7, start);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mask = random_below(f, rarity) ? noise : UINT64_MAX;
+        memcpy(data->data + start + i * 8,
+               &(uint64_t){(base ^ (random_bits(f) & mask)) + i * slope}, 8);
+    }
+    return data;
+}
+
+static void snappy_by_words_reads_back_and_is_no_larger(void **state) {
+    Fixture *f = *state;
+    size_t by_words = 0, total = 0, searched_total = 0;
+    SnappyWords words = {0};
+    for (int i = 0; i < 150; i++) {
+        size_t start = random_below(f, 100);
+        SCOPED(buffer_release) Buffer *data = random_numbers(f, start);
+        SCOPED(buffer_release) Buffer *searched = compressed(f, buffer_slice(data), false);
+        SCOPED(bytes_release) Bytes block = {.budget = f->budget};
+        SCOPED(bytes_release) Bytes twin = {.budget = f->budget};
+        if (i % 4) /* or else what was learnt from other numbers stays */
+            words = (SnappyWords){0};
+        SnappyWords portable = words;
+        portable.portable = true;
+        OK(snappy_encode_words(&words, buffer_slice(data), start, &block, &f->err));
+        OK(snappy_encode_words(&portable, buffer_slice(data), start, &twin, &f->err));
+        assert_library_reads(f, bytes_slice(&block), buffer_slice(data));
+        assert_true(slice_equals(bytes_slice(&block), bytes_slice(&twin)));
+        by_words += words.pays;
+        total += block.size;
+        searched_total += searched->size;
+    }
+    assert_in_range(by_words, 30, 149);
+    assert_in_range(total, 1, searched_total);
 }
 
 static void snappy_judges_damage_as_the_library_does(void **state) {
@@ -204,6 +246,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(snappy_round_trips_with_the_library),
         TEST(snappy_shrinks_numbers_about_as_well_as_the_library),
+        TEST(snappy_by_words_reads_back_and_is_no_larger),
         TEST(snappy_judges_damage_as_the_library_does),
         TEST(snappy_reads_copies_with_long_offsets),
         TEST(a_splice_reads_as_the_edited_bytes),

@@ -59,6 +59,10 @@ static inline SnappyElement snappy_element(const uint8_t *in) {
     }
 }
 
+/* The two parts of snappy_encode. Elements of several inputs may follow one size. */
+Status snappy_encode_size(size_t size, Bytes *out, Error *err);
+Status snappy_encode_elements(Slice input, Bytes *out, Error *err);
+
 /* The writers below may overwrite up to 32 bytes past the end that they return. */
 
 static inline uint8_t *snappy_put_size(uint8_t *out, uint32_t size) {

@@ -199,19 +199,27 @@ static void stream_start(Stream *stream, const uint8_t *start, size_t size, uint
     stream->out_start = stream->out = out;
     stream->stride = STRIDES[0];
     stream->poor_rounds = 0;
+    if (stream->next >= stream->end)
+        return;
     for (size_t i = 0; i < COUNT_OF(stream->table); i++)
         stream->table[i] = (uint16_t)(uintptr_t)first;
 }
 
-Status snappy_encode(Slice input, Bytes *out, Error *err) {
-    if (input.size > INT32_MAX)
+Status snappy_encode_size(size_t size, Bytes *out, Error *err) {
+    if (size > INT32_MAX)
         return error_set(err, ERR_LIMIT_EXCEEDED, "a block of %zu bytes is too large for snappy",
-                         input.size);
+                         size);
+    TRY(bytes_reserve(out, VARINT_BYTES, err));
+    out->size = (size_t)(snappy_put_size(out->data + out->size, (uint32_t)size) - out->data);
+    return STATUS_OK;
+}
+
+Status snappy_encode_elements(Slice input, Bytes *out, Error *err) {
     const uint8_t *start = (const uint8_t *)input.data;
     int count = input.size < SPLIT_BYTES ? 1 : STREAMS;
     size_t share = (input.size + count - 1) / count, room = share + share / 32 + MEMORY_PADDING;
-    TRY(bytes_reserve(out, VARINT_BYTES + count * room, err));
-    uint8_t *end = snappy_put_size(out->data + out->size, (uint32_t)input.size);
+    TRY(bytes_reserve(out, count * room, err));
+    uint8_t *end = out->data + out->size;
 
     Stream streams[STREAMS];
     for (int i = 0; i < count; i++)
@@ -228,4 +236,9 @@ Status snappy_encode(Slice input, Bytes *out, Error *err) {
     }
     out->size = end - out->data;
     return STATUS_OK;
+}
+
+Status snappy_encode(Slice input, Bytes *out, Error *err) {
+    TRY(snappy_encode_size(input.size, out, err));
+    return snappy_encode_elements(input, out, err);
 }

@@ -74,17 +74,27 @@ Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32
     return STATUS_OK;
 }
 
+Status chunk_compress(EncodedChunk *chunk, CodecState *codecs, const PageHeader *header, Slice body,
+                      size_t level_bytes, Bytes *out, Error *err) {
+    Codec codec =
+        header->type == PAGE_DATA_V2 && !header->is_compressed ? CODEC_NONE : chunk->codec;
+    if (codec == CODEC_SNAPPY && chunk->format.width == sizeof(uint64_t) &&
+        (header->type == PAGE_DICTIONARY || header->encoding == ENCODING_PLAIN))
+        return snappy_encode_words(&chunk->words, body, level_bytes, out, err);
+    return codec_compress(codecs, codec, body, out, err);
+}
+
 Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
-                           uint32_t row_count, const ValueStatistics *statistics, Error *err) {
+                           size_t level_bytes, uint32_t row_count,
+                           const ValueStatistics *statistics, Error *err) {
     TRY(chunk_check_page_size(body.size, err));
     header.uncompressed_bytes = (int32_t)body.size;
     SCOPED(bytes_release) Bytes compressed = {.budget = chunk->data.budget};
-    TRY(codec_compress(codecs, chunk->codec, body, &compressed, err));
+    TRY(chunk_compress(chunk, codecs, &header, body, level_bytes, &compressed, err));
     return chunk_add_page(chunk, header, bytes_slice(&compressed), row_count, statistics, err);
 }
 
 void chunk_seal_page(EncodedChunk *chunk) {
-
     chunk->pages[chunk->page_count - 1].sealed = TAKE(chunk->data.data);
     bytes_release(&chunk->data);
 }

@@ -2,6 +2,7 @@
  * indexes will say of them. */
 #pragma once
 
+#include "formats/codec/snappy_words.h"
 #include "formats/parquet/statistics.h"
 
 typedef struct ChunkPage {
@@ -27,6 +28,7 @@ typedef struct EncodedChunk {
     Encoding dictionary_encoding;
     int32_t page_counts[2][ENCODING_COUNT]; /* of version 1 and version 2 pages */
     ValueStatistics statistics;             /* the pages', merged */
+    SnappyWords words;
 
     /* The maker may set these. Rows where the outermost array or map is NULL, or -1 if unknown. */
     int64_t null_containers;
@@ -46,9 +48,13 @@ Status chunk_check_page_size(size_t size, Error *err);
 Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32_t row_count,
                       const ValueStatistics *statistics, Error *err);
 /* The same from a version 1 or dictionary page that is not compressed yet, whose size is filled in
- * too. MEMORY_PADDING follows it. */
+ * too. MEMORY_PADDING follows it, and its values come after `level_bytes`. */
 Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
-                           uint32_t row_count, const ValueStatistics *statistics, Error *err);
+                           size_t level_bytes, uint32_t row_count,
+                           const ValueStatistics *statistics, Error *err);
+/* Appends to `out` what the codec makes of a page's body. */
+Status chunk_compress(EncodedChunk *chunk, CodecState *codecs, const PageHeader *header, Slice body,
+                      size_t level_bytes, Bytes *out, Error *err);
 
 /* Moves the only page in `data` to a block of its own. Doing so after each page suits chunks that
  * grow side by side for long: they have no spare room, and are never moved. */

@@ -145,13 +145,14 @@ static Status write_page(LeafEncoder *encoder, LeafScratch *scratch, Error *err)
                           &scratch->page, err));
     TRY(rle_encode_levels(encoder->definitions.size ? encoder->definitions.data : NULL,
                           encoder->level_count, leaf->max_definition, &scratch->page, err));
+    size_t level_bytes = scratch->page.size;
     TRY(encode_values(encoder, scratch, &statistics, err));
     PageHeader header = {.type = PAGE_DATA,
                          .encoding =
                              encoder->mode == LEAF_PLAIN ? ENCODING_PLAIN : ENCODING_RLE_DICTIONARY,
                          .value_count = (int32_t)encoder->level_count};
     TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header, bytes_slice(&scratch->page),
-                            encoder->row_count, &statistics, err));
+                            level_bytes, encoder->row_count, &statistics, err));
     chunk_seal_page(&encoder->chunk);
     encoder->row_count = 0;
     encoder->level_count = encoder->value_count = 0;
@@ -182,7 +183,7 @@ static Status end_dictionary(LeafEncoder *encoder, LeafScratch *scratch, Error *
                          .value_count = (int32_t)encoder->dictionary.count};
     TRY(bytes_reserve(&encoder->dictionary.plain, 0, err));
     TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header,
-                            bytes_slice(&encoder->dictionary.plain), 0, NULL, err));
+                            bytes_slice(&encoder->dictionary.plain), 0, 0, NULL, err));
     dictionary_builder_release(&encoder->dictionary);
     encoder->mode = LEAF_PLAIN;
     return STATUS_OK;
@@ -393,13 +394,13 @@ static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start,
     Shredded *step = &scratch->shredded;
     uint32_t rows = MIN(end - *start, encoder->step_rows);
     rows = MIN(rows, encoder->page_row_limit - encoder->row_count);
-    TRY(shred(run->columns[leaf->column], leaf->path, run->rows, *start, *start + rows, step, err));
+    TRY(shred(run->columns[leaf->column], leaf, run->rows, *start, *start + rows, step, err));
     const Vector *source =
         encoder->mode == LEAF_PLAIN ? NULL : translatable(step->leaf, rows_in_all);
-    size_t size =
+    size_t value_bytes =
         source ? step->value_count * sizeof(uint32_t)
                : plain_encoded_size(leaf->format, step->leaf, step->slots, step->value_count);
-    size = MAX(size, step->level_count);
+    size_t size = MAX(value_bytes, step->level_count);
     if (size > STEP_BYTES && rows > 1) {
         encoder->step_rows = MAX((uint32_t)((size_t)rows * (STEP_BYTES * 3 / 4) / size), 1U);
         return STATUS_OK;
@@ -411,8 +412,8 @@ static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start,
         encoder->dictionary.count + step->value_count > DICTIONARY_MAX_ENTRIES)
         return end_dictionary(encoder, scratch, err);
     if (encoder->mode == LEAF_PLAIN)
-        TRY(plain_encode(leaf->format, step->leaf, step->slots, step->value_count, &encoder->values,
-                         err));
+        TRY(plain_encode_sized(leaf->format, step->leaf, step->slots, step->value_count,
+                               value_bytes, &encoder->values, err));
     else
         TRY(add_indices(encoder, source, scratch, err));
     TRY(add_levels(encoder, step, err));

@@ -1,6 +1,7 @@
 /* The bytes of a patched page: from the old page and a list of edits to a page in the new chunk.
  * A snappy page with few edits is spliced, and any other is compressed again. */
 #include "formats/parquet/patcher.h"
+#include "formats/parquet/rle.h"
 
 enum {
     /* A page is spliced if its edits, counted with this overhead each, stay below this share. */
@@ -30,9 +31,17 @@ static Status source_stored(PageSource *source, Slice *out, Error *err) {
     return STATUS_OK;
 }
 
-static Codec page_codec(const Patcher *patcher, const PageHeader *header) {
-    return header->type == PAGE_DATA_V2 && !header->is_compressed ? CODEC_NONE
-                                                                  : patcher->chunk->codec;
+static bool is_snappy(const Patcher *patcher, const PageHeader *header) {
+    return patcher->chunk->codec == CODEC_SNAPPY &&
+           (header->type != PAGE_DATA_V2 || header->is_compressed);
+}
+
+static Status compress_afresh(Patcher *patcher, const PageHeader *header, Slice body, Error *err) {
+    size_t level_bytes = 0;
+    if (header->type == PAGE_DATA && patcher->is_optional)
+        level_bytes = sizeof(uint32_t) + bits_get((const uint8_t *)body.data, 0, 32);
+    return chunk_compress(patcher->chunk, &patcher->codecs, header, body, level_bytes,
+                          &patcher->compressed, err);
 }
 
 static size_t edited_size(const Patcher *patcher, size_t size) {
@@ -102,10 +111,9 @@ static Status try_splice(Patcher *patcher, const PageSource *source, Slice store
 Status edits_compress(Patcher *patcher, PageSource *source, bool is_applied, size_t *size,
                       Error *err) {
     const PageHeader *header = &source->reader.header;
-    Codec codec = page_codec(patcher, header);
     Slice old = source->body.decompressed, stored;
     *size = edited_size(patcher, old.size);
-    if (codec == CODEC_SNAPPY && patcher->account->allowed && old.size &&
+    if (is_snappy(patcher, header) && patcher->account->allowed && old.size &&
         edits_are_sparse(patcher, old.size)) {
         bool is_spliced;
         TRY(source_stored(source, &stored, err));
@@ -119,8 +127,7 @@ Status edits_compress(Patcher *patcher, PageSource *source, bool is_applied, siz
     if (!is_applied)
         TRY(edits_apply(patcher, old, err));
     patcher->account->recompressed_bytes += header->compressed_bytes;
-    return codec_compress(&patcher->codecs, codec, bytes_slice(&patcher->edited),
-                          &patcher->compressed, err);
+    return compress_afresh(patcher, header, bytes_slice(&patcher->edited), err);
 }
 
 Status page_start(Patcher *patcher, const PatchedPage *page, Error *err) {
@@ -160,8 +167,7 @@ Status page_finish(Patcher *patcher, const PatchedPage *page, size_t size, Error
 }
 
 Status page_compress(Patcher *patcher, const PatchedPage *page, Error *err) {
-    TRY(codec_compress(&patcher->codecs, page_codec(patcher, &page->header),
-                       bytes_slice(&patcher->prefix), &patcher->compressed, err));
+    TRY(compress_afresh(patcher, &page->header, bytes_slice(&patcher->prefix), err));
     return page_finish(patcher, page, patcher->prefix.size, err);
 }
 

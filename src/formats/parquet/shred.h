@@ -2,7 +2,7 @@
  * is optional except a map's key, and arrays and maps have three levels. */
 #pragma once
 
-#include "column/bounds.h"
+#include "formats/parquet/stored_schema.h"
 
 /* Starts as `{.budget = budget}`, and keeps its memory from one use to the next. */
 typedef struct Shredded {
@@ -16,6 +16,7 @@ typedef struct Shredded {
     uint32_t null_containers;
 
     /* Private. */
+    uint8_t defined; /* the level of a value */
     Vector *variant_field;
     Budget *budget;
     struct Levels {
@@ -27,7 +28,7 @@ typedef struct Shredded {
 
 void shredded_release(Shredded *shredded);
 
-/* Shreds the selected rows from position `start` to `end`. `path` leads from `column` to the leaf,
- * through the fields of structs, arrays and maps. The result borrows the vector and the rows. */
-Status shred(const Vector *column, FieldPath path, Selection rows, uint32_t start, uint32_t end,
-             Shredded *out, Error *err);
+/* Shreds the selected rows from position `start` to `end`, for one of the column's leaves. The
+ * result borrows the vector and the rows. */
+Status shred(const Vector *column, const StoredLeaf *leaf, Selection rows, uint32_t start,
+             uint32_t end, Shredded *out, Error *err);

@@ -2,6 +2,7 @@
  * values to their PLAIN bytes. */
 #include "formats/parquet/stored_schema.h"
 
+#include "base/cpu.h"
 #include "base/limits.h"
 #include "column/decimal.h"
 #include "column/string_pack.h"
@@ -183,9 +184,20 @@ static void encode_big_endian(const Vector *vector, const uint32_t *slots, size_
         memcpy(out + i * sizeof value, &value, sizeof value);                                      \
     }
 
+VECTORISED static bool are_consecutive(const uint32_t *slots, uint32_t count) {
+    if (count == 0 || slots[count - 1] - slots[0] != count - 1)
+        return false;
+    uint32_t differences = 0;
+    for (uint32_t i = 0; i < count; i++)
+        differences |= slots[i] ^ (slots[0] + i);
+    return !differences;
+}
+
 static void encode_numbers(const void *values, size_t size, const uint32_t *slots, size_t count,
                            uint32_t width, uint8_t *out) {
-    if (width == 1)
+    if (size == width && are_consecutive(slots, (uint32_t)count))
+        memcpy(out, (const uint8_t *)values + slots[0] * size, count * size);
+    else if (width == 1)
         GATHER(uint8_t, uint8_t)
     else if (width == 8)
         GATHER(int64_t, int64_t)
@@ -214,6 +226,11 @@ static Status encode_fixed_binaries(const StringView *views, const uint32_t *slo
 Status plain_encode(ValueFormat format, const Vector *vector, const uint32_t *slots, size_t count,
                     Bytes *out, Error *err) {
     size_t size = plain_encoded_size(format, vector, slots, count);
+    return plain_encode_sized(format, vector, slots, count, size, out, err);
+}
+
+Status plain_encode_sized(ValueFormat format, const Vector *vector, const uint32_t *slots,
+                          size_t count, size_t size, Bytes *out, Error *err) {
     TRY(bytes_reserve(out, size, err));
     uint8_t *next = out->data + out->size;
     const Type *type = vector->type;

@@ -29,3 +29,6 @@ Status plain_encode(ValueFormat format, const Vector *vector, const uint32_t *sl
 /* The bytes that plain_encode appends. */
 size_t plain_encoded_size(ValueFormat format, const Vector *vector, const uint32_t *slots,
                           size_t count);
+/* plain_encode, for a caller that knows that size. */
+Status plain_encode_sized(ValueFormat format, const Vector *vector, const uint32_t *slots,
+                          size_t count, size_t size, Bytes *out, Error *err);

@@ -1,12 +1,15 @@
 /* One file: an encoder fills a row group at a time, and an assembler writes each out. */
 #include "formats/parquet/writer.h"
 
+#include "column/window.h"
 #include "formats/parquet/encoder.h"
 
 /* A row group's size is looked at this often, however many rows come at once. */
 enum { ROWS_PER_APPEND = 16 << 10 };
 
 struct ParquetWriter {
+    Budget *budget;
+    BatchWindow held;
     Encoder *encoder;
     Assembler *assembler;
     RowGroupEncoder *group; /* NULL between row groups */
@@ -16,6 +19,7 @@ Status parquet_writer_create(const Runtime *runtime, OutputFile *output, const T
                              const ParquetOptions *options, ParquetWriter **out, Error *err) {
     SCOPED(parquet_writer_destroy) ParquetWriter *writer = NULL;
     TRY(MEMORY_NEW(runtime->budget, writer, err));
+    writer->budget = runtime->budget;
     TRY(encoder_create(runtime, schema->fields, schema->field_count, options, &writer->encoder,
                        err));
     const StoredSchema *stored = encoder_schema(writer->encoder);
@@ -30,6 +34,7 @@ Status parquet_writer_create(const Runtime *runtime, OutputFile *output, const T
 void parquet_writer_destroy(ParquetWriter **writer) {
     if (!*writer)
         return;
+    batch_window_release(&(*writer)->held);
     row_group_destroy(&(*writer)->group);
     assembler_destroy(&(*writer)->assembler);
     encoder_destroy(&(*writer)->encoder);
@@ -43,14 +48,13 @@ static Status end_row_group(ParquetWriter *writer, Error *err) {
     return assembler_end_row_group(writer->assembler, row_group_rows(group), err);
 }
 
-Status parquet_writer_append(ParquetWriter *writer, Vector *const *columns, Selection rows,
-                             Error *err) {
-    RowRun run = {columns, rows};
-    for (uint32_t done = 0; done < rows.count;) {
+static Status append_runs(ParquetWriter *writer, const RowRun *runs, uint32_t row_count,
+                          uint32_t step, Error *err) {
+    for (uint32_t done = 0; done < row_count;) {
         if (!writer->group)
             TRY(row_group_create(writer->encoder, &writer->group, err));
-        uint32_t count = MIN(rows.count - done, (uint32_t)ROWS_PER_APPEND);
-        GroupAppend append = {writer->group, &run, done, MIN(count, row_group_room(writer->group))};
+        uint32_t count = MIN(row_count - done, step);
+        GroupAppend append = {writer->group, runs, done, MIN(count, row_group_room(writer->group))};
         TRY(encoder_append(writer->encoder, &append, 1, err));
         done += append.row_count;
         if (row_group_room(writer->group) == 0)
@@ -59,7 +63,33 @@ Status parquet_writer_append(ParquetWriter *writer, Vector *const *columns, Sele
     return STATUS_OK;
 }
 
+Status parquet_writer_append(ParquetWriter *writer, Vector *const *columns, Selection rows,
+                             Error *err) {
+    return append_runs(writer, &(RowRun){columns, rows}, rows.count, ROWS_PER_APPEND, err);
+}
+
+static Status append_held(ParquetWriter *writer, Error *err) {
+    SCOPED(batch_window_release) BatchWindow held = writer->held;
+    writer->held = (BatchWindow){0};
+    if (held.count == 0)
+        return STATUS_OK;
+    SCOPED(memory_free) RowRun *runs = NULL;
+    TRY(MEMORY_ARRAY(writer->budget, runs, held.count, err));
+    for (size_t i = 0; i < held.count; i++)
+        runs[i] = (RowRun){held.items[i].columns, held.items[i].selection};
+    return append_runs(writer, runs, (uint32_t)held.selected_rows, 4 * ROWS_PER_APPEND, err);
+}
+
+Status parquet_writer_take(ParquetWriter *writer, Batch *batch, Error *err) {
+    if (batch->selection.count == 0)
+        return append_held(writer, err);
+    TRY(batch_window_add(writer->budget, &writer->held, batch, err));
+    return batch_window_is_full(writer->budget, &writer->held) ? append_held(writer, err)
+                                                               : STATUS_OK;
+}
+
 Status parquet_writer_finish(ParquetWriter *writer, Arena *arena, ParquetSummary *out, Error *err) {
+    TRY(append_held(writer, err));
     if (writer->group)
         TRY(end_row_group(writer, err));
     return assembler_finish(writer->assembler, arena, out, err);

@@ -34,4 +34,7 @@ void parquet_writer_destroy(ParquetWriter **writer);
 /* One vector for each field of the schema. */
 Status parquet_writer_append(ParquetWriter *writer, Vector *const *columns, Selection rows,
                              Error *err);
+/* The same for many rows, which it holds until it has a window of them, or until the batch is
+ * empty. It moves the batch away. Use either this or parquet_writer_append. */
+Status parquet_writer_take(ParquetWriter *writer, Batch *batch, Error *err);
 Status parquet_writer_finish(ParquetWriter *writer, Arena *arena, ParquetSummary *out, Error *err);

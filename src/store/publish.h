@@ -1,0 +1,15 @@
+/* Publishing a file that must not appear before other work is durable. */
+#pragma once
+
+#include "store/store.h"
+
+typedef struct Prerequisites {
+    size_t count;
+    TaskFunction task;
+    void *context;
+} Prerequisites;
+
+/* store_put_if_absent, once the tasks have all succeeded. They may run in any order, and on a local
+ * disk they run beside the writing of the file under its hidden name. */
+Status store_put_after(const Runtime *runtime, Prerequisites prerequisites, const char *path,
+                       Slice contents, bool *created, Error *err);
