@@ -14,6 +14,7 @@ typedef struct Relay {
     Cursor *cursor;
     BatchWindow ready, ahead;
     bool reads_ahead, has_ended;
+    atomic_bool is_reading; /* in this round */
 } Relay;
 
 static void relay_release(Relay *relay) {
@@ -47,13 +48,18 @@ static Status give_window(const Relay *relay, BatchWindow *window, Error *err) {
     return STATUS_OK;
 }
 
-static Status give_or_read(void *context, size_t task, size_t thread, Error *err) {
-    (void)thread;
-    Relay *relay = context;
-    if (task == 1)
-        return read_window(relay, err);
+static Status give_ready(Relay *relay, Error *err) {
     TRY(give_window(relay, &relay->ready, err));
     return relay->sink(relay->state, relay->worker, relay->split, &(Batch){0}, err);
+}
+
+/* Only the caller's thread gives, whichever task it gets. */
+static Status give_or_read(void *context, size_t task, size_t thread, Error *err) {
+    (void)task;
+    Relay *relay = context;
+    if (thread == 0 && relay->ready.count)
+        return give_ready(relay, err);
+    return atomic_exchange(&relay->is_reading, true) ? STATUS_OK : read_window(relay, err);
 }
 
 static Status run(Relay *relay, Error *err) {
@@ -61,7 +67,10 @@ static Status run(Relay *relay, Error *err) {
     while (!relay->has_ended) {
         relay->ready = relay->ahead;
         relay->ahead = (BatchWindow){0};
+        relay->is_reading = false;
         TRY(runtime_run(relay->input->runtime, 2, give_or_read, relay, err));
+        if (relay->ready.count)
+            TRY(give_ready(relay, err));
     }
     return give_window(relay, &relay->ahead, err);
 }

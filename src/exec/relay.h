@@ -5,7 +5,7 @@
 
 #include "exec/operator.h"
 
-/* Gives the sink all the rows in their order, as split 0 of worker 0. */
+/* Gives the sink all the rows in their order, as split 0 of worker 0, on the calling thread. */
 Status relay_in_order(Operator *input, Sink sink, void *state, Error *err);
 /* operator_drain, with a relay wherever a phase has fewer splits than there are threads. */
 Status relay_drain(Operator *input, Sink sink, void *state, Error *err);

@@ -1,9 +1,18 @@
-/* Open addressing, at most a quarter full so that a probe seldom needs a second step. */
+/* Open addressing, at most a quarter full so that a probe seldom needs a second step. Numbers from
+ * a short range are their own places instead, in a table that is smaller and needs no comparing. */
 #include "formats/parquet/dictionary_builder.h"
 
+#include "base/cpu.h"
 #include "column/compare.h"
 
-enum { SLOTS_PER_ENTRY = 4, FIRST_CAPACITY = 16, CACHE_LINE_BYTES = 64 };
+enum {
+    SLOTS_PER_ENTRY = 4,
+    FIRST_CAPACITY = 16,
+    CACHE_LINE_BYTES = 64,
+    BLOCK = 256,
+    WIDEST_RANGE = 1 << 16,
+    RANGE_PER_VALUE = 32, /* in a span, so that its memory follows the rows */
+};
 
 /* `width` is the dictionary's, and is a constant in the loops for the common widths. */
 static ALWAYS_INLINE size_t value_size(const uint8_t *value, uint32_t width) {
@@ -68,7 +77,9 @@ static ALWAYS_INLINE bool values_equal(const uint8_t *entry, const uint8_t *valu
 static Status grow(DictionaryBuilder *dictionary, Error *err) {
     Budget *budget = dictionary->plain.budget;
     uint32_t capacity =
-        MAX(dictionary->capacity * (dictionary->capacity < 1024 ? 4 : 2), (uint32_t)FIRST_CAPACITY);
+        MAX(dictionary->capacity * (dictionary->capacity < 4096 ? 4 : 2), (uint32_t)FIRST_CAPACITY);
+    while (capacity <= dictionary->count)
+        capacity *= 2;
     size_t slot_count = (size_t)capacity * SLOTS_PER_ENTRY;
     if (!dictionary->width)
         TRY(memory_resize(budget, capacity, sizeof(uint32_t), &dictionary->offsets, err));
@@ -112,7 +123,6 @@ static ALWAYS_INLINE Status insert_one(DictionaryBuilder *dictionary, uint32_t w
 static ALWAYS_INLINE Status insert_words(DictionaryBuilder *dictionary, uint32_t width,
                                          const uint8_t *values, size_t count, uint32_t *indices,
                                          Error *err) {
-    enum { BLOCK = 256 };
     uint8_t missed[BLOCK] = {0}; /* positions in the block */
     TRY(bytes_reserve(&dictionary->plain, 0, err));
     for (size_t start = 0; start < count; start += BLOCK) {
@@ -148,6 +158,104 @@ static ALWAYS_INLINE Status insert_each(DictionaryBuilder *dictionary, uint32_t 
     return STATUS_OK;
 }
 
+/* ---- Numbers from a short range ---- */
+
+static ALWAYS_INLINE int64_t integer_at(const uint8_t *values, uint32_t width, size_t position) {
+    int32_t narrow;
+    int64_t wide;
+    memcpy(width == sizeof wide ? (void *)&wide : &narrow, values + position * width, width);
+    return width == sizeof wide ? wide : narrow;
+}
+
+#define WIDEN_RANGE(T)                                                                             \
+    {                                                                                              \
+        T least = (T)dictionary->least, greatest = (T)dictionary->greatest;                        \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            T value = (T)integer_at(values, sizeof value, i);                                      \
+            least = MIN(least, value);                                                             \
+            greatest = MAX(greatest, value);                                                       \
+        }                                                                                          \
+        dictionary->least = least;                                                                 \
+        dictionary->greatest = greatest;                                                           \
+    }
+
+VECTORISED static void widen_range(DictionaryBuilder *dictionary, const uint8_t *values,
+                                   size_t count) {
+    if (dictionary->count == 0)
+        dictionary->least = dictionary->greatest = integer_at(values, dictionary->width, 0);
+    if (dictionary->width == sizeof(int32_t))
+        WIDEN_RANGE(int32_t)
+    else
+        WIDEN_RANGE(int64_t)
+}
+
+/* Leaves a span that covers the values too, or none. Each is half as long again as it must be, so
+ * that there are few of them. */
+static Status choose_span(DictionaryBuilder *dictionary, const uint8_t *values, size_t count,
+                          Error *err) {
+    widen_range(dictionary, values, count);
+    uint64_t least = (uint64_t)dictionary->least, greatest = (uint64_t)dictionary->greatest;
+    uint64_t range = greatest - least;
+    dictionary->is_wide = range >= WIDEST_RANGE;
+    if (!dictionary->is_wide && least - dictionary->span_start < dictionary->span_size &&
+        greatest - dictionary->span_start < dictionary->span_size)
+        return STATUS_OK;
+    if (dictionary->is_wide || range > (dictionary->count + count) * RANGE_PER_VALUE) {
+        dictionary->span_size = 0;
+        return STATUS_OK;
+    }
+    uint32_t margin = (uint32_t)range / 4 + FIRST_CAPACITY, size = (uint32_t)range + 2 * margin;
+    uint16_t *slots = NULL;
+    TRY(MEMORY_ZEROED(dictionary->plain.budget, slots, size, err));
+    memory_free(&dictionary->slots);
+    dictionary->slots = slots;
+    dictionary->capacity = 0;
+    dictionary->span_start = least - margin;
+    dictionary->span_size = size;
+    for (uint32_t index = 0; index < dictionary->count; index++)
+        slots[(uint64_t)integer_at(dictionary->plain.data, dictionary->width, index) -
+              dictionary->span_start] = (uint16_t)(index + 1);
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE Status insert_in_span(DictionaryBuilder *dictionary, uint32_t width,
+                                           const uint8_t *values, size_t count, uint32_t *indices,
+                                           Error *err) {
+    uint16_t *slots = dictionary->slots;
+    uint64_t span_start = dictionary->span_start;
+    uint8_t missed[BLOCK] = {0}; /* positions in the block */
+    for (size_t start = 0; start < count; start += BLOCK) {
+        size_t end = MIN(start + BLOCK, count), missed_count = 0;
+#pragma GCC unroll 4
+        for (size_t i = start; i < end; i++) {
+            indices[i] = slots[(uint64_t)integer_at(values, width, i) - span_start] - 1U;
+            missed[missed_count] = (uint8_t)(i - start);
+            missed_count += indices[i] >> 31;
+        }
+        TRY(bytes_reserve(&dictionary->plain, missed_count * width, err));
+        uint8_t *entries = dictionary->plain.data;
+        uint32_t entry_count = dictionary->count;
+        for (size_t each = 0; each < missed_count; each++) {
+            size_t i = start + missed[each];
+            uint16_t *slot = &slots[(uint64_t)integer_at(values, width, i) - span_start];
+            uint32_t is_new = *slot == 0;
+            memcpy(entries + (size_t)entry_count * width, values + i * width, width);
+            entry_count += is_new;
+            *slot |= (uint16_t)(entry_count & -is_new);
+            indices[i] = *slot - 1U;
+        }
+        dictionary->count = entry_count;
+        dictionary->plain.size = (size_t)entry_count * width;
+    }
+    return STATUS_OK;
+}
+
+/* ---- Any values ---- */
+
+static size_t slot_count_of(const DictionaryBuilder *dictionary) {
+    return (size_t)dictionary->capacity * SLOTS_PER_ENTRY + dictionary->span_size;
+}
+
 static void prefetch(const void *data, size_t size) {
     for (size_t offset = 0; offset < size; offset += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)data + offset, 0, 2);
@@ -156,8 +264,9 @@ static void prefetch(const void *data, size_t size) {
 void dictionary_builder_warm(const DictionaryBuilder *dictionary, size_t count) {
     if (dictionary_builder_size_bytes(dictionary) > count * 4 * CACHE_LINE_BYTES)
         return;
-    prefetch(dictionary->slots,
-             (size_t)dictionary->capacity * SLOTS_PER_ENTRY * sizeof *dictionary->slots);
+    prefetch(dictionary->slots, slot_count_of(dictionary) * sizeof *dictionary->slots);
+    if (dictionary->span_size)
+        return;
     prefetch(dictionary->offsets,
              dictionary->width ? 0 : dictionary->count * sizeof *dictionary->offsets);
     prefetch(dictionary->plain.data, dictionary->plain.size);
@@ -165,6 +274,13 @@ void dictionary_builder_warm(const DictionaryBuilder *dictionary, size_t count) 
 
 Status dictionary_builder_insert(DictionaryBuilder *dictionary, const uint8_t *plain, size_t count,
                                  uint32_t *indices, Error *err) {
+    if (count == 0)
+        return STATUS_OK;
+    if ((dictionary->width == 4 || dictionary->width == 8) && !dictionary->is_wide)
+        TRY(choose_span(dictionary, plain, count, err));
+    if (dictionary->span_size)
+        return dictionary->width == 4 ? insert_in_span(dictionary, 4, plain, count, indices, err)
+                                      : insert_in_span(dictionary, 8, plain, count, indices, err);
     if (!dictionary->capacity)
         TRY(grow(dictionary, err));
     if (dictionary->width == 4)
@@ -190,7 +306,10 @@ Status dictionary_builder_expand(const DictionaryBuilder *dictionary, const uint
     for (size_t i = 0; i < count; i++) {
         const uint8_t *entry = entry_at(dictionary, dictionary->width, indices[i]);
         size_t size = value_size(entry, dictionary->width);
-        memcpy(out->data + out->size, entry, size);
+        if (size <= SHORT_BYTES)
+            memcpy(out->data + out->size, entry, SHORT_BYTES);
+        else
+            memcpy(out->data + out->size, entry, size);
         out->size += size;
     }
     return STATUS_OK;
@@ -200,11 +319,10 @@ void dictionary_builder_release(DictionaryBuilder *dictionary) {
     bytes_release(&dictionary->plain);
     memory_free(&dictionary->offsets);
     memory_free(&dictionary->slots);
-    dictionary->count = dictionary->capacity = 0;
+    dictionary->count = dictionary->capacity = dictionary->span_size = 0;
 }
 
 size_t dictionary_builder_size_bytes(const DictionaryBuilder *dictionary) {
-    size_t entry_bytes = SLOTS_PER_ENTRY * sizeof *dictionary->slots +
-                         (dictionary->width ? 0 : sizeof *dictionary->offsets);
-    return dictionary->plain.capacity + dictionary->capacity * entry_bytes;
+    return dictionary->plain.capacity + slot_count_of(dictionary) * sizeof *dictionary->slots +
+           (dictionary->width ? 0 : dictionary->capacity * sizeof *dictionary->offsets);
 }

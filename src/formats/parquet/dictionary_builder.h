@@ -14,6 +14,12 @@ typedef struct DictionaryBuilder {
     uint32_t *offsets; /* of byte arrays in `plain` */
     uint16_t *slots;   /* an entry's number plus one, or zero */
     uint32_t capacity; /* the entries that `slots` and `offsets` have room for */
+
+    /* Numbers that lie close together are not hashed: `slots` then has one for each in a span. */
+    int64_t least, greatest; /* of the values so far, as integers, until they lie too far apart */
+    bool is_wide;
+    uint64_t span_start;
+    uint32_t span_size; /* 0 while hashing */
 } DictionaryBuilder;
 
 void dictionary_builder_release(DictionaryBuilder *dictionary);

@@ -134,22 +134,35 @@ static inline Slice bytes_at(const void *bytes, size_t size) {
     return (Slice){bytes, size};
 }
 
-/* A NaN fails both comparisons, so it is left out. */
+/* A NaN fails both comparisons, so it is left out. Lanes let floats be compared side by side. */
 #define DEFINE_ADD_NUMBERS(name, T, lowest, highest)                                               \
+    static ALWAYS_INLINE void widen_##name(const uint8_t *plain, size_t i, const uint8_t *used,    \
+                                           T *min, T *max, T *nans) { /* NOLINT */                 \
+        T value = LOAD(T, plain + i * sizeof value);                                               \
+        bool counts = !used || used[i];                                                            \
+        T low = counts ? value : (highest), high = counts ? value : (lowest);                      \
+        *min = low < *min ? low : *min;                                                            \
+        *max = high > *max ? high : *max;                                                          \
+        *nans = isnan((double)low) ? 1 : *nans;                                                    \
+    }                                                                                              \
     VECTORISED static void add_##name(ValueStatistics *statistics, ValueFormat format,             \
                                       const uint8_t *plain, size_t count, const uint8_t *used) {   \
-        T min = highest;                                                                           \
-        T max = lowest;                                                                            \
-        bool has_nan = false;                                                                      \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            T value = LOAD(T, plain + i * sizeof value);                                           \
-            if (used && !used[i])                                                                  \
-                continue;                                                                          \
-            min = value < min ? value : min;                                                       \
-            max = value > max ? value : max;                                                       \
-            has_nan |= isnan((double)value);                                                       \
+        enum { LANES = 32 };                                                                       \
+        T mins[LANES], maxes[LANES], nans[LANES] = {0};                                            \
+        size_t done = 0;                                                                           \
+        for (size_t lane = 0; lane < LANES; lane++)                                                \
+            mins[lane] = (highest), maxes[lane] = (lowest);                                        \
+        for (; done + LANES <= count; done += LANES)                                               \
+            for (size_t lane = 0; lane < LANES; lane++)                                            \
+                widen_##name(plain, done + lane, used, &mins[lane], &maxes[lane], &nans[lane]);    \
+        for (; done < count; done++)                                                               \
+            widen_##name(plain, done, used, mins, maxes, nans);                                    \
+        T min = (highest), max = (lowest);                                                         \
+        for (size_t lane = 0; lane < LANES; lane++) {                                              \
+            min = MIN(min, mins[lane]);                                                            \
+            max = MAX(max, maxes[lane]);                                                           \
+            statistics->has_nan |= nans[lane] != 0;                                                \
         }                                                                                          \
-        statistics->has_nan |= has_nan;                                                            \
         if (min <= max)                                                                            \
             add_extremes(statistics, format, bytes_at(&min, sizeof min),                           \
                          bytes_at(&max, sizeof max), true);                                        \
