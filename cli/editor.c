@@ -77,10 +77,6 @@ void editor_remember(const char *entry) {
 
 /* ---- Completion ---- */
 
-static bool continues_character(char byte) {
-    return (byte & 0xC0) == 0x80;
-}
-
 static size_t common_start(Words words) {
     const char *first = words.items[0];
     size_t size = strlen(first);

@@ -38,10 +38,6 @@ void place_forget(silt_error *error) {
         *place.mention = '\0';
 }
 
-static bool continues_character(char byte) {
-    return (byte & 0xC0) == 0x80;
-}
-
 /* It stops at the line's end. */
 static const char *skip_characters(const char *at, size_t count) {
     for (; count && *at && *at != '\n'; count--) {

@@ -115,7 +115,8 @@ const char *text_quote(const char *text, char quote, const char *special, const 
 static unsigned wide_control(const unsigned char *bytes, size_t size) {
     if (size >= 2 && bytes[0] == 0xC2 && bytes[1] >= 0x80 && bytes[1] < 0xA0)
         return bytes[1];
-    if (size < 3 || bytes[0] != 0xE2 || (bytes[1] & 0xC0) != 0x80 || (bytes[2] & 0xC0) != 0x80)
+    if (size < 3 || bytes[0] != 0xE2 || !continues_character((char)bytes[1]) ||
+        !continues_character((char)bytes[2]))
         return 0;
     unsigned character = 0x2000U | (bytes[1] & 0x3FU) << 6 | (bytes[2] & 0x3FU);
     bool reorders = (character >= 0x2028 && character <= 0x202E) ||

@@ -40,3 +40,7 @@ const char *text_quote(const char *text, char quote, const char *special, const 
 
 /* Whatever could steer a terminal or reorder a line becomes an escape. Line feeds and tabs stay. */
 void print_escaped(FILE *out, const char *text, size_t size);
+
+static inline bool continues_character(char byte) {
+    return (byte & 0xC0) == 0x80;
+}

@@ -20,20 +20,6 @@ string(APPEND PRIVATE_LIBRARIES " -lsimdjson -lcctz -lroaring -lstdc++ -lm")
 configure_file(packaging/silt.pc.in silt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/silt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# The program prints these from its own table of commands.
-function(install_printed file folder)
-  list(JOIN ARGN " " words)
-  install(CODE "
-    set(printed \"${PROJECT_BINARY_DIR}/printed-${file}\")
-    execute_process(COMMAND \"$<TARGET_FILE:silt>\" ${words} OUTPUT_FILE \"\${printed}\"
-      COMMAND_ERROR_IS_FATAL ANY)")
-  install(FILES ${PROJECT_BINARY_DIR}/printed-${file} DESTINATION ${folder} RENAME ${file})
-endfunction()
-install_printed(silt.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
-install_printed(silt ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completions bash)
-install_printed(_silt ${CMAKE_INSTALL_DATADIR}/zsh/site-functions completions zsh)
-install_printed(silt.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completions fish)
-
 # The program prints these itself, from its tables of commands and options.
 function(install_printed name folder)
   set(file ${PROJECT_BINARY_DIR}/printed/${name})

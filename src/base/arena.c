@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { ALIGNMENT = 16, FIRST_BLOCK_BYTES = 4096, LARGEST_BLOCK_BYTES = 1 << 20 };
 
@@ -157,4 +158,29 @@ Status properties_set_number(Arena *arena, Properties *properties, const char *k
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, value);
     return properties_set(arena, properties, key, text, err);
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(((const Property *)a)->key, ((const Property *)b)->key);
+}
+
+void properties_sort(Properties *properties) {
+    if (properties->count)
+        qsort(properties->items, properties->count, sizeof *properties->items, compare_keys);
+}
+
+bool names_contain(Names names, const char *name) {
+    FOR_EACH (other, names)
+        if (strcmp(*other, name) == 0)
+            return true;
+    return false;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void names_sort(Names *names) {
+    if (names->count)
+        qsort(names->items, names->count, sizeof *names->items, compare_names);
 }

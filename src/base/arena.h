@@ -68,5 +68,10 @@ Status properties_set(Arena *arena, Properties *properties, const char *key, con
                       Error *err);
 Status properties_set_number(Arena *arena, Properties *properties, const char *key, int64_t value,
                              Error *err);
+void properties_sort(Properties *properties);
 
 typedef LIST(const char *) Names;
+
+/* These compare bytes, so letter case counts. */
+bool names_contain(Names names, const char *name);
+void names_sort(Names *names);

@@ -49,6 +49,11 @@ static inline StatusCode status_failed(void) {
 /* Puts "CONTEXT: " before the message of an error that is already set. */
 #define error_prefix(...) (error_format_prefix(__VA_ARGS__), status_failed())
 
+/* Whether a failure comes from what was read or computed, not from the machine. */
+static inline bool error_is_from_data(const Error *err) {
+    return err->error_class != ERR_OUT_OF_MEMORY && err->error_class != ERR_CANCELLED;
+}
+
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         if (__builtin_expect((call) != STATUS_OK, 0))                                              \

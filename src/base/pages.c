@@ -7,30 +7,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/macros.h"
+#include "base/system.h"
 
 enum { SMALL_PAGES_MICROS = 500, MOST_LOSS_MICROS = 8000, FORGIVEN_MICROS = 50 };
 
 /* Threads may overwrite each other's updates, which only delays the choice. */
 static _Atomic int64_t loss_micros;
 
-static int64_t thread_micros(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
 /* Advice that the kernel does not take changes nothing but speed. */
 static void fetch(char *page) {
     bool is_huge = loss_micros < MOST_LOSS_MICROS;
-    int64_t start = thread_micros();
+    int64_t start = system_thread_micros();
     if (is_huge)
         madvise(page, HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     madvise(page, HUGE_PAGE_BYTES, MADV_POPULATE_WRITE);
-    int64_t change = is_huge ? thread_micros() - start - SMALL_PAGES_MICROS : -FORGIVEN_MICROS;
+    int64_t change =
+        is_huge ? system_thread_micros() - start - SMALL_PAGES_MICROS : -FORGIVEN_MICROS;
     int64_t loss = loss_micros + change;
     loss_micros = MAX(0, MIN(loss, 2 * MOST_LOSS_MICROS));
 }

@@ -47,3 +47,28 @@ static inline bool slice_ends_with(Slice slice, Slice suffix) {
 static inline bool slice_is_word(Slice slice, const char *word) {
     return strlen(word) == slice.size && strncasecmp(slice.data, word, slice.size) == 0;
 }
+
+/* Ignores ASCII case. */
+static inline bool has_prefix(const char *text, const char *prefix) {
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Moves past `prefix`, if it comes next. */
+static inline bool slice_take(Slice *rest, Slice prefix) {
+    bool found = slice_starts_with(*rest, prefix);
+    *rest = slice_from(*rest, found ? prefix.size : 0);
+    return found;
+}
+
+static inline bool utf8_continues(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+/* The longest start of `text`, of at most `size` bytes, that ends between two characters. */
+static inline Slice slice_cut(Slice text, size_t size) {
+    if (size >= text.size)
+        return text;
+    while (size && utf8_continues(text.data[size]))
+        size--;
+    return (Slice){text.data, size};
+}

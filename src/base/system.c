@@ -98,6 +98,10 @@ int64_t system_time_micros(void) {
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t system_thread_micros(void) {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int64_t system_clock_micros(void) {
     return read_clock(CLOCK_MONOTONIC);
 }

@@ -124,6 +124,9 @@ const char *type_unit_name(IntervalUnit unit);
 static inline bool type_is_integer(const Type *type) {
     return type->kind >= TYPE_BYTE && type->kind <= TYPE_LONG;
 }
+static inline bool type_is_timestamp(const Type *type) {
+    return type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ;
+}
 static inline bool type_is_float(const Type *type) {
     return type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE;
 }

@@ -1,8 +1,6 @@
 /* What the catalog's commands share. */
 #include "commands/catalog_commands.h"
 
-#include <stdlib.h>
-
 #include "delta/clustering.h"
 
 typedef struct EditCall {
@@ -25,34 +23,18 @@ Status edit_name(Command *command, const char *name, NameEditor editor, const vo
                           err);
 }
 
-static bool is_among(const char *key, Names keys) {
-    FOR_EACH (other, keys)
-        if (strcmp(*other, key) == 0)
-            return true;
-    return false;
-}
-
 Status edit_properties(NameEdit *edit, Error *err) {
     Arena *arena = edit->change->log.arena;
     const AstCatalog *ast = &edit->ast->catalog;
     Properties kept = {0};
     FOR_EACH (property, edit->entry.properties)
-        if (!is_among(property->key, ast->removed_keys))
+        if (!names_contain(ast->removed_keys, property->key))
             TRY(LIST_PUSH(arena, kept, *property, err));
     FOR_EACH (property, ast->properties)
         TRY(properties_set(arena, &kept, property->key, property->value, err));
     properties_sort(&kept);
     edit->entry.properties = kept;
     return change_put(edit->change, &edit->entry, err);
-}
-
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(((const Property *)a)->key, ((const Property *)b)->key);
-}
-
-void properties_sort(Properties *properties) {
-    if (properties->count)
-        qsort(properties->items, properties->count, sizeof *properties->items, compare_keys);
 }
 
 static Status table_properties(Statement *statement, Snapshot *snapshot, Properties *out,

@@ -68,4 +68,3 @@ Status relation_open(Statement *statement, const AstName *name, Relation *out, E
 Status table_full_name(Arena *arena, const Table *table, const char **out, Error *err);
 /* As Spark shows one: "file:/path". */
 Status location_uri(Arena *arena, const char *location, const char **out, Error *err);
-void properties_sort(Properties *properties);

@@ -131,7 +131,7 @@ static bool drops_digits(const Type *own, const Type *table) {
     if (own->kind == TYPE_DECIMAL)
         return is_fixed && own->scale > (table->kind == TYPE_DECIMAL ? table->scale : 0);
     if (table->kind == TYPE_DATE)
-        return own->kind == TYPE_TIMESTAMP || own->kind == TYPE_TIMESTAMP_NTZ;
+        return type_is_timestamp(own);
     return is_fixed && type_is_float(own);
 }
 

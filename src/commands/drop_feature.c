@@ -120,7 +120,7 @@ static Status lower_definition(Target *target, const Removal *removal, bool prot
     Protocol protocol;
     metadata.configuration = (Properties){0};
     FOR_EACH (property, snapshot_metadata(snapshot)->configuration)
-        if (!prefix || strncasecmp(property->key, prefix, strlen(prefix)) != 0)
+        if (!prefix || !has_prefix(property->key, prefix))
             TRY(LIST_PUSH(arena, metadata.configuration, *property, err));
     if (protects)
         TRY(properties_set_number(arena, &metadata.configuration,

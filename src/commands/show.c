@@ -1,5 +1,4 @@
 /* The SHOW statements that list what the catalog or a table has, in Spark's columns. */
-#include <stdlib.h>
 
 #include "base/name.h"
 #include "commands/catalog_commands.h"
@@ -50,18 +49,13 @@ static Status report_match(Command *command, Report *report, const char *databas
                         err);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static Status temporary_names(Statement *statement, Names *out, Error *err) {
     for (const View *view = statement->session->views; view; view = view->next) {
         const char *name;
         TRY(name_lower(&statement->arena, view->name, &name, err));
         TRY(LIST_PUSH(&statement->arena, *out, name, err));
     }
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, compare_names);
+    names_sort(out);
     return STATUS_OK;
 }
 

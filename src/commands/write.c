@@ -50,7 +50,7 @@ static Status gather_properties(const Saving *saving, AstCreateTable *out, Error
         return STATUS_OK;
     }
     FOR_EACH (option, saving->ast->options)
-        if (strncasecmp(option->key, "delta.", strlen("delta.")) == 0)
+        if (has_prefix(option->key, "delta."))
             TRY(LIST_PUSH(saving->arena, out->properties, *option, err));
     FOR_EACH (property, saving->ast->properties) {
         if (strcmp(property->key, "comment") == 0)

@@ -17,15 +17,11 @@ static bool is_small_integer(const Type *type) {
     return type->kind >= TYPE_BYTE && type->kind <= TYPE_INT;
 }
 
-static bool is_timestamp(const Type *type) {
-    return type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ;
-}
-
 /* Such a cast may overflow, which is an error, or round to the nearest float. */
 static bool cast_cuts_nothing(const Type *from, const Type *to) {
     if (type_is_numeric(from) && type_is_numeric(to))
         return type_is_float(to) || (!type_is_float(from) && from->scale <= to->scale);
-    return is_timestamp(to) && (is_timestamp(from) || from->kind == TYPE_DATE);
+    return type_is_timestamp(to) && (type_is_timestamp(from) || from->kind == TYPE_DATE);
 }
 
 static Status compare_types(SchemaCheck *check, const char *name, const Type *table,

@@ -116,10 +116,6 @@ static bool is_mapped(const Snapshot *snapshot) {
     return schema->field_count && schema->fields[0].stored;
 }
 
-static void release_snapshot(void *snapshot) {
-    snapshot_release(&(Snapshot *){snapshot});
-}
-
 /* As in Delta Spark: the latest schema, or under column mapping that of the range's end. */
 static Status choose_shape(Reading *reading, Snapshot *latest, Error *err) {
     reading->shape = latest;
@@ -127,7 +123,7 @@ static Status choose_shape(Reading *reading, Snapshot *latest, Error *err) {
         return STATUS_OK;
     TRY(snapshot_at_version(reading->log, reading->last, &reading->end, err));
     reading->shape = reading->end;
-    return arena_defer(reading->arena, release_snapshot, snapshot_retain(reading->end), err);
+    return snapshot_hand_over(snapshot_retain(reading->end), reading->arena, err);
 }
 
 static Status make_schema(Reading *reading, Error *err) {

@@ -10,7 +10,7 @@
 #include "formats/json/json_print.h"
 #include "formats/json/json_tree.h"
 
-static Status read_names(Arena *arena, const Json *list, Names *out, Error *err) {
+Status names_read(Arena *arena, const Json *list, Names *out, Error *err) {
     FOR_EACH_JSON (element, list) {
         const char *name;
         TRY(arena_text(arena, element->text, &name, err));
@@ -26,11 +26,11 @@ static Status read_protocol(Arena *arena, const Json *node, Protocol *out, Error
         return error_set(err, ERR_DELTA_MALFORMED_LOG, "the protocol action lacks its versions");
     out->reader_version = (int32_t)MIN(reader, INT32_MAX);
     out->writer_version = (int32_t)MIN(writer, INT32_MAX);
-    TRY(read_names(arena, json_member(node, "readerFeatures"), &out->reader_features, err));
-    return read_names(arena, json_member(node, "writerFeatures"), &out->writer_features, err);
+    TRY(names_read(arena, json_member(node, "readerFeatures"), &out->reader_features, err));
+    return names_read(arena, json_member(node, "writerFeatures"), &out->writer_features, err);
 }
 
-static Status read_configuration(Arena *arena, const Json *object, Properties *out, Error *err) {
+Status properties_read(Arena *arena, const Json *object, Properties *out, Error *err) {
     FOR_EACH_JSON (member, object) {
         Property property;
         TRY(arena_text(arena, member->key, &property.key, err));
@@ -46,7 +46,7 @@ static Status read_partitioning(Definition *definition, const Json *list, Error 
     Metadata *metadata = &definition->metadata;
     Names names = {0};
     bool *is_partition;
-    TRY(read_names(arena, list, &names, err));
+    TRY(names_read(arena, list, &names, err));
     TRY(ARENA_ARRAY(arena, is_partition, metadata->schema->field_count, err));
     FOR_EACH (name, names) {
         size_t position;
@@ -84,8 +84,7 @@ static Status read_metadata(Definition *definition, const Json *node, Error *err
         metadata->id = "";
     metadata->created_millis = json_integer(json_member(node, "createdTime"), 0);
     TRY(schema_from_json(arena, slice_of(schema), &metadata->schema, err));
-    TRY(read_configuration(arena, json_member(node, "configuration"), &metadata->configuration,
-                           err));
+    TRY(properties_read(arena, json_member(node, "configuration"), &metadata->configuration, err));
     return read_partitioning(definition, json_member(node, "partitionColumns"), err);
 }
 
@@ -139,13 +138,8 @@ Status metadata_copy(Arena *arena, const Metadata *metadata, Metadata *out, Erro
 }
 
 static Status print_names(const char *key, const Names *names, Bytes *out, Error *err) {
-    TRY(bytes_printf(out, err, ",\"%s\":[", key));
-    FOR_EACH (name, *names) {
-        if (name != names->items)
-            TRY(bytes_append_byte(out, ',', err));
-        TRY(json_print_string(slice_of(*name), out, err));
-    }
-    return bytes_append_byte(out, ']', err);
+    TRY(bytes_printf(out, err, ",\"%s\":", key));
+    return json_print_names(*names, out, err);
 }
 
 Status protocol_print(const Protocol *protocol, Bytes *out, Error *err) {

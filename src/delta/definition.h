@@ -2,6 +2,7 @@
 #pragma once
 
 #include "delta/snapshot.h"
+#include "formats/json/json_parse.h"
 
 typedef struct Definition {
     atomic_size_t references;
@@ -24,6 +25,9 @@ Status metadata_copy(Arena *arena, const Metadata *metadata, Metadata *out, Erro
 /* These append the JSON of an action, without its name. */
 Status protocol_print(const Protocol *protocol, Bytes *out, Error *err);
 Status metadata_print(const Metadata *metadata, Bytes *out, Error *err);
+/* These append copies: of an array's strings, and of an object's scalars. */
+Status names_read(Arena *arena, const Json *list, Names *out, Error *err);
+Status properties_read(Arena *arena, const Json *object, Properties *out, Error *err);
 /* As a JSON object of strings. */
 Status properties_print(const Properties *properties, Bytes *out, Error *err);
 /* Appends `,"key":"text"`, or nothing when `text` is NULL. */

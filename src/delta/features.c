@@ -2,7 +2,6 @@
 #include "delta/features.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "delta/field_metadata.h"
 #include "delta/properties.h"
@@ -177,10 +176,6 @@ static FeatureSet known_features(const Protocol *protocol) {
     return set;
 }
 
-static bool is_prefix(const char *key) {
-    return slice_ends_with(slice_of(key), SLICE("."));
-}
-
 static bool has_field_key(const Type *parent, const Field *field, const void *key) {
     (void)parent;
     return field_has(field, key);
@@ -194,7 +189,7 @@ static const char *find_use(const Feature *feature, const Metadata *metadata) {
     }
     if (!feature->property)
         return NULL;
-    size_t length = strlen(feature->property) + !is_prefix(feature->property);
+    size_t length = strlen(feature->property) + !key_is_prefix(feature->property);
     FOR_EACH (property, metadata->configuration)
         if (strncasecmp(property->key, feature->property, length) == 0 &&
             (!feature->off_value || strcasecmp(property->value, feature->off_value) != 0))
@@ -379,10 +374,6 @@ bool features_kept(const Protocol *older, const Protocol *newer) {
     return (known_features(older) & ~known_features(newer)) == 0;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 Status protocol_feature_names(Arena *arena, const Protocol *protocol, Names *out, Error *err) {
     FeatureSet implied = implied_features(protocol->reader_version, protocol->writer_version);
     *out = (Names){0};
@@ -392,7 +383,6 @@ Status protocol_feature_names(Arena *arena, const Protocol *protocol, Names *out
     if (protocol->writer_version >= FEATURES_WRITER_VERSION)
         FOR_EACH (name, protocol->writer_features)
             TRY(LIST_PUSH(arena, *out, *name, err));
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, compare_names);
+    names_sort(out);
     return STATUS_OK;
 }

@@ -8,7 +8,7 @@
 #include "formats/json/json_print.h"
 #include "formats/json/json_tree.h"
 
-static bool is_prefix(const char *key) {
+bool key_is_prefix(const char *key) {
     return slice_ends_with(slice_of(key), SLICE("."));
 }
 
@@ -17,7 +17,7 @@ bool field_has(const Field *field, const char *key) {
     const char *text = field->metadata;
     for (const char *at = text; at && (at = strstr(at, key)); at++)
         if (at - text >= 2 && at[-1] == '"' && (at[-2] == '{' || at[-2] == ',') &&
-            (is_prefix(key) || at[strlen(key)] == '"'))
+            (key_is_prefix(key) || at[strlen(key)] == '"'))
             return true;
     return false;
 }
@@ -64,7 +64,7 @@ static Status print_others(const Field *field, const char *key, Bytes *out, Erro
     if (field->metadata)
         TRY(json_parse(&parser, slice_of(field->metadata), &object, err));
     FOR_EACH_JSON (member, object) {
-        if ((is_prefix(key) ? slice_starts_with : slice_equals)(member->key, slice_of(key)))
+        if ((key_is_prefix(key) ? slice_starts_with : slice_equals)(member->key, slice_of(key)))
             continue;
         TRY(print_key(member->key, out, err));
         TRY(json_print_tree(member, out, err));

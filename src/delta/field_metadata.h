@@ -28,3 +28,6 @@ Status field_put_json(Arena *arena, Field *field, const char *key, const char *j
 /* A NULL text removes the key. */
 Status field_put_text(Arena *arena, Field *field, const char *key, const char *text, Error *err);
 Status field_put_number(Arena *arena, Field *field, const char *key, int64_t number, Error *err);
+
+/* A key that ends in a dot stands for all that start so. */
+bool key_is_prefix(const char *key);

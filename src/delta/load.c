@@ -70,10 +70,6 @@ static Status search_kind(void *context, size_t task, size_t worker, Error *err)
     return STATUS_OK;
 }
 
-static bool is_damage(const Error *err) {
-    return err->error_class != ERR_OUT_OF_MEMORY && err->error_class != ERR_CANCELLED;
-}
-
 static Status read_definition(Snapshot *snapshot, bool *checkpoint_failed, Error *err) {
     const Runtime *runtime = snapshot->runtime;
     SCOPED(arena_release) Arena files = {.budget = runtime->budget};
@@ -85,7 +81,7 @@ static Status read_definition(Snapshot *snapshot, bool *checkpoint_failed, Error
     if (snapshot->checkpoint.version >= 0 &&
         (checkpoint_open_parts(snapshot, &files, &search.ranges, err) != STATUS_OK ||
          runtime_run(runtime, COUNT_OF(search.kinds), search_kind, &search, err) != STATUS_OK)) {
-        *checkpoint_failed = is_damage(err);
+        *checkpoint_failed = error_is_from_data(err);
         return STATUS_FAILED;
     }
     for (size_t i = 0; i < COUNT_OF(search.kinds); i++)
@@ -196,7 +192,7 @@ static Status read_commits(const DeltaLog *log, const Listing *listing, VersionR
         wanted.first = range->first;
         if (read_compaction(log, *range, commits, err) == STATUS_OK)
             wanted.first = range->last + 1;
-        else if (!is_damage(err))
+        else if (!error_is_from_data(err))
             return STATUS_FAILED;
     }
     return extend(log, wanted, commits, err);
@@ -239,7 +235,7 @@ static Status read_version(DeltaLog *log, const Listing *listing, int64_t versio
     SCOPED(commit_release) Commit *commits = commit_retain(known);
     if (!known &&
         read_json_checkpoint(log->runtime, log->path, checkpoint, &commits, err) != STATUS_OK) {
-        *checkpoint_failed = is_damage(err);
+        *checkpoint_failed = error_is_from_data(err);
         return STATUS_FAILED;
     }
     VersionRange wanted = {(known ? known->version : checkpoint.version) + 1, version};

@@ -204,10 +204,6 @@ static Status refuse_value(const PropertyRule *rule, const char *text, Error *er
                      text);
 }
 
-static bool has_prefix(const char *key, const char *prefix) {
-    return strncasecmp(key, prefix, strlen(prefix)) == 0;
-}
-
 const char *constraint_name(const char *key) {
     return has_prefix(key, CONSTRAINT_PREFIX) ? key + strlen(CONSTRAINT_PREFIX) : NULL;
 }

@@ -135,7 +135,7 @@ static Status read_bound(FieldReader *reader, Slice token, bool is_max, Value *o
         widen_float(reader, is_max, out);
     else if (type->kind == TYPE_DECIMAL)
         widen_decimal(type, is_max, out);
-    else if (type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ)
+    else if (type_is_timestamp(type))
         widen_timestamp(type, token, is_max, out);
     else if (type->kind == TYPE_STRING && is_max)
         return widen_string(reader, out, err);

@@ -217,3 +217,11 @@ const Protocol *snapshot_protocol(const Snapshot *snapshot) {
 const Metadata *snapshot_metadata(const Snapshot *snapshot) {
     return &snapshot->definition->metadata;
 }
+
+static void release_snapshot(void *snapshot) {
+    snapshot_release(&(Snapshot *){snapshot});
+}
+
+Status snapshot_hand_over(Snapshot *snapshot, Arena *arena, Error *err) {
+    return arena_defer(arena, release_snapshot, snapshot, err);
+}

@@ -40,6 +40,8 @@ Status snapshot_at_version(DeltaLog *log, int64_t version, Snapshot **out, Error
 Status snapshot_at_time(DeltaLog *log, int64_t time_micros, Snapshot **out, Error *err);
 Snapshot *snapshot_retain(Snapshot *snapshot);
 void snapshot_release(Snapshot **snapshot);
+/* Gives the caller's reference to the arena, even on failure. */
+Status snapshot_hand_over(Snapshot *snapshot, Arena *arena, Error *err);
 
 int64_t snapshot_version(const Snapshot *snapshot);
 const Protocol *snapshot_protocol(const Snapshot *snapshot);

@@ -92,15 +92,8 @@ struct Function {
 };
 
 /* Each family ends with a row that has no name, and the list of families with NULL. */
-extern const Function OPERATOR_FUNCTIONS[], CONDITIONAL_FUNCTIONS[], CONVERSION_FUNCTIONS[],
-    MATH_FUNCTIONS[], STRING_FUNCTIONS[], ENCODING_FUNCTIONS[], PATTERN_FUNCTIONS[],
-    DATETIME_FUNCTIONS[], NESTED_FUNCTIONS[];
-extern const Function HIGHER_ORDER_FUNCTIONS[];
-extern const Function SESSION_FUNCTIONS[], VARIANT_FUNCTIONS[];
-extern const Function ARRAY_FUNCTIONS[], MAP_FUNCTIONS[], TEXT_FUNCTIONS[], FORMAT_FUNCTIONS[],
-    URL_FUNCTIONS[], HASH_FUNCTIONS[], INTEGER_FUNCTIONS[], RANDOM_FUNCTIONS[],
-    TIME_FORMAT_FUNCTIONS[], TIME_SPAN_FUNCTIONS[], JSON_FUNCTIONS[];
 extern const Function *const FUNCTION_FAMILIES[];
+extern const Function HIGHER_ORDER_FUNCTIONS[];
 /* NULL if there is none. */
 const Function *function_find(const char *name);
 
@@ -130,11 +123,6 @@ Status function_call(const ExprContext *context, const Function *function, Exprs
 /* Checks the count of `arguments` and coerces them in place. `*result` is NULL if none is named. */
 Status signature_apply(const ExprContext *context, const char *name, const char *signature,
                        Exprs arguments, const Type **result, Error *err);
-
-/* Whether a failure comes from the values in a row, not from the machine. */
-static inline bool error_is_from_data(const Error *err) {
-    return err->error_class != ERR_OUT_OF_MEMORY && err->error_class != ERR_CANCELLED;
-}
 
 /* Whether, with ANSI mode off, Spark gives NULL in place of this error. */
 bool error_is_ansi_only(const Error *err);

@@ -19,9 +19,6 @@ Status expr_member(const ExprContext *context, const Type *type, size_t index, E
 static inline const Type *argument_type(const Expr *expr, size_t index) {
     return expr->arguments.items[index]->type;
 }
-static inline bool type_is_timestamp(const Type *type) {
-    return type->kind == TYPE_TIMESTAMP || type->kind == TYPE_TIMESTAMP_NTZ;
-}
 static inline bool type_is_datetime(const Type *type) {
     return type->kind == TYPE_DATE || type_is_timestamp(type);
 }

@@ -198,9 +198,7 @@ Status expr_print(const Expr *expr, Bytes *out, Error *err) {
 static ShortText shorten(StatusCode status, const Bytes *bytes) {
     ShortText result;
     Slice text = status == STATUS_OK ? bytes_slice(bytes) : SLICE("?");
-    size_t size = MIN(text.size, sizeof result.text - sizeof "...");
-    while (size && size < text.size && (text.data[size] & 0xc0) == 0x80)
-        size--;
+    size_t size = slice_cut(text, sizeof result.text - sizeof "...").size;
     snprintf(result.text, sizeof result.text, "%.*s%s", (int)size, text.data,
              size < text.size ? "..." : "");
     return result;

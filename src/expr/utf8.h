@@ -6,10 +6,6 @@
 
 #include "base/slice.h"
 
-static inline bool utf8_continues(char byte) {
-    return (byte & 0xc0) == 0x80;
-}
-
 /* Whether the eight bytes at `data` are all ASCII. */
 static inline bool is_ascii_word(const char *data) {
     uint64_t word;

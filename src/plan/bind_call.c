@@ -9,7 +9,7 @@
 
 /* ---- Operators ---- */
 
-static Status name_call(Binder *binder, const char *function, Exprs arguments, Expr **expr) {
+Status expr_name_as_call(Binder *binder, const char *function, Exprs arguments, Expr **expr) {
     SCOPED(bytes_release) Bytes list = {.budget = binder->arena->budget};
     const char *name;
     TRY(explain_expressions(arguments, ", ", &list, binder->err));
@@ -58,7 +58,8 @@ static Status bind_form(const Clause *clause, const Form *form, const AstExpr *a
         return expr_compare(binder->expressions, form->comparison, arguments.items[0],
                             arguments.items[1], out, binder->err);
     TRY(form->make(binder->expressions, arguments, out, binder->err));
-    return form->make == expr_between ? name_call(binder, "between", arguments, out) : STATUS_OK;
+    return form->make == expr_between ? expr_name_as_call(binder, "between", arguments, out)
+                                      : STATUS_OK;
 }
 
 /* struct(a, b + 1) has the fields a and col2. */
@@ -304,7 +305,8 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
         TRY(bind_schema_text(binder, &arguments.items[2]));
 
     if (expr_call(binder->expressions, ast->name, arguments, out, binder->err) == STATUS_OK)
-        return is_negation_by_name(ast) ? name_call(binder, "negative", arguments, out) : STATUS_OK;
+        return is_negation_by_name(ast) ? expr_name_as_call(binder, "negative", arguments, out)
+                                        : STATUS_OK;
     return binder->err->error_class == ERR_UNRESOLVED_ROUTINE ? suggest_function(binder, ast->name)
                                                               : STATUS_FAILED;
 }

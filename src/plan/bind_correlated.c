@@ -98,22 +98,13 @@ static Status add_call(const Clause *clause, Subquery *subquery, const Type *typ
     return subquery_add_call(binder->statement, subquery, type, out, binder->err);
 }
 
-static Status name_after_arguments(Binder *binder, const char *word, const Subquery *subquery,
-                                   Expr **expr) {
-    SCOPED(bytes_release) Bytes list = {.budget = binder->arena->budget};
-    const char *name;
-    TRY(explain_expressions(subquery->arguments, ", ", &list, binder->err));
-    TRY(arena_printf(binder->arena, &name, binder->err, "%s(%s)", word, bytes_text(&list)));
-    return expr_rename(binder, name, expr);
-}
-
 Status correlate_exists(const Clause *clause, Subquery *subquery, Expr **out) {
     const PlanNode *root = subquery->root;
     if (root->kind == NODE_LIMIT && root->limit && !root->offset)
         subquery->root = node_input(root);
     subquery->tests_existence = true;
     TRY(add_call(clause, subquery, type_simple(TYPE_BOOLEAN), out));
-    return name_after_arguments(clause->binder, "exists", subquery, out);
+    return expr_name_as_call(clause->binder, "exists", subquery->arguments, out);
 }
 
 /* As in Spark, a comparison that is unknown counts as a match under NOT, and else as none. */
@@ -204,7 +195,7 @@ Status correlate_scalar(const Clause *clause, Subquery *subquery, Expr *output, 
     if (subquery->root->kind == NODE_AGGREGATE)
         TRY(call_aggregate(clause, subquery, out));
     TRY(subquery_substitute(binder->arena, subquery, subquery->arguments, out, binder->err));
-    TRY(name_after_arguments(binder, "scalarsubquery", subquery, out));
+    TRY(expr_name_as_call(binder, "scalarsubquery", subquery->arguments, out));
     (*out)->nullable = true;
     return STATUS_OK;
 }

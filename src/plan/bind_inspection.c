@@ -7,6 +7,7 @@
 #include "delta/history.h"
 #include "delta/listing.h"
 #include "delta/schema.h"
+#include "delta/skipping.h"
 #include "plan/ddl.h"
 #include "syntax/parser.h"
 
@@ -23,11 +24,8 @@ typedef struct Inspection {
 
 static StatusCode scan_batch(void *state, const ExecContext *context, Layout layout, Operator **out,
                              Error *err) {
-    const Batch *held = state;
     SCOPED(batch_release) Batch batch = {0};
-    TRY(batch_init(context->runtime->budget, held->column_count, held->row_count, &batch, err));
-    for (size_t i = 0; i < held->column_count; i++)
-        batch.columns[i] = vector_retain(held->columns[i]);
+    TRY(batch_share(context->runtime->budget, state, &batch, err));
     return exec_rows(context, layout, &batch, out, err);
 }
 
@@ -96,15 +94,6 @@ static Status open_table(Inspection *inspection, Table *out) {
 
 /* ---- table_columns ---- */
 
-static bool is_partition_column(const PlanNode *root, size_t position) {
-    if (root->kind != NODE_TABLE)
-        return false;
-    FOR_EACH (column, snapshot_metadata(root->table.snapshot)->partition_columns)
-        if (*column == position)
-            return true;
-    return false;
-}
-
 static Status add_column(Inspection *inspection, const Field *field, bool is_partition) {
     Arena *arena = inspection->binder->arena;
     Error *err = inspection->binder->err;
@@ -129,7 +118,8 @@ static Status bind_columns(Inspection *inspection, Plan *out) {
     TRY(bind_table(inspection->binder, &inspection->table, &table));
     for (size_t i = 0; i < table.columns.count; i++)
         TRY(add_column(inspection, &table.columns.items[i].field,
-                       is_partition_column(table.root, i)));
+                       table.root->kind == NODE_TABLE &&
+                           is_partition_column(snapshot_metadata(table.root->table.snapshot), i)));
     return plan_cells(inspection, HEADINGS, COUNT_OF(HEADINGS), out);
 }
 

@@ -125,6 +125,8 @@ Status check_column_limit(Binder *binder, PlanColumns columns);
 Status plan_set_columns(Binder *binder, Plan *plan, PlanColumns columns);
 /* Makes `*expr` print as `name`. */
 Status expr_rename(Binder *binder, const char *name, Expr **expr);
+/* The same, as `function(arguments)`. */
+Status expr_name_as_call(Binder *binder, const char *function, Exprs arguments, Expr **expr);
 /* A new column that will hold a value of `type`, and prints as `name`. */
 Status new_column(Binder *binder, Slice name, const Type *type, bool nullable, Expr **out);
 

@@ -37,25 +37,6 @@ Status catalog_database_of(Arena *arena, const char *name, const char **out, Err
 
 /* ---- Reading ---- */
 
-static Status read_names(Arena *arena, const Json *array, Names *out, Error *err) {
-    FOR_EACH_JSON (element, array) {
-        const char *name;
-        TRY(arena_text(arena, element->text, &name, err));
-        TRY(LIST_PUSH(arena, *out, name, err));
-    }
-    return STATUS_OK;
-}
-
-static Status read_properties(Arena *arena, const Json *object, Properties *out, Error *err) {
-    FOR_EACH_JSON (member, object) {
-        Property property;
-        TRY(arena_text(arena, member->key, &property.key, err));
-        TRY(arena_text(arena, member->text, &property.value, err));
-        TRY(LIST_PUSH(arena, *out, property, err));
-    }
-    return STATUS_OK;
-}
-
 static Status read_members(Arena *arena, const Json *json, CatalogEntry *out, Error *err) {
     out->managed = json_boolean(json_member(json, "managed"), false);
     out->query.legacy = !json_boolean(json_member(json, "ansi"), true);
@@ -66,10 +47,10 @@ static Status read_members(Arena *arena, const Json *json, CatalogEntry *out, Er
     TRY(json_text(arena, json_member(json, "database"), &out->query.database, err));
     TRY(json_text(arena, json_member(json, "timeZone"), &out->query.zone, err));
     TRY(json_text(arena, json_member(json, "format"), &out->files.format, err));
-    TRY(read_names(arena, json_member(json, "outputs"), &out->query.outputs, err));
-    TRY(read_names(arena, json_member(json, "partitionBy"), &out->files.partitioning, err));
-    TRY(read_properties(arena, json_member(json, "options"), &out->files.options, err));
-    return read_properties(arena, json_member(json, "properties"), &out->properties, err);
+    TRY(names_read(arena, json_member(json, "outputs"), &out->query.outputs, err));
+    TRY(names_read(arena, json_member(json, "partitionBy"), &out->files.partitioning, err));
+    TRY(properties_read(arena, json_member(json, "options"), &out->files.options, err));
+    return properties_read(arena, json_member(json, "properties"), &out->properties, err);
 }
 
 /* DROP TABLE deletes a managed table's folder, so it must be one that we could have made. */

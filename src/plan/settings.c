@@ -343,10 +343,6 @@ static const Setting *find_setting(const char *key) {
     return NULL;
 }
 
-static bool has_prefix(const char *key, const char *prefix) {
-    return strncasecmp(key, prefix, strlen(prefix)) == 0;
-}
-
 static bool asks_for_legacy(Property setting) {
     return has_prefix(setting.key, "spark.sql.legacy.") &&
            strcasecmp(setting.value, "false") != 0 && strcasecmp(setting.value, "CORRECTED") != 0;

@@ -41,13 +41,8 @@ Status statement_new_layout(Statement *statement, const Type *schema, Layout *ou
     return STATUS_OK;
 }
 
-static void release_snapshot(void *object) {
-    Snapshot *snapshot = object;
-    snapshot_release(&snapshot);
-}
-
 Status statement_take_snapshot(Statement *statement, Snapshot *snapshot, Error *err) {
-    return arena_defer(&statement->arena, release_snapshot, snapshot, err);
+    return snapshot_hand_over(snapshot, &statement->arena, err);
 }
 
 Status statement_load_table(Statement *statement, Table *table, Error *err) {

@@ -31,10 +31,6 @@ static void close_directory(DIR **directory) {
         closedir(*directory);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 Status local_list(Arena *arena, const char *folder, const char *from, Names *out, Error *err) {
     *out = (Names){0};
     SCOPED(close_directory) DIR *directory = opendir(folder);
@@ -49,8 +45,7 @@ Status local_list(Arena *arena, const char *folder, const char *from, Names *out
     }
     if (errno)
         return error_set_system(err, errno, "list", folder);
-    if (out->count)
-        qsort(out->items, out->count, sizeof *out->items, compare_names);
+    names_sort(out);
     return STATUS_OK;
 }
 

@@ -43,11 +43,14 @@ Status parser_refuse(Parser *p, const char *choices);
 
 /* Refuses a tree, or a recursion, that has grown too deep. */
 Status parser_check_depth(Parser *p, size_t depth);
+/* Raises a node's `*depth` above that of something that it holds. */
+Status parser_deepen(Parser *p, uint16_t *depth, size_t inner_depth);
 
 Status parse_identifier(Parser *p, const char **out);
 /* a.b.c */
 Status parse_name(Parser *p, AstName *out);
-/* (a, b, c) */
+/* (a, b, c), of what `rule` reads. */
+Status parse_text_list(Parser *p, StatusCode (*rule)(Parser *, const char **), Names *out);
 Status parse_identifier_list(Parser *p, Names *out);
 
 /* ---- parse_literal.c ---- */
@@ -158,8 +161,10 @@ Status parse_show_functions(Parser *p, AstStatement *statement);
 Status parse_describe_function(Parser *p, AstStatement *statement);
 Status parse_any_statement(Parser *p, AstStatement **out);
 Status parse_property_key(Parser *p, const char **out);
-/* ('key' = 'value', ...) */
+/* WHERE and its condition, if that comes next. */
+Status parse_where(Parser *p, AstStatement *statement);
 Status parse_field_list(Parser *p, bool needs_types, AstFields *out);
+/* ('key' = 'value', ...) */
 Status parse_properties(Parser *p, Properties *out);
 
 typedef struct StatementRule {

@@ -17,7 +17,7 @@ static void advance(Script *script, size_t size) {
         if (c == '\n')
             script->position = (SourcePosition){.line = script->position.line + 1};
         else
-            script->position.column += (c & 0xc0) != 0x80;
+            script->position.column += !utf8_continues(c);
     }
     script->rest = slice_from(script->rest, size);
 }

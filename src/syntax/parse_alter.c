@@ -11,13 +11,7 @@ static Status parse_set_properties(Parser *p, AstStatement *statement) {
 static Status parse_unset_properties(Parser *p, AstStatement *statement) {
     statement->alter.action = ALTER_UNSET_PROPERTIES;
     statement->alter.if_exists = parser_accept(p, "IF EXISTS");
-    TRY(parser_expect(p, "("));
-    do {
-        const char *key;
-        TRY(parse_property_key(p, &key));
-        TRY(LIST_PUSH(p->arena, statement->alter.keys, key, p->err));
-    } while (parser_accept(p, ","));
-    return parser_expect(p, ")");
+    return parse_text_list(p, parse_property_key, &statement->alter.keys);
 }
 
 static Status parse_add_constraint(Parser *p, AstStatement *statement) {

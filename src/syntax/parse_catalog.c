@@ -35,13 +35,7 @@ static Status parse_clauses(Parser *p, bool has_location, const char *properties
 /* After UNSET PROPERTIES or the like. A key that is not set is never an error. */
 static Status parse_removed_keys(Parser *p, Names *out) {
     parser_accept(p, "IF EXISTS");
-    TRY(parser_expect(p, "("));
-    do {
-        const char *key;
-        TRY(parse_property_key(p, &key));
-        TRY(LIST_PUSH(p->arena, *out, key, p->err));
-    } while (parser_accept(p, ","));
-    return parser_expect(p, ")");
+    return parse_text_list(p, parse_property_key, out);
 }
 
 /* ---- Databases ---- */

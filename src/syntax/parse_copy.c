@@ -44,23 +44,13 @@ static Status parse_validation(Parser *p, AstCopyInto *copy) {
     return parser_expect(p, "ROWS");
 }
 
-static Status parse_file_names(Parser *p, Names *out) {
-    TRY(parser_expect(p, "("));
-    do {
-        const char *name;
-        TRY(parse_path(p, &name));
-        TRY(LIST_PUSH(p->arena, *out, name, p->err));
-    } while (parser_accept(p, ","));
-    return parser_expect(p, ")");
-}
-
 static Status parse_clauses(Parser *p, AstCopyInto *copy) {
     for (;;) {
         bool may_choose = !copy->file_names.count && !copy->pattern;
         if (!copy->validates && parser_accept(p, "VALIDATE"))
             TRY(parse_validation(p, copy));
         else if (may_choose && parser_accept(p, "FILES ="))
-            TRY(parse_file_names(p, &copy->file_names));
+            TRY(parse_text_list(p, parse_path, &copy->file_names));
         else if (may_choose && parser_accept(p, "PATTERN ="))
             TRY(parse_path(p, &copy->pattern));
         else if (!copy->format_options.count && parser_accept(p, "FORMAT_OPTIONS"))

@@ -42,7 +42,7 @@ static Status parse_target(Parser *p, AstStatement *statement) {
     return parse_table_alias(p, &statement->alias);
 }
 
-static Status parse_where(Parser *p, AstStatement *statement) {
+Status parse_where(Parser *p, AstStatement *statement) {
     return parser_accept(p, "WHERE") ? parse_expression(p, &statement->condition) : STATUS_OK;
 }
 

@@ -16,15 +16,11 @@ Status parse_name_list(Parser *p, AstNames *out) {
     return parser_expect(p, ")");
 }
 
-static Status parse_partitions(Parser *p, AstStatement *statement) {
-    return parser_accept(p, "WHERE") ? parse_expression(p, &statement->condition) : STATUS_OK;
-}
-
 Status parse_optimize(Parser *p, AstStatement *statement) {
     AstOptimize *optimize = &statement->optimize;
     TRY(parse_name_or_path(p, statement));
     optimize->full = parser_accept(p, "FULL");
-    TRY(parse_partitions(p, statement));
+    TRY(parse_where(p, statement));
     if (!parser_accept(p, "ZORDER BY"))
         return STATUS_OK;
     return parser_sees(p, "(") ? parse_name_list(p, &optimize->columns)
@@ -33,7 +29,7 @@ Status parse_optimize(Parser *p, AstStatement *statement) {
 
 Status parse_reorg(Parser *p, AstStatement *statement) {
     TRY(parse_name(p, &statement->name));
-    TRY(parse_partitions(p, statement));
+    TRY(parse_where(p, statement));
     TRY(parser_expect(p, "APPLY ("));
     TRY(parser_refuse(p, "UPGRADE UNIFORM"));
     return parser_expect(p, "PURGE )");

@@ -8,13 +8,6 @@ static Status push_parsed(Parser *p, StatusCode (*rule)(Parser *, AstExpr **), A
     return LIST_PUSH(p->arena, *list, expr, p->err);
 }
 
-/* What a node holds beside its arguments counts towards its depth too. */
-static Status deepen(Parser *p, AstExpr *expr, size_t inner_depth) {
-    TRY(parser_check_depth(p, inner_depth + 1));
-    expr->depth = (uint16_t)MAX(expr->depth, inner_depth + 1);
-    return STATUS_OK;
-}
-
 Status parse_subquery(Parser *p, const Token *first, AstExprKind kind, AstExprs arguments,
                       AstExpr **out) {
     AstRelation *query;
@@ -23,7 +16,7 @@ Status parse_subquery(Parser *p, const Token *first, AstExprKind kind, AstExprs 
     TRY(parser_expect(p, ")"));
     TRY(make_expr(p, first, kind, NULL, arguments, out));
     (*out)->query = query;
-    return deepen(p, *out, query->depth);
+    return parser_deepen(p, &(*out)->depth, query->depth);
 }
 
 static Status parse_parentheses(Parser *p, AstExpr **out) {
@@ -193,9 +186,9 @@ static Status parse_over(Parser *p, AstExpr *call) {
     TRY(parse_window(p, &call->window));
     const AstWindow *window = call->window;
     FOR_EACH (key, window->partition)
-        TRY(deepen(p, call, (*key)->depth));
+        TRY(parser_deepen(p, &call->depth, (*key)->depth));
     FOR_EACH (key, window->order)
-        TRY(deepen(p, call, key->expr->depth));
+        TRY(parser_deepen(p, &call->depth, key->expr->depth));
     return STATUS_OK;
 }
 
@@ -204,7 +197,7 @@ static Status parse_within(Parser *p, AstExpr *call) {
     TRY(parser_expect(p, "( ORDER BY"));
     TRY(parse_sort_keys(p, &call->within->order));
     FOR_EACH (key, call->within->order)
-        TRY(deepen(p, call, key->expr->depth));
+        TRY(parser_deepen(p, &call->depth, key->expr->depth));
     return parser_expect(p, ")");
 }
 
@@ -217,13 +210,13 @@ static Status parse_call(Parser *p, const Token *first, AstName name, AstExpr **
     p->token++;
     TRY(parse_call_arguments(p, first, call));
     FOR_EACH (argument, call->arguments)
-        TRY(deepen(p, call, (*argument)->depth));
+        TRY(parser_deepen(p, &call->depth, (*argument)->depth));
     if (parser_accept(p, "WITHIN GROUP"))
         TRY(parse_within(p, call));
     if (parser_accept(p, "FILTER (")) {
         TRY(parser_expect(p, "WHERE"));
         TRY(parse_expression(p, &call->filter));
-        TRY(deepen(p, call, call->filter->depth));
+        TRY(parser_deepen(p, &call->depth, call->filter->depth));
         TRY(parser_expect(p, ")"));
     }
     call->ignore_nulls |= !parser_accept(p, "RESPECT NULLS") && parser_accept(p, "IGNORE NULLS");

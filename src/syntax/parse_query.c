@@ -17,17 +17,11 @@ bool token_starts_query(const Token *token) {
     return token_match(token, "WITH|TABLE|FROM") && token_is_name(token + 1);
 }
 
-static Status deepen(Parser *p, AstRelation *relation, size_t inner_depth) {
-    TRY(parser_check_depth(p, inner_depth + 1));
-    relation->depth = (uint16_t)MAX(relation->depth, inner_depth + 1);
-    return STATUS_OK;
-}
-
 Status wrap_relation(Parser *p, const Token *first, AstRelationKind kind, AstRelation **relation) {
     AstRelation *input = *relation;
     TRY(ARENA_NEW(p->arena, *relation, p->err));
     **relation = (AstRelation){.kind = kind, .position = first->position, .input = input};
-    return input ? deepen(p, *relation, input->depth) : STATUS_OK;
+    return input ? parser_deepen(p, &(*relation)->depth, input->depth) : STATUS_OK;
 }
 
 /* ---- FROM ---- */
@@ -189,7 +183,7 @@ static Status parse_joins(Parser *p, AstRelation **relation) {
         join->join.natural = natural;
         join->join.lateral = sees_lateral(p);
         TRY(parse_table_factor(p, &join->join.right));
-        TRY(deepen(p, join, join->join.right->depth));
+        TRY(parser_deepen(p, &join->depth, join->join.right->depth));
         if (comma || natural)
             continue;
         if (parser_accept(p, "ON"))
@@ -276,10 +270,10 @@ static Status combine(Parser *p, const Token *first, AstSetOperator kind, bool a
         (*relation)->set.kind = kind;
         (*relation)->set.all = all;
         TRY(LIST_PUSH(p->arena, (*relation)->set.inputs, left, p->err));
-        TRY(deepen(p, *relation, left->depth));
+        TRY(parser_deepen(p, &(*relation)->depth, left->depth));
     }
     TRY(LIST_PUSH(p->arena, (*relation)->set.inputs, right, p->err));
-    return deepen(p, *relation, right->depth);
+    return parser_deepen(p, &(*relation)->depth, right->depth);
 }
 
 /* INTERSECT binds tighter than the others. */

@@ -94,6 +94,12 @@ static Status unquote_identifier(Parser *p, Slice text, const char **out) {
     return STATUS_OK;
 }
 
+Status parser_deepen(Parser *p, uint16_t *depth, size_t inner_depth) {
+    TRY(parser_check_depth(p, inner_depth + 1));
+    *depth = (uint16_t)MAX(*depth, inner_depth + 1);
+    return STATUS_OK;
+}
+
 Status parse_identifier(Parser *p, const char **out) {
     Slice text = p->token->text;
     if (!token_is_name(p->token))
@@ -126,14 +132,18 @@ Status parse_name(Parser *p, AstName *out) {
     return STATUS_OK;
 }
 
-Status parse_identifier_list(Parser *p, Names *out) {
+Status parse_text_list(Parser *p, StatusCode (*rule)(Parser *, const char **), Names *out) {
     TRY(parser_expect(p, "("));
     do {
         const char *name;
-        TRY(parse_identifier(p, &name));
+        TRY(rule(p, &name));
         TRY(LIST_PUSH(p->arena, *out, name, p->err));
     } while (parser_accept(p, ","));
     return parser_expect(p, ")");
+}
+
+Status parse_identifier_list(Parser *p, Names *out) {
+    return parse_text_list(p, parse_identifier, out);
 }
 
 static Status expect_end(Parser *p) {

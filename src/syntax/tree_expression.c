@@ -357,9 +357,7 @@ Status tree_spell(TreeReader *reader, AstExpr *expr) {
     SCOPED(bytes_release) Bytes text = {.budget = reader->arena->budget};
     TRY(spell(expr, &text, reader->err));
     if (text.size > MOST_SPELLED_BYTES) {
-        /* Not inside a character. */
-        for (text.size = MOST_SPELLED_BYTES; text.size && (text.data[text.size] & 0xc0) == 0x80;)
-            text.size--;
+        text.size = slice_cut(bytes_slice(&text), MOST_SPELLED_BYTES).size;
         TRY(bytes_append_text(&text, "...", reader->err));
     }
     return arena_copy(reader->arena, bytes_slice(&text), &expr->text, reader->err);

@@ -64,12 +64,6 @@ static Slice take_until(Slice *rest, const char *stops) {
     return taken;
 }
 
-static bool take_prefix(Slice *rest, Slice prefix) {
-    bool found = slice_starts_with(*rest, prefix);
-    *rest = slice_from(*rest, found ? prefix.size : 0);
-    return found;
-}
-
 static bool holds_only(Slice text, const char *others) {
     for (size_t i = 0; i < text.size; i++)
         if (!is_among(text.data[i], others))
@@ -93,7 +87,7 @@ static bool is_legal(Slice text, const char *others) {
 static bool is_host_name(Slice host) {
     size_t labels = 0, numbers = 0;
     Slice label = {0};
-    for (; host.size; labels++, take_prefix(&host, SLICE("."))) {
+    for (; host.size; labels++, slice_take(&host, SLICE("."))) {
         label = take_until(&host, ".");
         if (!label.size || !holds_only(label, "-") || *label.data == '-' ||
             label.data[label.size - 1] == '-')
@@ -113,9 +107,9 @@ static bool split_authority(Url *url) {
     }
     bool bracketed = slice_starts_with(rest, SLICE("["));
     Slice host = take_until(&rest, bracketed ? "]" : ":");
-    bool is_server = bracketed ? take_prefix(&rest, SLICE("]")) : is_host_name(host);
+    bool is_server = bracketed ? slice_take(&rest, SLICE("]")) : is_host_name(host);
     host.size += bracketed;
-    is_server &= !rest.size || take_prefix(&rest, SLICE(":"));
+    is_server &= !rest.size || slice_take(&rest, SLICE(":"));
     for (size_t i = 0; i < rest.size; i++)
         is_server &= isdigit((uint8_t)rest.data[i]) != 0;
     if (is_server) {
@@ -127,11 +121,11 @@ static bool split_authority(Url *url) {
 
 static bool split_url(Slice text, Url *url) {
     Slice rest = take_until(&text, "#"), after = rest, scheme = take_until(&after, ":/?");
-    if (take_prefix(&text, SLICE("#")))
+    if (slice_take(&text, SLICE("#")))
         url->fragment = text;
     if (!is_legal(text, "?[]") || !is_legal(rest, "?[]"))
         return false;
-    if (take_prefix(&after, SLICE(":"))) {
+    if (slice_take(&after, SLICE(":"))) {
         url->protocol = scheme;
         rest = after;
         if (!scheme.size || !holds_only(scheme, "+-.") || !isalpha(*scheme.data) || !rest.size)
@@ -139,7 +133,7 @@ static bool split_url(Slice text, Url *url) {
         if (*rest.data != '/')
             return true;
     }
-    if (take_prefix(&rest, SLICE("//"))) {
+    if (slice_take(&rest, SLICE("//"))) {
         Slice authority = take_until(&rest, "/?");
         if (authority.size)
             url->authority = authority;
@@ -148,15 +142,15 @@ static bool split_url(Slice text, Url *url) {
     }
     url->file = rest;
     url->path = take_until(&rest, "?");
-    if (take_prefix(&rest, SLICE("?")))
+    if (slice_take(&rest, SLICE("?")))
         url->query = rest;
     return is_legal(url->path, "");
 }
 
 static Slice find_parameter(Slice query, Slice key) {
-    for (; query.size; take_prefix(&query, SLICE("&"))) {
+    for (; query.size; slice_take(&query, SLICE("&"))) {
         Slice pair = take_until(&query, "&");
-        if (take_prefix(&pair, key) && take_prefix(&pair, SLICE("=")))
+        if (slice_take(&pair, key) && slice_take(&pair, SLICE("=")))
             return pair;
     }
     return (Slice){0};

@@ -4,6 +4,7 @@
 
 #include "column/text.h"
 #include "expr/xpath/xpath.h"
+#include "formats/xml/xml_parser.h"
 
 /* ---- Values ---- */
 
@@ -86,7 +87,7 @@ static Status offer(const XpathContext *context, const Xpath *step, uint32_t ind
                     XpathNodes *out) {
     const XmlNode *node = &context->nodes[index];
     if (!(step->node_kinds >> node->kind & 1) ||
-        (step->name.data && !slice_equals(step->name, slice_of(xpath_local_name(node->name)))))
+        (step->name.data && !slice_equals(step->name, slice_of(xml_local_name(node->name)))))
         return STATUS_OK;
     return LIST_PUSH(context->arena, *out, index, context->err);
 }

@@ -3,6 +3,7 @@
 
 #include "expr/utf8.h"
 #include "expr/xpath/xpath.h"
+#include "formats/xml/xml_parser.h"
 
 static bool is(const XpathCall *call, const char *name) {
     return strcmp(call->name, name) == 0;
@@ -122,7 +123,7 @@ static Status node_name(const XpathCall *call) {
     TRY(xpath_need_nodes(call->context, call->in));
     XpathNodes nodes = call->in->nodes;
     const char *name = nodes.count ? call->context->nodes[nodes.items[0]].name : "";
-    return give_string(call, slice_of(is(call, "name") ? name : xpath_local_name(name)));
+    return give_string(call, slice_of(is(call, "name") ? name : xml_local_name(name)));
 }
 
 /* ---- Strings ---- */

@@ -90,11 +90,6 @@ bool xpath_boolean(const XpathValue *value);
 double xpath_number(const XpathContext *context, const XpathValue *value);
 Status xpath_string(const XpathContext *context, const XpathValue *value, Slice *out);
 
-static inline const char *xpath_local_name(const char *name) {
-    const char *colon = strchr(name, ':');
-    return colon ? colon + 1 : name;
-}
-
 /* ---- library.c ---- */
 
 typedef struct XpathCall {

@@ -11,14 +11,8 @@ typedef struct JsonStep {
     uint64_t index;
 } JsonStep;
 
-static bool take(Slice *rest, Slice word) {
-    bool found = slice_starts_with(*rest, word);
-    *rest = slice_from(*rest, found ? word.size : 0);
-    return found;
-}
-
 static Slice take_name(Slice *rest, const char stops[static 2]) {
-    while (take(rest, SLICE(" ")))
+    while (slice_take(rest, SLICE(" ")))
         continue;
     Slice name = {rest->data, 0};
     while (name.size < rest->size && !memchr(stops, rest->data[name.size], 2))
@@ -29,19 +23,19 @@ static Slice take_name(Slice *rest, const char stops[static 2]) {
 
 static bool read_step(Slice *rest, JsonStep *out) {
     *out = (JsonStep){STEP_NAME, SLICE(""), 0};
-    if (take(rest, SLICE("[*]"))) {
+    if (slice_take(rest, SLICE("[*]"))) {
         out->kind = STEP_EVERY;
         return true;
     }
-    if (take(rest, SLICE("['"))) {
+    if (slice_take(rest, SLICE("['"))) {
         out->name = take_name(rest, "'?");
-        return out->name.size && take(rest, SLICE("']"));
+        return out->name.size && slice_take(rest, SLICE("']"));
     }
-    if (take(rest, SLICE("."))) {
+    if (slice_take(rest, SLICE("."))) {
         out->name = take_name(rest, ".[");
         return out->name.size && !slice_starts_with(out->name, SLICE("*"));
     }
-    if (!take(rest, SLICE("[")))
+    if (!slice_take(rest, SLICE("[")))
         return false;
     Slice digits = take_name(rest, "]]");
     out->kind = STEP_INDEX;
@@ -50,7 +44,7 @@ static bool read_step(Slice *rest, JsonStep *out) {
             return false;
         out->index = MIN(out->index * 10 + (digits.data[i] - '0'), UINT32_MAX);
     }
-    return digits.size && take(rest, SLICE("]"));
+    return digits.size && slice_take(rest, SLICE("]"));
 }
 
 void json_query_release(JsonQuery *query) {
@@ -66,7 +60,7 @@ static Status compile(JsonQuery *query, Slice path, Error *err) {
     TRY(MEMORY_ARRAY(query->budget, query->path, path.size, err));
     Slice rest = {memcpy(query->path, path.data, path.size), path.size};
     query->path_size = path.size;
-    query->is_valid = take(&rest, SLICE("$"));
+    query->is_valid = slice_take(&rest, SLICE("$"));
     for (query->step_count = 0; query->is_valid && rest.size; query->step_count++)
         query->is_valid = read_step(&rest, &query->steps[query->step_count]);
     return STATUS_OK;

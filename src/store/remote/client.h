@@ -51,10 +51,6 @@ const Override *client_find_override(const StoreClient *client, Slice root);
 /* How much may be fetched ahead, and how much may be on its way out. */
 size_t client_buffer_bytes(const StoreClient *client);
 
-static inline bool has_prefix(const char *text, const char *prefix) {
-    return strncasecmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Takes the next of some words with spaces between them; empty at their end. */
 static inline Slice take_word(const char **words) {
     Slice word = {*words, strcspn(*words, " ")};

@@ -20,16 +20,12 @@ const char *http_fields_get(const HttpFields *fields, const char *key) {
     return NULL;
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(((const Property *)a)->key, ((const Property *)b)->key);
-}
-
 void http_fields_sort(HttpFields *fields) {
     HttpFields sorted = {0};
     size_t count = 0;
     FOR_EACH_FIELD (item, *fields)
         sorted.items[count++] = *item;
-    qsort(sorted.items, count, sizeof *sorted.items, compare_keys);
+    properties_sort(&(Properties){.items = sorted.items, .count = count});
     *fields = sorted;
 }
 
