@@ -4,6 +4,7 @@ project(silt VERSION 0.2.0 LANGUAGES C CXX)
 set(SILT_SANITIZE OFF CACHE STRING
   "ON for AddressSanitizer and UndefinedBehaviorSanitizer, or thread for ThreadSanitizer")
 option(SILT_FUZZ "With Clang and SILT_SANITIZE: build the libFuzzer targets" OFF)
+option(SILT_STATIC_DEPENDENCIES "Link the program with archives, so that it starts sooner" ON)
 option(SILT_TESTS "Build the unit tests" ON)
 option(SILT_WERROR "Treat warnings as errors" OFF)
 
@@ -58,7 +59,9 @@ set_target_properties(silt_static PROPERTIES OUTPUT_NAME silt LINKER_LANGUAGE C)
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
 add_executable(silt ${CLI_SOURCES})
-target_link_libraries(silt PRIVATE silt_static)
+target_include_directories(silt PRIVATE include)
+target_link_libraries(silt PRIVATE $<TARGET_FILE:silt_static> ${PROGRAM_DEPENDENCIES})
+add_dependencies(silt silt_static)
 
 # The Python module, for the stable ABI of 3.10 and later.
 if(Python_FOUND AND NOT SILT_SANITIZE)

@@ -38,5 +38,17 @@ find_library(CCTZ_LIBRARY cctz REQUIRED)
 find_library(ROARING_LIBRARY roaring REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
   libzstd liblz4 libdeflate libbrotlidec libxxhash libpcre2-8 libutf8proc libmd expat zlib)
-set(DEPENDENCIES PkgConfig::LIBRARIES simdjson::simdjson ${CCTZ_LIBRARY} ${ROARING_LIBRARY}
-  Threads::Threads ${CMAKE_DL_LIBS} m stdc++)
+set(SHARED_ONLY simdjson::simdjson ${CCTZ_LIBRARY} ${ROARING_LIBRARY} Threads::Threads
+  ${CMAKE_DL_LIBS} m stdc++)
+set(DEPENDENCIES PkgConfig::LIBRARIES ${SHARED_ONLY})
+
+# Loading these as shared libraries takes as long as a small query, so the program has the archive
+# of each that the system has one of.
+set(PROGRAM_DEPENDENCIES ${DEPENDENCIES})
+if(SILT_STATIC_DEPENDENCIES AND NOT SILT_SANITIZE)
+  set(PROGRAM_DEPENDENCIES ${SHARED_ONLY})
+  foreach(name ${LIBRARIES_LIBRARIES} brotlicommon)
+    find_library(ARCHIVE_OF_${name} NAMES lib${name}.a ${name} HINTS ${LIBRARIES_LIBRARY_DIRS})
+    list(APPEND PROGRAM_DEPENDENCIES ${ARCHIVE_OF_${name}})
+  endforeach()
+endif()
