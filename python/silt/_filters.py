@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from silt._tree import Markers, quote_name
+from silt._quoting import quote_name
+from silt._tree import Markers
 from silt._values import literal
 
 Term = tuple[str, str, Any]

@@ -1,4 +1,4 @@
-"""Builds the JSON trees of docs/tree.md, and spells names and text for SQL."""
+"""Builds the JSON trees of docs/tree.md, and the values in them."""
 
 from __future__ import annotations
 
@@ -60,26 +60,6 @@ def expression(text: str) -> Node:
     if not isinstance(text, str):
         raise TypeError(f"expected an expression in SQL, as a str, but got {text!r}")
     return Node("expression", text=text)
-
-
-def quote_name(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
-def quote_text(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-def quote_dotted(name: str) -> str:
-    """A name in parts, each of which may already be in backticks: db.t, address.`zip code`."""
-    part = r"`(?:[^`]|``)+`|[^.`]+"
-    if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", name):
-        raise ValueError(f"{name!r} is not a name")
-    return ".".join(p if p[0] == "`" else quote_name(p) for p in re.findall(part, name))
-
-
-def quote_names(names: Iterable[str]) -> str:
-    return ", ".join(map(quote_name, names))
 
 
 def as_list(names: str | Iterable[str] | None) -> list[str]:

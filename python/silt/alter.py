@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from silt._tree import as_list, as_text, quote_name, quote_text
+from silt._quoting import quote_name, quote_properties, quote_text
+from silt._tree import as_list, as_text
 from silt.schema import Field, Schema
 from silt.session import Session, Settings
 
@@ -38,8 +39,7 @@ def spell_columns(session: Session, columns: Any) -> str:
 
 
 def spell_properties(properties: Settings) -> str:
-    pairs = ((quote_text(key), quote_text(as_text(value))) for key, value in properties.items())
-    return ", ".join(f"{key} = {value}" for key, value in pairs)
+    return quote_properties((key, as_text(value)) for key, value in properties.items())
 
 
 class TableAlterer:

@@ -7,7 +7,8 @@ from typing import Literal
 
 from silt._filters import Filters, where
 from silt._inputs import Data
-from silt._tree import Markers, Node, StrPath, as_list, as_text, locate, quote_dotted, quote_names
+from silt._quoting import quote_dotted, quote_names
+from silt._tree import Markers, Node, StrPath, as_list, as_text, locate
 from silt.commit import CommitProperties, commit_options
 from silt.result import Result
 from silt.session import Session, Settings, choose_session

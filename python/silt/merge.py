@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from silt._inputs import Data
-from silt._tree import Markers, as_list, quote_name
+from silt._quoting import quote_name
+from silt._tree import Markers, as_list
 
 if TYPE_CHECKING:
     from silt.session import Session

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from silt._tree import quote_name, quote_text
+from silt._quoting import quote_name, quote_text
 
 if TYPE_CHECKING:
     import pyarrow

@@ -9,7 +9,8 @@ from typing import Any
 
 from silt import _core
 from silt._inputs import Data, as_stream, is_in_memory, is_tabular
-from silt._tree import Node, StrPath, as_text, quote_dotted
+from silt._quoting import quote_dotted
+from silt._tree import Node, StrPath, as_text
 from silt._values import literal
 from silt.errors import ParseError, StatementWarning
 from silt.result import Result

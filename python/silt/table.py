@@ -9,17 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from silt._filters import Filters, where
 from silt._inputs import Data
-from silt._tree import (
-    Markers,
-    Node,
-    StrPath,
-    as_list,
-    locate,
-    quote_dotted,
-    quote_name,
-    quote_names,
-    quote_text,
-)
+from silt._quoting import quote_dotted, quote_name, quote_names, quote_text
+from silt._tree import Markers, Node, StrPath, as_list, locate
 from silt._values import literal
 from silt.alter import Columns, TableAlterer, spell_columns, spell_properties
 from silt.commit import CommitProperties, commit_settings

@@ -259,6 +259,29 @@ static bool is_negation_by_name(const AstExpr *ast) {
     return strcasecmp(ast->name, "negative") == 0 && !slice_starts_with(ast->text, SLICE("-"));
 }
 
+static bool lacks_seed(const char *name, size_t argument_count) {
+    static const struct {
+        const char *name;
+        size_t seed_position;
+    } RANDOM[] = {{"rand", 0},    {"randn", 0},   {"random", 0}, {"randstr", 1},
+                  {"shuffle", 1}, {"uniform", 2}, {"uuid", 0}};
+    for (size_t i = 0; i < COUNT_OF(RANDOM); i++)
+        if (name_equals(name, RANDOM[i].name))
+            return argument_count == RANDOM[i].seed_position;
+    return false;
+}
+
+/* The call still prints as it was written. */
+static Status add_seed(Binder *binder, const AstExpr *ast, Exprs arguments, Expr **call) {
+    const ExprContext *context = binder->expressions;
+    Expr *written = *call, *seed;
+    TRY(expr_literal(context, type_simple(TYPE_LONG), value_integer(ast->seed), &seed,
+                     binder->err));
+    TRY(LIST_PUSH(binder->arena, arguments, seed, binder->err));
+    TRY(expr_call(context, ast->name, arguments, call, binder->err));
+    return expr_print_as(context, written, call, binder->err);
+}
+
 Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
     Binder *binder = clause->binder;
     if (strcasecmp(ast->name, "distributed_sequence_id") == 0)
@@ -304,9 +327,12 @@ Status bind_call(const Clause *clause, const AstExpr *ast, Expr **out) {
         arguments.count > 2)
         TRY(bind_schema_text(binder, &arguments.items[2]));
 
-    if (expr_call(binder->expressions, ast->name, arguments, out, binder->err) == STATUS_OK)
-        return is_negation_by_name(ast) ? expr_name_as_call(binder, "negative", arguments, out)
-                                        : STATUS_OK;
-    return binder->err->error_class == ERR_UNRESOLVED_ROUTINE ? suggest_function(binder, ast->name)
-                                                              : STATUS_FAILED;
+    if (expr_call(binder->expressions, ast->name, arguments, out, binder->err) != STATUS_OK)
+        return binder->err->error_class == ERR_UNRESOLVED_ROUTINE
+                   ? suggest_function(binder, ast->name)
+                   : STATUS_FAILED;
+    if (ast->seed && lacks_seed(ast->name, arguments.count))
+        return add_seed(binder, ast, arguments, out);
+    return is_negation_by_name(ast) ? expr_name_as_call(binder, "negative", arguments, out)
+                                    : STATUS_OK;
 }

@@ -173,6 +173,7 @@ struct AstExpr {
         int64_t index;
         struct {
             const char *label; /* the name that the call prints under, or NULL */
+            int64_t seed;      /* for a random function that is given none; or 0 */
             bool distinct;
             bool ignore_nulls;
             AstExpr *filter;

@@ -13,6 +13,7 @@ typedef struct Parser {
     size_t depth;
     AstParameters parameters, relations;
     size_t named_markers, positional_markers;
+    int64_t seed;      /* of the last call; 0 if calls get none */
     bool keeps_text;   /* expressions here are stored as they are written */
     AstCopyInto *copy; /* while the source of one is read, whose FROM takes a path */
 } Parser;

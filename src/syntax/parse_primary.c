@@ -207,6 +207,9 @@ static Status parse_call(Parser *p, const Token *first, AstName name, AstExpr **
                         name_quoted(name.parts).text);
     AstExpr *call;
     TRY(make_expr(p, first, AST_CALL, name.parts.items[0], (AstExprs){0}, &call));
+    /* Far apart, since each split of the input adds its number to a seed. */
+    if (p->seed)
+        call->seed = p->seed = (int64_t)((uint64_t)p->seed + (UINT64_C(1) << 32)) | 1;
     p->token++;
     TRY(parse_call_arguments(p, first, call));
     FOR_EACH (argument, call->arguments)

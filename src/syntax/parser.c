@@ -161,7 +161,8 @@ Status parse_statement(Arena *arena, Script *script, AstStatement **out, Error *
                 .err = err,
                 .token = tokens.items,
                 .parameters = script->parameters,
-                .relations = script->relations};
+                .relations = script->relations,
+                .seed = script->seed};
     TRY(parse_any_statement(&p, out));
     return expect_end(&p);
 }
@@ -230,9 +231,9 @@ Status parse_type_text(Arena *arena, Slice text, AstType **out, Error *err) {
     return arena_text(arena, text, &(*out)->json, err);
 }
 
-Status parse_select_item(Arena *arena, Slice text, AstExpr **out, Error *err) {
+Status parse_select_item(Arena *arena, Slice text, int64_t seed, AstExpr **out, Error *err) {
     SCOPED(tokens_release) Tokens tokens = {0};
-    Parser p = {.arena = arena, .err = err};
+    Parser p = {.arena = arena, .err = err, .seed = seed};
     TRY(lex_whole(&p, text, &tokens));
     TRY(parse_named_expression(&p, out));
     return expect_end(&p);

@@ -10,6 +10,7 @@ typedef struct Script {
     SourcePosition position;
     AstParameters parameters; /* of each statement */
     AstParameters relations;  /* which names mean in place of tables */
+    int64_t seed;             /* unless 0, decides what its random functions draw */
 } Script;
 
 static inline Script script_of(Slice text) {
@@ -30,5 +31,5 @@ Status parse_scalar(Arena *arena, Slice text, AstExpr **out, Error *err);
 Status parse_schema(Arena *arena, Slice text, AstType **out, Error *err);
 /* The same, or Spark's JSON form. A NUL follows `text`. */
 Status parse_type_text(Arena *arena, Slice text, AstType **out, Error *err);
-/* An expression that may have an alias. */
-Status parse_select_item(Arena *arena, Slice text, AstExpr **out, Error *err);
+/* An expression that may have an alias. `seed` is as a script's. */
+Status parse_select_item(Arena *arena, Slice text, int64_t seed, AstExpr **out, Error *err);

@@ -279,9 +279,11 @@ static Status read_subquery(TreeReader *reader) {
 
 static Status read_text(TreeReader *reader) {
     const char *text = "";
+    int64_t seed = 0;
     AstExpr *parsed;
     TRY(tree_text(reader, "text", &text));
-    TRY(parse_select_item(reader->arena, slice_of(text), &parsed, reader->err));
+    TRY(tree_integer(reader, "seed", &seed));
+    TRY(parse_select_item(reader->arena, slice_of(text), seed, &parsed, reader->err));
     *reader->node.expr = *parsed;
     return tree_field(reader, "window") ? read_over(reader) : STATUS_OK;
 }
@@ -299,7 +301,7 @@ const TreeKind TREE_EXPRESSIONS[] = {
     {"named_argument", ROLE_EXPRESSION, "name input", read_named_argument, AST_NAMED_ARGUMENT},
     {"lambda", ROLE_EXPRESSION, "parameters body", read_lambda, AST_LAMBDA},
     {"subquery", ROLE_EXPRESSION, "query form arguments?", read_subquery, AST_SUBQUERY},
-    {"expression", ROLE_EXPRESSION, "text window?", read_text, AST_LITERAL},
+    {"expression", ROLE_EXPRESSION, "text window? seed?", read_text, AST_LITERAL},
     {"window", ROLE_WINDOW, "partition? order? frame? lower? upper?", read_window, 0},
     {"sort_key", ROLE_SORT_KEY, "input descending? nulls_first?", read_sort_key, 0},
     {0},

@@ -59,6 +59,7 @@ static Status read_sql(TreeReader *reader) {
     TRY(tree_text(reader, "text", &text));
     Script script = script_of(slice_of(text));
     TRY(read_parameters(reader, &script));
+    TRY(tree_integer(reader, "seed", &script.seed));
     TRY(parse_statement(reader->arena, &script, &statement, reader->err));
     if (!statement)
         return error_set(reader->err, ERR_PARSE_EMPTY_STATEMENT, "the statement is empty");
@@ -106,7 +107,7 @@ static Status read_write(TreeReader *reader) {
 
 const TreeKind TREE_STATEMENTS[] = {
     /* A query is the input of a sort without keys, which carries the `id`. */
-    {"sql", ROLE_RELATION, "text parameters? relations? target?", read_sql, AST_SORT},
+    {"sql", ROLE_RELATION, "text parameters? relations? target? seed?", read_sql, AST_SORT},
     {"write", ROLE_STATEMENT,
      "input method condition? path? table? format? mode? partition_by? cluster_by? options? "
      "properties?",

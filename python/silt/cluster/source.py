@@ -12,7 +12,8 @@ from pyspark.sql import datasource
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from silt._tree import Node, expression, locate, quote_name
+from silt._quoting import quote_name
+from silt._tree import Node, expression, locate
 from silt._values import literal
 from silt.cluster.job import Cluster, Job, as_reader
 from silt.cluster.spark import cluster_of

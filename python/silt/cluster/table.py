@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from silt._tree import Markers, Node, StrPath, as_list, locate, quote_dotted, quote_name
+from silt._quoting import quote_dotted, quote_name
+from silt._tree import Markers, Node, StrPath, as_list, locate
 from silt.cluster.job import Job
 from silt.cluster.spark import alias_of, cluster_of, runner_of, stage
 from silt.merge import MergeClauses

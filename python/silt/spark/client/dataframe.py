@@ -21,7 +21,8 @@ from silt.spark.client.errors import as_pyspark, no_jvm
 from silt.spark.client.lowered import Built, Lowered
 from silt.spark.server.partitions import partition_count
 from silt.spark.server.python_functions import user_code
-from silt.spark.server.session import Rows, Session
+from silt.spark.server.rows import Rows
+from silt.spark.server.session import Session
 from silt.spark.server.tree import Node
 from silt.spark.server.values import to_python, to_rows
 

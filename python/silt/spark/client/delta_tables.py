@@ -12,10 +12,10 @@ from delta.connect import plan as plans
 from delta.connect import tables as connect
 from pyspark.sql.types import StructField, StructType
 
+from silt._quoting import quote_name
 from silt.spark.client.errors import as_pyspark
 from silt.spark.server.delta_tables import give_store_options, is_table, name_or_path, table_name
 from silt.spark.server.errors import Failure
-from silt.spark.server.tree import quote
 
 
 def _executed(spark: Any, plan: Any) -> Any:
@@ -49,7 +49,7 @@ class DeltaTable(connect.DeltaTable, classic.DeltaTable):
     @classmethod
     def isDeltaTable(cls, sparkSession: Any, identifier: str) -> bool:
         with as_pyspark():
-            return is_table(sparkSession.client.session, quote("delta", identifier))
+            return is_table(sparkSession.client.session, quote_name("delta", identifier))
 
     def history(self, limit: int | None = None) -> Any:
         newest = "" if limit is None else f" LIMIT {limit:d}"

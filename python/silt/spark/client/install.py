@@ -31,13 +31,13 @@ from pyspark.sql.connect import (
     udf,
 )
 
+from silt._quoting import quote_name
 from silt.spark.client import delta_tables, pandas_on_spark, streams
 from silt.spark.client.core import RDD, SparkContext, SparkFiles
 from silt.spark.client.dataframe import DataFrame
 from silt.spark.client.java_order import in_scala_order
 from silt.spark.client.lowered import outer
 from silt.spark.client.session import ENVIRONMENT, SparkSession, get_or_create
-from silt.spark.server.tree import quote
 
 # PySpark recurses over an expression, which the engine lets nest 1,000 deep.
 _RECURSION_LIMIT = 10_000
@@ -198,7 +198,9 @@ def _install_sql_context() -> None:
         self.sparkSession = sparkSession or sparkContext.session
 
     def tables(self: Any, dbName: str | None = None) -> Any:
-        return self.sparkSession.sql(f"SHOW TABLES IN {quote(dbName)}" if dbName else "SHOW TABLES")
+        return self.sparkSession.sql(
+            f"SHOW TABLES IN {quote_name(dbName)}" if dbName else "SHOW TABLES"
+        )
 
     for context in (SQLContext, HiveContext):
         _patch(context, __init__=initialise, getOrCreate=classmethod(lambda cls, sc: cls(sc)))

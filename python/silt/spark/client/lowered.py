@@ -16,7 +16,7 @@ from pyspark.sql.connect.expressions import Expression
 from silt.spark.client.channel import Client
 from silt.spark.client.errors import as_pyspark, refusal
 from silt.spark.server.errors import FAILURES
-from silt.spark.server.seeds import fix_uuids
+from silt.spark.server.seeds import seed_expressions
 from silt.spark.server.sources import local_rows
 from silt.spark.server.tree import Node
 
@@ -64,7 +64,7 @@ def _lower(plan: plans.LogicalPlan, client: Client) -> Node:
     else:
         message = plan.plan(client)
         node = client.session.relation(message)
-        fix_uuids(node)
+        seed_expressions(node)
         if isinstance(plan, plans.CachedRelation):  # spark.sql's answer is now ours to keep
             client.session.kept.pop(message.cached_remote_relation.relation_id, None)
     node.id = plan._plan_id + 1

@@ -14,21 +14,11 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.types import pyspark_types_to_proto_types
 from pyspark.sql.types import DataType, StructType
 
+from silt._quoting import quote_name, quote_text
 from silt.spark.server.errors import unsupported
 from silt.spark.server.handlers import Handlers
 from silt.spark.server.session import Session
-from silt.spark.server.sql_text import string
-from silt.spark.server.tree import (
-    Answer,
-    Deferred,
-    Held,
-    Node,
-    cast,
-    literal,
-    project,
-    quote,
-    walk,
-)
+from silt.spark.server.tree import Answer, Deferred, Held, Node, cast, literal, project, walk
 
 Response = proto.AnalyzePlanResponse
 ANALYSES: Handlers[Any] = Handlers("analysis", "analyze")
@@ -124,10 +114,10 @@ def _json_to_ddl(session: Session, message: Any) -> Any:
 
 
 def field_ddl(field: Any, separator: str = " ") -> str:
-    name = field.name if field.name.isidentifier() else quote(field.name)
+    name = field.name if field.name.isidentifier() else quote_name(field.name)
     text = name + separator + _type_ddl(field.dataType) + ("" if field.nullable else " NOT NULL")
     if comment := field.metadata.get("comment"):
-        text += f" COMMENT {string(comment)}"
+        text += f" COMMENT {quote_text(comment)}"
     return str(text)
 
 
@@ -159,6 +149,8 @@ def _meaning(session: Session, plan: Any) -> str:
         fields = {**node.fields, "of": place.get(node.fields.get("of"))}
         if node.kind == "alias" and node in renamed:
             fields["name"] = None
+        if node.kind == "expression":
+            fields["seed"] = None
         opaque = isinstance(node, (Held, Answer, Deferred))
         entries.append([node.kind, id(node) if opaque else fields])
     return json.dumps(entries, default=place.__getitem__)

@@ -11,13 +11,13 @@ from pyspark.sql.catalog import CatalogMetadata, Column, Database, Function, Tab
 from pyspark.sql.connect import proto
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from silt._quoting import quote_name, quote_properties, quote_text, split_name
 from silt.spark.server.analysis import field_ddl
 from silt.spark.server.errors import FAILURES, Failure
 from silt.spark.server.expressions import lower_type
 from silt.spark.server.handlers import RELATIONS, Handlers
 from silt.spark.server.session import Session
-from silt.spark.server.sql_text import string
-from silt.spark.server.tree import Answer, Deferred, Node, quote, sql
+from silt.spark.server.tree import Answer, Deferred, Node, sql
 from silt.spark.server.views import GLOBAL
 
 _CATALOG = "spark_catalog"
@@ -28,7 +28,7 @@ _MISSING = (
     "PATH_NOT_FOUND",
     "DELTA_MISSING",
 )
-_PART = r"`((?:[^`]|``)+)`|(\w+)"
+_PART = r"`(?:[^`]|``)+`|\w+"
 
 _RECORDS = {
     "catalog": CatalogMetadata,
@@ -75,7 +75,7 @@ def _schema(operation: str) -> pa.Schema:
 def name_parts(name: str) -> list[str]:
     if not re.fullmatch(rf"\s*(?:{_PART})(?:\.(?:{_PART}))*\s*", name):
         raise Failure("PARSE_SYNTAX_ERROR", f"'{name}' is not a name")
-    return [plain or quoted.replace("``", "`") for quoted, plain in re.findall(_PART, name)]
+    return split_name(name)
 
 
 def _ask(session: Session, text: str) -> Records:
@@ -107,7 +107,7 @@ def _current_catalog(session: Session, message: Any) -> Records:
 
 @CATALOG.on("set_current_catalog", "catalog_name")
 def _set_current_catalog(session: Session, message: Any) -> Records:
-    return _ask(session, f"SET CATALOG {quote(message.catalog_name)}")
+    return _ask(session, f"SET CATALOG {quote_name(message.catalog_name)}")
 
 
 @CATALOG.on("list_catalogs", "pattern")
@@ -119,7 +119,7 @@ def _list_catalogs(session: Session, message: Any) -> Records:
 
 
 def _database(session: Session, name: str) -> Database:
-    lines = _ask(session, f"DESCRIBE DATABASE {quote(*name_parts(name))}")
+    lines = _ask(session, f"DESCRIBE DATABASE {quote_name(*name_parts(name))}")
     facts = {key: value for key, value in lines}
     location = facts["Location"]
     location = "file:" + location if location.startswith("/") else location
@@ -133,7 +133,7 @@ def _current_database(session: Session, message: Any) -> Records:
 
 @CATALOG.on("set_current_database", "db_name")
 def _set_current_database(session: Session, message: Any) -> Records:
-    return _ask(session, f"USE DATABASE {quote(*name_parts(message.db_name))}")
+    return _ask(session, f"USE DATABASE {quote_name(*name_parts(message.db_name))}")
 
 
 @CATALOG.on("list_databases", "pattern")
@@ -149,7 +149,7 @@ def _get_database(session: Session, message: Any) -> Records:
 
 @CATALOG.on("database_exists", "db_name")
 def _database_exists(session: Session, message: Any) -> Records:
-    return [(_exists(session, f"DESCRIBE DATABASE {quote(*name_parts(message.db_name))}"),)]
+    return [(_exists(session, f"DESCRIBE DATABASE {quote_name(*name_parts(message.db_name))}"),)]
 
 
 # Tables and views
@@ -157,7 +157,7 @@ def _database_exists(session: Session, message: Any) -> Records:
 
 def _table_name(message: Any) -> str:
     database = getattr(message, "db_name", "")
-    return quote(*(name_parts(database) if database else ()), *name_parts(message.table_name))
+    return quote_name(*(name_parts(database) if database else ()), *name_parts(message.table_name))
 
 
 def table_exists(session: Session, name: str) -> bool:
@@ -187,15 +187,15 @@ def _table(session: Session, name: str) -> Table:
 
 
 def full_name(session: Session, name: str) -> str:
-    table = _table(session, quote(*name_parts(name)))
-    return quote(*(table.namespace or ()), table.name).lower()
+    table = _table(session, quote_name(*name_parts(name)))
+    return quote_name(*(table.namespace or ()), table.name).lower()
 
 
 @CATALOG.on("list_tables", "db_name pattern")
 def _list_tables(session: Session, message: Any) -> Records:
-    where = f" IN {quote(*name_parts(message.db_name))}" if message.db_name else ""
+    where = f" IN {quote_name(*name_parts(message.db_name))}" if message.db_name else ""
     return [
-        _table(session, quote(database, name) if database else quote(name))
+        _table(session, quote_name(database, name) if database else quote_name(name))
         for database, name, _ in _ask(session, "SHOW TABLES" + where)
         if _matches(name, message)
     ]
@@ -227,18 +227,18 @@ def _list_columns(session: Session, message: Any) -> Records:
 
 
 def _create_table(session: Session, message: Any) -> Node:
-    name = quote(*name_parts(message.table_name))
+    name = quote_name(*name_parts(message.table_name))
     options = dict(message.options)
     path = options.pop("path", message.path)
     text = f"CREATE TABLE {name}"
     if message.HasField("schema") and message.schema.struct.fields:
         columns = session.schema(Node("empty", schema=lower_type(message.schema)))
         text += f" ({', '.join(map(field_ddl, columns))})"
-    text += f" USING {quote(message.source or 'delta')}"
+    text += f" USING {quote_name(message.source or 'delta')}"
     if options:
-        text += f" OPTIONS ({', '.join(f'{string(k)} {string(v)}' for k, v in options.items())})"
-    text += f" LOCATION {string(path)}" if path else ""
-    text += f" COMMENT {string(message.description)}" if message.description else ""
+        text += f" OPTIONS ({quote_properties(options.items())})"
+    text += f" LOCATION {quote_text(path)}" if path else ""
+    text += f" COMMENT {quote_text(message.description)}" if message.description else ""
     session.run(sql(text))
     return Node("table", name=name)
 
@@ -251,9 +251,9 @@ def _drop_view(session: Session, *parts: str) -> Records:
         (database, name.lower(), temporary) == wanted for database, name, temporary in views
     )
     if found:
-        _ask(session, f"DROP VIEW {quote(*parts)}")
+        _ask(session, f"DROP VIEW {quote_name(*parts)}")
         session.views.forget(".".join(parts))
-        session.caches.table_names.discard(quote(*parts).lower())
+        session.caches.table_names.discard(quote_name(*parts).lower())
     return [(found,)]
 
 

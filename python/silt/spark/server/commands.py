@@ -10,7 +10,7 @@ from pyspark.sql.types import StructType
 
 from silt.spark.server import catalog
 from silt.spark.server.handlers import COMMANDS
-from silt.spark.server.seeds import with_seeds
+from silt.spark.server.seeds import seed_text
 from silt.spark.server.session import Session
 from silt.spark.server.tree import Node, empty, sql
 from silt.spark.server.views import GLOBAL
@@ -39,8 +39,8 @@ def run_sql(session: Session, statement: Node) -> Node:
     if _run_cache_statement(session, text):
         return empty(StructType().json())
     if session.describe(statement):
-        if "uuid" in text.lower() and not session.has_streams():  # a view may be a stream
-            statement.fields["text"] = with_seeds(text)
+        if not session.has_streams():  # a view may be a stream
+            seed_text(statement)
         return session.freeze(statement)
     rows = session.run(statement)
     if match := _ASSIGNMENT.match(text):  # Spark answers with the setting

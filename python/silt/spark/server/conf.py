@@ -6,9 +6,10 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from silt._quoting import quote_name
 from silt.spark.server.errors import Failure
 from silt.spark.server.handlers import Handlers
-from silt.spark.server.tree import quote, sql
+from silt.spark.server.tree import sql
 
 if TYPE_CHECKING:
     from silt.spark.server.session import Session
@@ -102,7 +103,7 @@ class Conf:
     def unset(self, key: str) -> None:
         if key == _FORMAT:
             self._kept_here.pop(key, None)
-        self._session.run(sql(f"RESET {quote(key)}"))
+        self._session.run(sql(f"RESET {quote_name(key)}"))
 
     def assigned(self) -> dict[str, str]:
         if self._read_at != self._session.statements_run:
@@ -116,7 +117,7 @@ class Conf:
     def get(self, key: str) -> str | None:
         value = self.assigned().get(key, self.defaults.get(key))
         if value is None:
-            [(_, value)] = self._session.collect(sql(f"SET {quote(key)}"))
+            [(_, value)] = self._session.collect(sql(f"SET {quote_name(key)}"))
             self._read_at = self._session.statements_run  # asking changed nothing
         return None if value == "<undefined>" else value
 

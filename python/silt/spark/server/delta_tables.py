@@ -10,13 +10,14 @@ import pyarrow as pa
 from pyspark.sql.connect.types import proto_schema_to_pyspark_data_type
 from pyspark.sql.types import StructType
 
+from silt._quoting import quote_name, quote_text
 from silt.spark.server import sql_text
 from silt.spark.server.errors import FAILURES, Failure, unsupported
 from silt.spark.server.handlers import COMMANDS, RELATIONS, Handlers
 from silt.spark.server.row_changes import Change, pairs
 from silt.spark.server.session import Session
 from silt.spark.server.sources import STORE_PREFIXES
-from silt.spark.server.tree import Answer, Deferred, Node, quote, sql
+from silt.spark.server.tree import Answer, Deferred, Node, sql
 
 DELTA_RELATIONS: Handlers[Node] = Handlers("Delta relation", "relation_type")
 DELTA_COMMANDS: Handlers[str] = Handlers("Delta command", "command_type")
@@ -52,8 +53,8 @@ def table_name(table: Any) -> str:
     if table.path.hadoop_conf:
         raise unsupported("hadoopConf for one table: give its settings to the session")
     if table.HasField("path"):
-        return quote("delta", table.path.path)
-    return sql_text.requote(table.table_or_view_name)
+        return quote_name("delta", table.path.path)
+    return sql_text.dotted_name(table.table_or_view_name)
 
 
 def give_store_options(session: Session, path: str, options: Mapping[str, str]) -> None:
@@ -68,7 +69,7 @@ def give_store_options(session: Session, path: str, options: Mapping[str, str]) 
 
 def name_or_path(text: str) -> str:
     is_path = "/" in text and "`" not in text
-    return quote("delta", text) if is_path else sql_text.requote(text)
+    return quote_name("delta", text) if is_path else sql_text.dotted_name(text)
 
 
 def is_table(session: Session, name: str) -> bool:
@@ -89,7 +90,7 @@ def _time_travel(message: Any) -> str:
     if message.HasField("version"):
         return f" VERSION AS OF {message.version}"
     is_timed = message.HasField("timestamp")
-    return f" TIMESTAMP AS OF {sql_text.string(message.timestamp)}" if is_timed else ""
+    return f" TIMESTAMP AS OF {quote_text(message.timestamp)}" if is_timed else ""
 
 
 @DELTA_RELATIONS.on("scan", "table")
@@ -109,18 +110,20 @@ def describe_detail(session: Session, message: Any) -> Node:
 
 @DELTA_RELATIONS.on("is_delta_table", "path")
 def is_delta_table(session: Session, message: Any) -> Node:
-    return Answer(pa.table({"value": [is_table(session, quote("delta", message.path))]}))
+    return Answer(pa.table({"value": [is_table(session, quote_name("delta", message.path))]}))
 
 
 @DELTA_RELATIONS.on(
     "convert_to_delta", "identifier partition_schema_string partition_schema_struct"
 )
 def convert(session: Session, message: Any) -> Node:
-    name = sql_text.requote(message.identifier)
+    name = sql_text.dotted_name(message.identifier)
     columns = message.partition_schema_string
     if message.HasField("partition_schema_struct"):
         fields = proto_schema_to_pyspark_data_type(message.partition_schema_struct)
-        columns = ", ".join(f"{quote(f.name)} {sql_text.data_type(f.dataType)}" for f in fields)
+        columns = ", ".join(
+            f"{quote_name(f.name)} {sql_text.data_type(f.dataType)}" for f in fields
+        )
 
     def run() -> Node:
         session.run(
@@ -187,7 +190,7 @@ def vacuum(session: Session, message: Any) -> str:
 
 @DELTA_COMMANDS.on("generate", "table mode")
 def generate(session: Session, message: Any) -> str:
-    return f"GENERATE {quote(message.mode)} FOR TABLE {table_name(message.table)}"
+    return f"GENERATE {quote_name(message.mode)} FOR TABLE {table_name(message.table)}"
 
 
 def _set_properties(table: Any, properties: dict[str, str]) -> str:
@@ -210,7 +213,9 @@ def add_feature(session: Session, message: Any) -> str:
 
 @DELTA_COMMANDS.on("drop_feature_support", "table feature_name truncate_history")
 def drop_feature(session: Session, message: Any) -> str:
-    text = f"ALTER TABLE {table_name(message.table)} DROP FEATURE {quote(message.feature_name)}"
+    text = (
+        f"ALTER TABLE {table_name(message.table)} DROP FEATURE {quote_name(message.feature_name)}"
+    )
     return text + " TRUNCATE HISTORY" * bool(message.truncate_history)
 
 
@@ -230,7 +235,7 @@ def _column_definition(column: Any) -> str:
     kind = column.data_type.unparsed.data_type_string or sql_text.data_type(
         proto_schema_to_pyspark_data_type(column.data_type)
     )
-    text = f"{quote(column.name)} {kind}" + " NOT NULL" * (not column.nullable)
+    text = f"{quote_name(column.name)} {kind}" + " NOT NULL" * (not column.nullable)
     if column.HasField("generated_always_as"):
         text += f" GENERATED ALWAYS AS ({column.generated_always_as})"
     if column.HasField("identity_info"):
@@ -239,7 +244,7 @@ def _column_definition(column: Any) -> str:
             f" GENERATED {'BY DEFAULT' if identity.allow_explicit_insert else 'ALWAYS'} AS IDENTITY"
             f" (START WITH {identity.start} INCREMENT BY {identity.step})"
         )
-    return text + f" COMMENT {sql_text.string(column.comment)}" * bool(column.HasField("comment"))
+    return text + f" COMMENT {quote_text(column.comment)}" * bool(column.HasField("comment"))
 
 
 @DELTA_COMMANDS.on(
@@ -258,15 +263,15 @@ def create(session: Session, message: Any) -> str:
         (True, "USING delta"),
         (
             message.partitioning_columns,
-            f"PARTITIONED BY ({', '.join(map(quote, message.partitioning_columns))})",
+            f"PARTITIONED BY ({', '.join(map(quote_name, message.partitioning_columns))})",
         ),
         (
             message.clustering_columns,
             f"CLUSTER BY {sql_text.name_list(message.clustering_columns)}",
         ),
-        (name and location, f"LOCATION {sql_text.string(location)}"),
-        (message.HasField("comment"), f"COMMENT {sql_text.string(message.comment)}"),
+        (name and location, f"LOCATION {quote_text(location)}"),
+        (message.HasField("comment"), f"COMMENT {quote_text(message.comment)}"),
         (message.properties, f"TBLPROPERTIES {sql_text.properties(message.properties)}"),
     )
-    target = sql_text.requote(name) if name else quote("delta", location)
+    target = sql_text.dotted_name(name) if name else quote_name("delta", location)
     return " ".join([_CREATE[message.mode], target, *(text for given, text in clauses if given)])

@@ -9,11 +9,12 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.types import proto_schema_to_pyspark_data_type
 from pyspark.sql.types import AtomicType, DataType
 
+from silt._quoting import quote_name
 from silt.spark.server.errors import unsupported
 from silt.spark.server.handlers import EXPRESSIONS, check_fields
 from silt.spark.server.pandas_functions import PANDAS_FUNCTIONS
 from silt.spark.server.session import Session
-from silt.spark.server.tree import Node, call, cast, literal, quote
+from silt.spark.server.tree import Node, call, cast, literal
 
 _SortOrder = proto.Expression.SortOrder
 _Cast = proto.Expression.Cast
@@ -218,7 +219,7 @@ def _lambda(session: Session, message: Any) -> Node:
 
 @EXPRESSIONS.on("unresolved_named_lambda_variable", "name_parts")
 def _lambda_variable(session: Session, message: Any) -> Node:
-    return Node("column", name=quote(*message.name_parts))
+    return Node("column", name=quote_name(*message.name_parts))
 
 
 def _bound(session: Session, message: Any) -> Node | None:

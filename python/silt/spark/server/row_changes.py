@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from silt._quoting import quote_name
 from silt.spark.server import sql_text
 from silt.spark.server.errors import Failure, unsupported
 from silt.spark.server.handlers import COMMANDS
 from silt.spark.server.session import Session
-from silt.spark.server.tree import Node, quote
+from silt.spark.server.tree import Node
 
 _WHEN = ("MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE")
 # By the numbers of MergeAction.ActionType, under Delta's names.
@@ -36,7 +37,7 @@ class Change:
             target = target.fields["input"]
         if target.kind != "table":
             raise Failure("DELTA_UNSUPPORTED_SOURCE", "only a Delta table can be changed")
-        self._target = target.fields["name"] + (f" AS {quote(aliases[0])}" if aliases else "")
+        self._target = target.fields["name"] + (f" AS {quote_name(aliases[0])}" if aliases else "")
 
     def update(self, assignments: Assignments, message: Any) -> Node:
         where = self._condition("WHERE", message)
@@ -114,7 +115,7 @@ def pairs(assignments: Iterable[Any]) -> list[tuple[Any, Any]]:
 
 
 def _column(key: Any) -> str:
-    return sql_text.requote(
+    return sql_text.dotted_name(
         key.unresolved_attribute.unparsed_identifier or key.expression_string.expression
     )
 
@@ -125,7 +126,7 @@ def _column(key: Any) -> str:
     "not_matched_by_source_actions with_schema_evolution",
 )
 def merge_into(session: Session, message: Any) -> None:
-    target = Node("table", name=sql_text.requote(message.target_table_name))
+    target = Node("table", name=sql_text.dotted_name(message.target_table_name))
     groups = (
         message.match_actions,
         message.not_matched_actions,

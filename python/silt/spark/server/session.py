@@ -5,13 +5,11 @@ from __future__ import annotations
 import itertools
 import json
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 import pyarrow as pa
-from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from silt import _core
@@ -19,6 +17,7 @@ from silt.spark.server.caches import Caches
 from silt.spark.server.conf import Conf, warehouse_of
 from silt.spark.server.errors import FAILURES
 from silt.spark.server.handlers import EXPRESSIONS, RELATIONS
+from silt.spark.server.rows import Rows
 from silt.spark.server.side_sessions import engine_for
 from silt.spark.server.streams import Streams
 from silt.spark.server.tree import (
@@ -35,55 +34,6 @@ from silt.spark.server.tree import (
     walk,
 )
 from silt.spark.server.views import Views
-
-
-class Rows:
-    """A result, which is computed as it is read, once."""
-
-    def __init__(self, session: Session, source: _core.Result | pa.Table) -> None:
-        self._session = session
-        self._source = source
-        if isinstance(source, pa.Table):
-            self.schema_json: str = from_arrow_schema(source.schema, True).json()
-        else:
-            self.schema_json = source.schema()
-
-    @cached_property
-    def schema(self) -> StructType:
-        return StructType.fromJson(json.loads(self.schema_json))
-
-    def table(self) -> pa.Table:
-        if isinstance(self._source, pa.Table):
-            return self._source
-        try:
-            return pa.RecordBatchReader.from_stream(self._source).read_all()
-        except (OSError, pa.ArrowException) as error:
-            raise self._explain(error) from None
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """At least one, which may be empty."""
-        try:
-            reader = pa.RecordBatchReader.from_stream(self._source)
-            first = next(reader, None)
-            yield pa.RecordBatch.from_pylist([], reader.schema) if first is None else first
-            yield from reader
-        except (OSError, pa.ArrowException) as error:
-            raise self._explain(error) from None
-
-    def hold(self, lineage: Node | None = None) -> Node:
-        if isinstance(self._source, pa.Table):
-            if not self._source.num_columns:
-                return empty(self.schema_json)
-            return self._session.hold_arrow(self._source)
-        held = Held(self._source.hold(), lineage=lineage)
-        held.schema = self.schema_json
-        return held
-
-    def _explain(self, error: Exception) -> Exception:
-        """Arrow passes on only the text of the engine's error."""
-        if not isinstance(self._source, pa.Table):
-            self._source.raise_failure()
-        return error
 
 
 class Session:
@@ -107,6 +57,7 @@ class Session:
         self.observed: dict[str, dict[str, Any]] = {}  # metrics that the client has not been sent
         self._keys = itertools.count()
         self._lowered: WeakValueDictionary[int, Node] = WeakValueDictionary()
+        self._lowered_streams: WeakSet[Node] = WeakSet()
 
     def close(self) -> None:
         self.streams.close()
@@ -136,6 +87,8 @@ class Session:
                 node.schema = schema
             node.id = identity
             self._lowered[identity] = node
+            if node.streaming:
+                self._lowered_streams.add(node)
         return node
 
     def lowered(self, plan_id: int) -> Node:
@@ -143,7 +96,7 @@ class Session:
         return self._lowered[plan_id + 1]
 
     def has_streams(self) -> bool:
-        return any(node.streaming for node in list(self._lowered.values()))
+        return bool(self._lowered_streams)
 
     def expression(self, message: Any) -> Node:
         return EXPRESSIONS.dispatch(self, message)

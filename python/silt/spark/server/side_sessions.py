@@ -8,7 +8,8 @@ import threading
 from typing import TYPE_CHECKING
 
 from silt import _core
-from silt.spark.server.tree import Node, flatten, quote, sql
+from silt._quoting import quote_name
+from silt.spark.server.tree import Node, flatten, sql
 
 if TYPE_CHECKING:
     from silt.spark.server.session import Session
@@ -34,6 +35,6 @@ def engine_for(session: Session, root: Node, tree: str) -> _core.Session:
         for database, name, is_temporary in session.collect(sql(listing)):
             if is_temporary and name.lower() in words:
                 parts = (database, name) if database else (name,)
-                view = flatten(Node("table", name=quote(*parts)), lambda node: node)
+                view = flatten(Node("table", name=quote_name(*parts)), lambda node: node)
                 engine.register_frame(".".join(parts), session.engine.frame_of_tree(*view), True)
     return engine

@@ -1,36 +1,28 @@
-"""Users' names, strings and types as SQL text in which they stay what they are."""
+"""The names, properties and types in a client's messages, as SQL text."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
+from silt._quoting import quote_dotted, quote_name, quote_properties, quote_text
 from silt.spark.server.errors import Failure
-from silt.spark.server.tree import quote
-
-_PART = r"\s*(?:`((?:[^`]|``)*)`|([^`.]+?))\s*"
 
 
-def requote(name: str) -> str:
-    """A dotted name whose parts may be in back quotes, with all of them so."""
-    if not re.fullmatch(rf"{_PART}(?:\.{_PART})*", name):
-        raise Failure("INVALID_ATTRIBUTE_NAME_SYNTAX", f"'{name}' is not a valid name")
-    parts = re.findall(rf"{_PART}(?:\.|\Z)", name)
-    return quote(*(quoted.replace("``", "`") or bare for quoted, bare in parts))
+def dotted_name(name: str) -> str:
+    try:
+        return quote_dotted(name)
+    except ValueError as error:
+        raise Failure("INVALID_ATTRIBUTE_NAME_SYNTAX", str(error)) from None
 
 
 def name_list(names: Iterable[str]) -> str:
-    return "(" + ", ".join(map(requote, names)) + ")"
-
-
-def string(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    return "(" + ", ".join(map(dotted_name, names)) + ")"
 
 
 def properties(pairs: Mapping[str, str]) -> str:
-    return "(" + ", ".join(f"{string(k)} = {string(v)}" for k, v in sorted(pairs.items())) + ")"
+    return f"({quote_properties(sorted(pairs.items()))})"
 
 
 def data_type(kind: DataType) -> str:
@@ -44,6 +36,8 @@ def data_type(kind: DataType) -> str:
 
 
 def _field(field: StructField) -> str:
-    text = f"{quote(field.name)}: {data_type(field.dataType)}" + " NOT NULL" * (not field.nullable)
+    text = f"{quote_name(field.name)}: {data_type(field.dataType)}" + " NOT NULL" * (
+        not field.nullable
+    )
     comment = field.metadata.get("comment")
-    return text if comment is None else f"{text} COMMENT {string(comment)}"
+    return text if comment is None else f"{text} COMMENT {quote_text(comment)}"

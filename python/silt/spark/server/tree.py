@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from silt._core import Frame
+from silt._quoting import quote_name
 
 
 class Node:
@@ -155,14 +156,9 @@ def flatten(root: Node, substitute: Callable[[Node], Node]) -> tuple[str, list[F
     return json.dumps(written, default=index.__getitem__, ensure_ascii=False), frames
 
 
-def quote(*parts: str) -> str:
-    """A name as SQL and col() spell it."""
-    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
-
-
 def column(name: str) -> Node:
     """The column of exactly this name."""
-    return Node("column", name=quote(name))
+    return Node("column", name=quote_name(name))
 
 
 def literal(value: bool | int | float | str | None, sql_type: str | None = None) -> Node:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from silt._core import Frame
+from silt._quoting import quote_name
 from silt.spark.server.errors import FAILURES
-from silt.spark.server.tree import Node, quote
+from silt.spark.server.tree import Node
 
 if TYPE_CHECKING:
     from silt.spark.server.session import Session
@@ -65,7 +66,7 @@ class Views:
                 self._adopted[name] = frame
         for name in self._adopted.keys() - self._shared.keys():
             del self._adopted[name]
-            session.engine.run(f"DROP VIEW IF EXISTS {quote(*name.split('.', 1))}")
+            session.engine.run(f"DROP VIEW IF EXISTS {quote_name(*name.split('.', 1))}")
         for name, view in list(self._views.items()):
             with suppress(*FAILURES):  # a view whose source has gone must not fail all statements
                 if session.caches.substitutes(view.query, lasting=True) != view.cached:

@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from silt._quoting import quote_name, split_name
 from silt.spark.server.errors import Failure, unsupported
 from silt.spark.server.handlers import COMMANDS
 from silt.spark.server.partitions import repartitioning
 from silt.spark.server.session import Session
 from silt.spark.server.sources import refuse_store_options, short_format
-from silt.spark.server.tree import Deferred, Node, call, literal, quote, walk
+from silt.spark.server.tree import Deferred, Node, call, literal, walk
 
 # By the numbers of the messages' enumerations.
 _MODES = ("error", "append", "overwrite", "error", "ignore")
@@ -77,7 +78,7 @@ def _file_size(session: Session, relation: Node, folders: Sequence[str]) -> dict
     columns = {name.lower() for name in session.schema(relation).names}
     if folders and ((asked and "columns" in asked.fields) or {*map(str.lower, folders)} - columns):
         return {}
-    keys = [Node("column", name=quote(name)) for name in folders]
+    keys = [Node("column", name=quote_name(name)) for name in folders]
     counts = Node("aggregate", input=relation, keys=keys, items=[call("count", literal(1))])
     rows = math.ceil(max((row[-1] for row in session.collect(counts)), default=0) / files)
     most = int(session.conf.require("spark.sql.files.maxRecordsPerFile"))
@@ -92,7 +93,7 @@ def _partition_column(expression: Any) -> str:
             "a generated column can hold one",
         )
     name: str = expression.unresolved_attribute.unparsed_identifier
-    return name[1:-1].replace("``", "`") if name.startswith("`") else name
+    return ".".join(split_name(name)) if name.startswith("`") else name
 
 
 @COMMANDS.on(
