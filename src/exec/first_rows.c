@@ -6,6 +6,7 @@
 
 #include "column/key_sharing.h"
 #include "exec/order.h"
+#include "exec/order_words.h"
 #include "exec/partitions.h"
 #include "exec/projection.h"
 #include "exec/sequence.h"

@@ -1,5 +1,6 @@
-/* ORDER BY. The keys are computed once, as columns after the input's; the rows are stored, ordered
- * by number, and gathered as they are pulled.
+/* ORDER BY. Keys that are not columns of the input are computed once, as columns after those. The
+ * rows are stored, and many are then sorted in buckets (exec/sort_buckets.h). Otherwise they are
+ * ordered by number, and gathered as they are pulled.
  *
  * Rows that do not fit are spilled as sorted runs of small blocks. The runs are then merged with
  * the same in-memory sort: blocks are read in the order of their first keys, as many as fit; the
@@ -13,6 +14,7 @@
 #include "exec/row_store.h"
 #include "exec/sequence.h"
 #include "exec/sort_best.h"
+#include "exec/sort_buckets.h"
 #include "exec/sort_runs.h"
 #include "exec/spill.h"
 
@@ -23,10 +25,14 @@ typedef struct Sort {
     Sequence sequence;
     Operator *input; /* with the keys' columns */
     SortKeys keys;
+    size_t *key_columns;
     Layout key_layout;
     uint64_t rows_wanted;
     bool gives_splits;
     bool is_pulled;
+    size_t group_key_count;
+    bool is_filled, has_buckets;
+    RowStore *store; /* from filling to the first step, unless the rows were spilled */
 
     pthread_mutex_t lock; /* while runs are written */
     Spill *spill;
@@ -50,7 +56,7 @@ typedef struct Sorted {
     RunFetcher *runs; /* for a sort that gives splits */
 } Sorted;
 
-static size_t first_key_column(const Sort *sort) {
+static size_t output_count(const Sort *sort) {
     return sort->sequence.base.layout.count;
 }
 
@@ -59,7 +65,7 @@ static Status order_store(const Sort *sort, const RowStore *store, Batch *keys, 
     const Runtime *runtime = sort->input->runtime;
     TRY(batch_init(runtime->budget, sort->keys.count, row_store_count(store), keys, err));
     for (size_t i = 0; i < sort->keys.count; i++)
-        TRY(row_store_column(runtime, store, first_key_column(sort) + i, &keys->columns[i], err));
+        TRY(row_store_column(runtime, store, sort->key_columns[i], &keys->columns[i], err));
     return order_rows(runtime, sort->keys, keys->columns, keys->row_count, order, err);
 }
 
@@ -89,8 +95,11 @@ static Status write_block(Sort *sort, const RowStore *store, Selection rows, siz
     TRY(MEMORY_RESERVE(sort->input->runtime->budget, sort->blocks, sort->block_capacity,
                        sort->block_count + 1, err));
     sort->blocks[sort->block_count++] = block;
-    return row_buffer_append(&sort->first_key_buffer, batch.columns + first_key_column(sort),
-                             selection_all(1), err);
+    SCOPED(batch_release) Batch keys = {0};
+    TRY(batch_init(sort->input->runtime->budget, sort->keys.count, rows.count, &keys, err));
+    for (size_t i = 0; i < sort->keys.count; i++)
+        keys.columns[i] = vector_retain(batch.columns[sort->key_columns[i]]);
+    return row_buffer_append(&sort->first_key_buffer, keys.columns, selection_all(1), err);
 }
 
 static Status write_run(void *state, size_t worker, const RowStore *store, Error *err) {
@@ -190,7 +199,7 @@ static Status sorted_create(const Sort *sort, const ExecContext *context, Sorted
     (*out)->indexed.fetch = sorted_fetch;
     (*out)->indexed.one_split = !sort->gives_splits && !sort->is_pulled;
     TRY(ARENA_ARRAY(arena, (*out)->is_output, sort->input->layout.count, err));
-    memset((*out)->is_output, true, first_key_column(sort));
+    memset((*out)->is_output, true, output_count(sort));
     return arena_defer(arena, sorted_release, *out, err);
 }
 
@@ -200,24 +209,46 @@ static Status order_blocks(Sort *sort, Error *err) {
                       sort->first_keys.row_count, &sort->block_order, err);
 }
 
+static BucketSort bucket_sort(const Sort *sort) {
+    return (BucketSort){sort->input->layout, output_count(sort),    sort->keys,
+                        sort->key_columns,   sort->group_key_count, sort->rows_wanted};
+}
+
+static Status fill(Sort *sort, Error *err) {
+    sort->is_filled = true;
+    TRY(row_store_fill(sort->input, write_run, sort, &sort->store, err));
+    if (!sort->store)
+        return order_blocks(sort, err);
+    sort->has_buckets =
+        !sort->gives_splits && buckets_suit(sort->input->runtime, bucket_sort(sort), sort->store);
+    return STATUS_OK;
+}
+
+static Status give_buckets(Sort *sort, const ExecContext *context, Operator **out, Error *err) {
+    TRY(exec_buckets(context, bucket_sort(sort), &sort->store, out, err));
+    /* A limit is one split, whose input is read ahead on all threads. */
+    return sort->is_pulled ? STATUS_OK : exec_limit(context, *out, 0, UINT64_MAX, out, err);
+}
+
 static Status sort_advance(Sequence *self, size_t step, const ExecContext *context, Operator **next,
                            Error *err) {
     Sort *sort = (Sort *)self;
     if (sort->rows_wanted == 0 || (step > 0 && sort->blocks_read == sort->block_count))
         return STATUS_OK;
+    if (!sort->is_filled)
+        TRY(fill(sort, err));
+    if (sort->has_buckets)
+        return give_buckets(sort, context, next, err);
     Sorted *sorted;
     TRY(sorted_create(sort, context, &sorted, err));
-    if (step == 0)
-        TRY(row_store_fill(sort->input, write_run, sort, &sorted->store, err));
-    if (step == 0 && !sorted->store)
-        TRY(order_blocks(sort, err));
+    sorted->store = TAKE(sort->store);
     if (!sorted->store) {
         Operator *blocks;
         TRY(next_blocks(sort, context, &blocks, err));
         TRY(row_store_fill(blocks, NULL, NULL, &sorted->store, err));
     }
     if (sort->gives_splits && sort->keys.count == 1 && sort->block_count == 0)
-        TRY(order_runs(context->runtime, sorted->store, first_key_column(sort), sort->keys.items[0],
+        TRY(order_runs(context->runtime, sorted->store, sort->key_columns[0], sort->keys.items[0],
                        &sorted->order, err));
     if (!sorted->order)
         TRY(order_store(sort, sorted->store, &sorted->keys, &sorted->order, err));
@@ -228,7 +259,7 @@ static Status sort_advance(Sequence *self, size_t step, const ExecContext *conte
     sorted->indexed.row_count = MIN(sorted->indexed.row_count, sort->rows_wanted);
     sort->rows_wanted -= sorted->indexed.row_count;
     if (sort->gives_splits)
-        TRY(run_fetcher_create(context->runtime->budget, sorted->store, first_key_column(sort),
+        TRY(run_fetcher_create(context->runtime->budget, sorted->store, output_count(sort),
                                &sorted->runs, err));
     *next = &sorted->indexed.base;
     return STATUS_OK;
@@ -236,12 +267,29 @@ static Status sort_advance(Sequence *self, size_t step, const ExecContext *conte
 
 static void sort_release(Sequence *self) {
     Sort *sort = (Sort *)self;
+    row_store_destroy(&sort->store);
     spill_destroy(&sort->spill);
     memory_free(&sort->blocks);
     row_buffer_release(&sort->first_key_buffer);
     batch_release(&sort->first_keys);
     memory_free(&sort->block_order);
     batch_release(&sort->carried);
+}
+
+/* Finds each key among `columns`, or appends it. */
+static Status place_keys(Arena *arena, Sort *sort, Exprs *columns, Error *err) {
+    TRY(ARENA_ARRAY(arena, sort->key_columns, sort->keys.count, err));
+    for (size_t i = 0; i < sort->keys.count; i++) {
+        Expr *key = sort->keys.items[i].expr;
+        size_t column = key->kind == EXPR_COLUMN ? 0 : columns->count;
+        while (column < columns->count && !expr_equals(columns->items[column], key))
+            column++;
+        if (column == columns->count)
+            TRY(LIST_PUSH(arena, *columns, key, err));
+        sort->key_columns[i] = column;
+        TRY(LIST_PUSH(arena, sort->key_layout, ((LayoutColumn){0, key->type}), err));
+    }
+    return STATUS_OK;
 }
 
 Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
@@ -252,6 +300,7 @@ Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uin
     sort->sequence.advance = sort_advance;
     sort->sequence.release = sort_release;
     sort->keys = keys;
+    sort->group_key_count = keys.count;
     sort->rows_wanted = limit;
     sort->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     *out = &sort->sequence.base;
@@ -259,12 +308,10 @@ Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uin
     Exprs columns = {0};
     Layout layout = {0};
     TRY(layout_expressions(context->expressions, input->layout, &columns, err));
-    FOR_EACH (key, keys)
-        TRY(LIST_PUSH(arena, columns, key->expr, err));
+    TRY(place_keys(arena, sort, &columns, err));
     TRY(layout_append_types(arena, &layout, columns, err));
-    sort->key_layout = (Layout){layout.items + input->layout.count, keys.count, keys.count};
     TRY(exec_project(context, input, layout, columns, &sort->input, err));
-    return sort_keep_best(context, sort->input, keys, limit, &sort->input, err);
+    return sort_keep_best(context, sort->input, keys, sort->key_columns, limit, &sort->input, err);
 }
 
 void sort_give_splits(Operator *sort) {
@@ -273,4 +320,14 @@ void sort_give_splits(Operator *sort) {
 
 void sort_expect_puller(Operator *sort) {
     ((Sort *)sort)->is_pulled = true;
+}
+
+Status sort_prepare_groups(Operator *self, size_t key_count, bool *has_whole_groups, Error *err) {
+    Sort *sort = (Sort *)self;
+    sort->is_pulled = true;
+    if (key_count)
+        sort->group_key_count = key_count;
+    TRY(fill(sort, err));
+    *has_whole_groups = key_count && sort->has_buckets;
+    return STATUS_OK;
 }

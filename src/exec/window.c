@@ -4,7 +4,7 @@
  *     | the input's | for each call: its arguments, its edges' keys and bounds | shared keys |
  *
  * The last says how many leading keys a row shares with the one before, which marks where
- * partitions and ties begin. */
+ * partitions and ties begin. If the sort's splits hold whole partitions, each has its own tape. */
 #include "column/compare.h"
 #include "exec/order.h"
 #include "exec/projection.h"
@@ -19,7 +19,7 @@ typedef struct Window {
     WindowCalls calls;
     Exprs columns; /* of a chunk, but for the last */
     Layout chunk_layout;
-    bool started;
+    bool started, follows_splits;
 } Window;
 
 typedef struct Edge {
@@ -43,7 +43,8 @@ typedef struct CallState {
 typedef struct WindowCursor {
     Cursor base;
     const Window *window;
-    Puller *puller;
+    Puller *puller; /* of all the sorted rows, unless there is `split` */
+    Cursor *split;
     Projection keys, columns;
     Batch last_keys;
     Tape *tape;
@@ -86,7 +87,8 @@ static Status next_chunk(void *state, Batch *out, Error *err) {
     SCOPED(batch_release) Batch rows = {0};
     SCOPED(batch_release) Batch keys = {0};
     SCOPED(batch_release) Batch columns = {0};
-    TRY(puller_next(cursor->puller, &rows, err));
+    TRY(cursor->split ? cursor->split->next(cursor->split, &rows, err)
+                      : puller_next(cursor->puller, &rows, err));
     if (!rows.selection.count)
         return STATUS_OK;
     TRY(batch_compact(budget, &rows, err));
@@ -289,6 +291,7 @@ static void window_release(Cursor *base) {
     projection_release(&cursor->keys);
     projection_release(&cursor->columns);
     puller_destroy(&cursor->puller);
+    cursor_close(&cursor->split);
 }
 
 static void start_calls(const Window *window, CallState *states) {
@@ -308,7 +311,6 @@ static void start_calls(const Window *window, CallState *states) {
 }
 
 static Status window_open(Operator *self, size_t split, Cursor **out, Error *err) {
-    (void)split;
     const Window *window = (Window *)self;
     Budget *budget = self->runtime->budget;
     WindowCursor *cursor = NULL;
@@ -320,14 +322,18 @@ static Status window_open(Operator *self, size_t split, Cursor **out, Error *err
     TRY(projection_init(budget, window->keys, &window->sorted->layout, &cursor->keys, err));
     TRY(projection_init(budget, window->columns, &window->sorted->layout, &cursor->columns, err));
     TRY(tape_create(self->runtime, window->chunk_layout, next_chunk, cursor, &cursor->tape, err));
-    return puller_create(window->sorted, &cursor->puller, err);
+    return window->follows_splits ? window->sorted->open(window->sorted, split, &cursor->split, err)
+                                  : puller_create(window->sorted, &cursor->puller, err);
 }
 
 static Status window_next_phase(Operator *self, size_t *split_count, Error *err) {
-    (void)err;
     Window *window = (Window *)self;
+    if (!window->started && window->keys.count)
+        TRY(sort_prepare_groups(window->sorted, (size_t)window->partition_count,
+                                &window->follows_splits, err));
     *split_count = only_phase(&window->started, 1);
-    return STATUS_OK;
+    return window->follows_splits ? window->sorted->next_phase(window->sorted, split_count, err)
+                                  : STATUS_OK;
 }
 
 static Status lay_out_chunks(const ExecContext *context, Window *window, Error *err) {
@@ -366,10 +372,8 @@ Status exec_window(const ExecContext *context, Operator *input, Exprs partition,
         TRY(LIST_PUSH(arena, keys, *key, err));
     FOR_EACH (key, keys)
         TRY(LIST_PUSH(arena, window->keys, key->expr, err));
-    if (keys.count) {
+    if (keys.count)
         TRY(exec_sort(context, input, keys, UINT64_MAX, &window->sorted, err));
-        sort_expect_puller(window->sorted);
-    }
     TRY(layout_concatenate(arena, input->layout, columns, &window->base.layout, err));
     return lay_out_chunks(context, window, err);
 }

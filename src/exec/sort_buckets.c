@@ -1,0 +1,149 @@
+/* The rows are dealt, values and all, into buckets by ranges of their keys. A bucket is a split,
+ * which the thread that reads it sorts within its cache. So nothing is merged, no value is fetched
+ * from far away, and a bucket's memory is free for the consumer once it has been read. */
+#include "exec/sort_buckets.h"
+
+#include "exec/sort_deal.h"
+
+enum { BUCKET_BATCHES = 16, LEAST_BUCKETS = 16 };
+
+typedef struct Buckets {
+    Operator base;
+    BucketSort sort;
+    RowStore *store; /* if it has nested columns */
+    bool *is_nested; /* by column */
+    Batch *batches;
+    uint32_t count;
+    uint32_t *given_counts; /* by bucket, within the limit */
+    bool started;
+} Buckets;
+
+typedef struct BucketCursor {
+    Cursor base;
+    const Buckets *buckets;
+    Batch rows; /* in order */
+    uint32_t next;
+} BucketCursor;
+
+static bool is_in_place(Selection rows) {
+    uint32_t i = 0;
+    while (i < rows.count && rows.rows[i] == i)
+        i++;
+    return i == rows.count;
+}
+
+/* A whole column at a time, which stays in the cache however many there are. */
+static Status sort_bucket(const Buckets *buckets, Batch *rows, uint32_t count, Error *err) {
+    SCOPED(memory_free) uint32_t *order = NULL;
+    TRY(order_batch_rows(buckets->base.runtime, buckets->sort.keys, buckets->sort.key_columns, rows,
+                         &order, err));
+    rows->row_count = count;
+    if (is_in_place((Selection){order, count}))
+        return STATUS_OK;
+    for (size_t i = 0; i < rows->column_count; i++) {
+        SCOPED(vector_release) Vector *unsorted = TAKE(rows->columns[i]);
+        if (unsorted && (i < buckets->sort.output_count || i == buckets->sort.layout.count))
+            TRY(vector_gather(buckets->base.runtime->budget, unsorted, (Selection){order, count},
+                              &rows->columns[i], err));
+    }
+    return STATUS_OK;
+}
+
+static Status bucket_next(Cursor *base, Batch *out, Error *err) {
+    BucketCursor *cursor = (BucketCursor *)base;
+    const Buckets *buckets = cursor->buckets;
+    const Runtime *runtime = buckets->base.runtime;
+    uint32_t start = cursor->next, count = MIN(cursor->rows.row_count - start, runtime->batch_rows);
+    if (count == 0)
+        return STATUS_OK;
+    cursor->next += count;
+    TRY(batch_init(runtime->budget, buckets->sort.output_count, count, out, err));
+    for (size_t i = 0; i < out->column_count; i++)
+        if (!buckets->is_nested[i])
+            TRY(vector_slice(runtime->budget, cursor->rows.columns[i], start, count,
+                             &out->columns[i], err));
+    if (!buckets->store)
+        return STATUS_OK;
+    const uint32_t *numbers = cursor->rows.columns[buckets->sort.layout.count]->values;
+    return row_store_fetch(buckets->store, (Selection){numbers + start, count}, buckets->is_nested,
+                           out->columns, err);
+}
+
+static void bucket_release(Cursor *base) {
+    batch_release(&((BucketCursor *)base)->rows);
+}
+
+static Status buckets_open(Operator *self, size_t split, Cursor **out, Error *err) {
+    Buckets *buckets = (Buckets *)self;
+    BucketCursor *cursor;
+    TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
+    *cursor = (BucketCursor){{bucket_next, bucket_release}, .buckets = buckets};
+    *out = &cursor->base;
+    cursor->rows = batch_move(&buckets->batches[split]);
+    return sort_bucket(buckets, &cursor->rows, buckets->given_counts[split], err);
+}
+
+/* The buckets that have rows to give are moved to the front. */
+static Status buckets_next_phase(Operator *self, size_t *split_count, Error *err) {
+    (void)err;
+    Buckets *buckets = (Buckets *)self;
+    uint64_t wanted = buckets->sort.limit;
+    *split_count = 0;
+    for (uint32_t i = 0; !buckets->started && i < buckets->count; i++) {
+        SCOPED(batch_release) Batch rows = batch_move(&buckets->batches[i]);
+        uint32_t given = (uint32_t)MIN(wanted, rows.row_count);
+        wanted -= given;
+        if (given) {
+            buckets->given_counts[*split_count] = given;
+            buckets->batches[(*split_count)++] = batch_move(&rows);
+        }
+    }
+    buckets->started = true;
+    return STATUS_OK;
+}
+
+static void buckets_release(void *object) {
+    Buckets *buckets = object;
+    for (uint32_t i = 0; i < buckets->count; i++)
+        batch_release(&buckets->batches[i]);
+    row_store_destroy(&buckets->store);
+}
+
+bool buckets_suit(const Runtime *runtime, BucketSort sort, const RowStore *store) {
+    for (size_t i = 0; i < sort.keys.count; i++)
+        if (type_is_nested(sort.layout.items[sort.key_columns[i]].type))
+            return false;
+    /* Dictionaries and constants become flat, and strings keep what they point into. */
+    size_t row_bytes = ROW_STORE_WORK_BYTES / 2, rows = row_store_count(store);
+    FOR_EACH (column, sort.layout)
+        row_bytes += 2 * type_width(column->type);
+    return sort.keys.count > 0 && rows >= (size_t)LEAST_BUCKETS * runtime->batch_rows &&
+           budget_used_bytes(runtime->budget) + rows * row_bytes <
+               budget_limit_bytes(runtime->budget) / 4 * 3;
+}
+
+Status exec_buckets(const ExecContext *context, BucketSort sort, RowStore **store, Operator **out,
+                    Error *err) {
+    const Runtime *runtime = context->runtime;
+    Arena *arena = context->expressions->arena;
+    uint32_t count = row_store_count(*store) / runtime->batch_rows / BUCKET_BATCHES;
+    count = MIN(MAX(count, (uint32_t)LEAST_BUCKETS), (uint32_t)MOST_RANGES);
+    Layout output = {sort.layout.items, sort.output_count, sort.output_count};
+    Buckets *buckets;
+    TRY(ARENA_NEW(arena, buckets, err));
+    *buckets = (Buckets){{runtime, output, buckets_next_phase, buckets_open}, .sort = sort};
+    TRY(arena_defer(arena, buckets_release, buckets, err));
+    buckets->store = TAKE(*store);
+    TRY(ARENA_ARRAY(arena, buckets->is_nested, sort.layout.count, err));
+    TRY(ARENA_ARRAY(arena, buckets->given_counts, count, err));
+    TRY(ARENA_ARRAY(arena, buckets->batches, count, err));
+    buckets->count = count;
+    for (size_t i = 0; i < sort.layout.count; i++)
+        buckets->is_nested[i] = type_is_nested(sort.layout.items[i].type);
+    *out = &buckets->base;
+
+    SCOPED(ranges_destroy) KeyRanges *ranges = NULL;
+    SortKeys group_keys = {sort.keys.items, sort.group_key_count, sort.group_key_count};
+    TRY(ranges_create(runtime, buckets->store, group_keys, sort.key_columns, count, &ranges, err));
+    return deal_rows(runtime, sort.layout, &buckets->store, ranges, buckets->batches, count, err);
+}
