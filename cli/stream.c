@@ -231,6 +231,7 @@ static silt_status follow(Stream *stream, silt_query_options *options, silt_erro
     CHECK(query_bind(error));
     silt_query *opened;
     options->sql = stream->origin.query;
+    options->table = stream->load.table;
     CHECK(silt_query_open(session, options, &opened, error));
     query = opened;
     on_stop_signal = stop_query;

@@ -51,6 +51,8 @@ typedef struct silt_query_options {
     silt_trigger trigger;
     int64_t interval_millis; /* 0 starts a batch as soon as there are rows */
 
+    /* A callback that writes with the query's id as txnAppId and the batch's as txnVersion may name
+     * its `table`. A checkpoint that is older than that table is then refused. */
     silt_sink sink;
     const char *path, *table;                            /* `table` as SQL spells it */
     const char *const *partition_by, *const *cluster_by; /* each ends with NULL */

@@ -15,6 +15,7 @@ typedef struct CallbackSink {
     StreamSink base;
     void *context;
     silt_status (*call)(void *context, silt_frame *rows, int64_t batch_id, silt_error *error);
+    AstName table;      /* that the callback writes to; it may have no parts */
     silt_error failure; /* which reaches the caller with its own class */
     bool has_failed;
 } CallbackSink;
@@ -33,6 +34,11 @@ static StatusCode call_back(StreamSink *base, Delivery *delivery, Error *err) {
     self->has_failed = self->call(self->context, frame_as_handle(rows), delivery->batch,
                                   &self->failure) != SILT_OK;
     return self->has_failed ? error_set(err, ERR_FUNCTION_FAILED, "the sink failed") : STATUS_OK;
+}
+
+static StatusCode check_callback_table(StreamSink *base, Delivery *delivery, Error *err) {
+    const AstName *table = &((CallbackSink *)base)->table;
+    return table->parts.count ? sink_check_table(delivery, table, err) : STATUS_OK;
 }
 
 /* ---- Opening ---- */
@@ -108,14 +114,17 @@ static Status make_frame(silt_session *handle, const silt_query_options *options
     return frame_retain(&query->arena, frame, err);
 }
 
+static Status read_table_name(Arena *arena, const char *given, AstName *out, Error *err) {
+    const char *name = NULL;
+    TRY(keep_text(arena, given, &name, err));
+    return name ? parse_table_name(arena, slice_of(name), &out->parts, err) : STATUS_OK;
+}
+
 static Status make_delta_sink(Query *query, const silt_query_options *options, AstWrite write,
                               Error *err) {
     Arena *arena = &query->arena;
     AstName table = {0};
-    const char *name = NULL;
-    TRY(keep_text(arena, options->table, &name, err));
-    if (name)
-        TRY(parse_table_name(arena, slice_of(name), &table.parts, err));
+    TRY(read_table_name(arena, options->table, &table, err));
     write.path = properties_get(&write.options, "path");
     TRY(keep_text(arena, options->path, &write.path, err));
     TRY(keep_names(arena, options->partition_by, &write.partitioning, err));
@@ -151,12 +160,14 @@ static Status start(silt_session *handle, const silt_query_options *options, sil
     DataFrame *view = NULL;
     TRY(read_options(query, options, &write.options, err));
     TRY(make_frame(handle, options, query, err));
-    self->callback = (CallbackSink){{"ForeachBatchSink", .write = call_back},
+    self->callback = (CallbackSink){{"ForeachBatchSink", check_callback_table, call_back},
                                     .context = options->context,
                                     .call = options->on_batch};
     query->sink = &self->callback.base;
     if (options->sink == SILT_SINK_DELTA)
         TRY(make_delta_sink(query, options, write, err));
+    else if (options->sink == SILT_SINK_CALLBACK)
+        TRY(read_table_name(&query->arena, options->table, &self->callback.table, err));
     else if (options->sink == SILT_SINK_MEMORY)
         TRY(sink_to_memory(&query->arena, query->frame->schema, &view, &query->sink, err));
     else if (options->sink == SILT_SINK_NOOP)

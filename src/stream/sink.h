@@ -17,7 +17,8 @@ typedef struct Delivery {
 /* The first member of each kind. */
 typedef struct StreamSink {
     const char *description;
-    /* May be NULL. Called once, without rows, when the query has its checkpoint. */
+    /* May be NULL. Called once when the query has its checkpoint, with the number of the last batch
+     * that was planned, and no rows. */
     StatusCode (*prepare)(struct StreamSink *self, Delivery *delivery, Error *err);
     StatusCode (*write)(struct StreamSink *self, Delivery *delivery, Error *err);
 } StreamSink;
@@ -29,5 +30,8 @@ Status sink_to_delta(Arena *arena, AstName table, AstWrite write, StreamSink **o
 Status sink_to_memory(Arena *arena, const Type *schema, DataFrame **view, StreamSink **out,
                       Error *err);
 Status sink_to_nowhere(Arena *arena, StreamSink **out, Error *err);
+/* For a sink's `prepare`: fails if the table, which need not exist, has a later batch of the query
+ * as its txnVersion. Batches that were planned anew would be taken for those, and their rows lost. */
+Status sink_check_table(const Delivery *delivery, const AstName *table, Error *err);
 /* Computes the rows, and notes their count. */
 Status delivery_hold(Delivery *delivery, DataFrame **out, Error *err);

@@ -77,6 +77,32 @@ static Status set_option(Arena *arena, AstWrite *write, const char *key, const c
     return properties_set(arena, &write->options, key, value, err);
 }
 
+static Status fail_ahead(const char *location, int64_t batch, Error *err) {
+    return error_set(err, ERR_STREAM_CHECKPOINT_DAMAGED,
+                     "%s already has batch %" PRId64 " of this query, so the checkpoint is an "
+                     "older copy or has lost files: use the latest one, or a new checkpoint with a "
+                     "start such as startingVersion",
+                     location, batch);
+}
+
+static Status check_location(const Delivery *delivery, const char *location, Error *err) {
+    SCOPED(statement_release) Statement fresh;
+    statement_begin(&fresh, delivery->statement->session);
+    Table table = {.location = location};
+    bool found = false;
+    int64_t written;
+    TRY(statement_load_table(&fresh, &table, err));
+    if (table.snapshot)
+        TRY(snapshot_app_version(table.snapshot, delivery->query_id, &found, &written, err));
+    return found && written > delivery->batch ? fail_ahead(location, written, err) : STATUS_OK;
+}
+
+Status sink_check_table(const Delivery *delivery, const AstName *table, Error *err) {
+    Table found;
+    TRY(statement_look_up(delivery->statement, table, &found, err));
+    return found.location ? check_location(delivery, found.location, err) : STATUS_OK;
+}
+
 static StatusCode write_batch(StreamSink *base, Delivery *delivery, Error *err) {
     const DeltaSink *self = (DeltaSink *)base;
     Arena *arena = &delivery->statement->arena;
@@ -96,11 +122,7 @@ static StatusCode write_batch(StreamSink *base, Delivery *delivery, Error *err) 
         return STATUS_OK;
     /* A batch that was planned anew may have other rows than the one that had its number. */
     if (!delivery->is_repeated)
-        return error_set(err, ERR_STREAM_CHECKPOINT_DAMAGED,
-                         "%s already has batch %s of this query, so the checkpoint is an older "
-                         "copy or has lost files: use the latest one, or a new checkpoint with a "
-                         "start such as startingVersion",
-                         write.path, version);
+        return fail_ahead(write.path, delivery->batch, err);
     return operator_drain(delivery->rows, NULL, NULL, err);
 }
 
@@ -133,6 +155,7 @@ static StatusCode prepare(StreamSink *base, Delivery *delivery, Error *err) {
     TRY(self->table.parts.count
             ? settle_table(self, delivery, err)
             : store_resolve(self->arena, self->write.path, &self->write.path, err));
+    TRY(check_location(delivery, self->write.path, err));
     return arena_printf(self->arena, &base->description, err, "DeltaSink[%s]", self->write.path);
 }
 

@@ -304,8 +304,9 @@ def test_a_checkpoint_that_is_behind_its_sink_is_refused():
     add(4)
     shutil.rmtree("checkpoint")
     shutil.move("older", "checkpoint")
-    with fails("STREAM_CHECKPOINT_DAMAGED"):
-        copy()
+    for _ in range(2):
+        with fails("STREAM_CHECKPOINT_DAMAGED"):
+            copy()
 
 
 def test_changes_know_their_files():

@@ -50,12 +50,22 @@ def test_a_folder_is_appended_once(cli):
 def test_a_batch_that_comes_again_changes_nothing(cli):
     arrive(cli, "a.json", '{"id":1}')
     cli("stream", "in", "./a b%20", "--once")
-    checkpoint = cli.path / "a b%20" / "_silt_stream"
-    shutil.copytree(checkpoint, cli.path / "earlier")
+    max((cli.path / "a b%20" / "_silt_stream" / "log").iterdir()).unlink()  # that it was done
+    assert cli("stream", "in", "./a b%20", "--once") == "batch 0: 0 rows\n"
+    assert rows(cli, "delta.`./a b%20`") == ["1"]
+
+
+def test_an_older_checkpoint_is_refused_every_time(cli):
+    arrive(cli, "a.json", '{"id":1}')
+    cli("stream", "in", "./t", "--once")
+    shutil.copytree(cli.path / "t" / "_silt_stream", cli.path / "earlier")
     arrive(cli, "b.json", '{"id":2}')
-    cli("stream", "in", "./a b%20", "--once")
-    cli("stream", "in", "./a b%20", "--once", "--checkpoint", "earlier")
-    assert rows(cli, "delta.`./a b%20`") == ["1", "2"]
+    cli("stream", "in", "./t", "--once")
+    arrive(cli, "c.json", '{"id":3}')
+    for _ in range(2):
+        fails(cli, "STREAM_CHECKPOINT_DAMAGED", "in", "./t", "--checkpoint", "earlier")
+    cli("stream", "in", "./t", "--once")
+    assert rows(cli, "delta.`./t`") == ["1", "2", "3"]
 
 
 def test_the_last_row_of_the_latest_file_wins(cli):
