@@ -15,6 +15,8 @@ Status plan_kafka(Binder *binder, const FileSourceRequest *given, Plan *out) {
     TRY(ARENA_NEW(&frame->arena, request, binder->err));
     TRY(kafka_request_read(&frame->arena, &given->options, false, given->schema, request,
                            binder->err));
+    request->warning = &binder->statement->session->warning;
+    request->has_warning = &binder->statement->session->has_warning;
     frame->schema = request->schema;
     frame->source = (RowSource){.state = request, .scan = scan_topics};
     return read_frame(binder, frame, (Names){0}, out);

@@ -27,10 +27,9 @@ static Status kafka_open(Source *self, Statement *statement, Error *err) {
                            &source->request, err));
     self->schema = source->request.schema;
     self->description = source->request.description;
-    TRY(kafka_client_create(&self->arena, &source->request, &source->client, err));
-    source->client->warning = &statement->session->warning;
-    source->client->has_warning = &statement->session->has_warning;
-    return STATUS_OK;
+    source->request.warning = &statement->session->warning;
+    source->request.has_warning = &statement->session->has_warning;
+    return kafka_client_create(&self->arena, &source->request, &source->client, err);
 }
 
 static Status kafka_begin(Source *self, Statement *statement, const char **offset, Error *err) {

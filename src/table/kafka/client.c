@@ -121,12 +121,10 @@ Status kafka_report_loss(KafkaClient *client, Error *err, const char *format, ..
         return error_set(
             err, ERR_STREAM_DATA_LOST,
             "%s. To go on without what is lost, set the option failOnDataLoss to false", what);
-    if (!client->warning)
-        return STATUS_OK;
     /* Partitions are read side by side. */
     pthread_mutex_lock(&client->questions.lock);
-    *client->has_warning =
-        error_set(client->warning, ERR_STREAM_DATA_LOST,
+    *client->request->has_warning =
+        error_set(client->request->warning, ERR_STREAM_DATA_LOST,
                   "%s. Reading goes on, as failOnDataLoss is false", what) != STATUS_OK;
     pthread_mutex_unlock(&client->questions.lock);
     return STATUS_OK;

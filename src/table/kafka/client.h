@@ -33,9 +33,6 @@ typedef struct KafkaClient {
     KafkaLink questions, fetches;
     size_t partition_bytes; /* that `fetches` holds ahead for each */
     bool has_made_contact;
-    /* If set, they are told of a loss that the request allows. */
-    Error *warning;
-    bool *has_warning;
 } KafkaClient;
 
 /* Checks the `kafka.*` options; connections are made when they are needed. The arena, which must

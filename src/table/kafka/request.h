@@ -39,6 +39,9 @@ typedef struct KafkaRequest {
     int64_t most_offsets, least_offsets; /* in a batch; 0 is no limit */
     int64_t longest_delay_millis;        /* of a batch that lacks its least offsets */
     int64_t first_contact_millis, answer_millis, fetch_millis; /* how long to wait */
+    /* The session's, which the caller sets. They are told of a loss that the request allows. */
+    Error *warning;
+    bool *has_warning;
 } KafkaRequest;
 
 /* Connects to nothing. The result lives in the arena, and has copied the options. */
