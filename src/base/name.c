@@ -63,11 +63,15 @@ size_t name_distance(const char *a, const char *b) {
     return costs[length];
 }
 
-static NameSlot *slot_for(const NameIndex *index, const char *name) {
+uint64_t name_hash(const char *name) {
     uint64_t hash = 0;
-    for (const char *cursor = name; *cursor;)
-        hash = (hash + (uint32_t)next_lower(&cursor)) * 0x9e3779b97f4a7c15U;
-    for (size_t probe = hash >> 32;; probe++) {
+    while (*name)
+        hash = (hash + (uint32_t)next_lower(&name)) * 0x9e3779b97f4a7c15U;
+    return hash;
+}
+
+static NameSlot *slot_for(const NameIndex *index, const char *name) {
+    for (size_t probe = name_hash(name) >> 32;; probe++) {
         NameSlot *slot = &index->slots[probe & (index->slot_count - 1)];
         if (!slot->name || name_equals(slot->name, name))
             return slot;

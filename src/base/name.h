@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 
 bool name_equals(const char *a, const char *b);
+/* The same for equal names. Its high bits are the good ones. */
+uint64_t name_hash(const char *name);
 Status name_lower(Arena *arena, const char *name, const char **out, Error *err);
 /* As SQL: in back quotes, unless it is a plain word. */
 Status name_print(const char *name, Bytes *out, Error *err);

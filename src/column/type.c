@@ -73,6 +73,19 @@ const Type *type_interval(IntervalUnit first, IntervalUnit last) {
     return &INTERVALS[first][last];
 }
 
+/* Below this, looking every field up costs less than an index for each type would. */
+enum { INDEXED_FIELDS = 500 };
+
+static Status index_fields(Arena *arena, Type *type, Error *err) {
+    NameIndex *names;
+    TRY(ARENA_NEW(arena, names, err));
+    for (size_t i = 0; i < type->field_count; i++)
+        TRY(name_index_add(arena, names, type->fields[i].name, i, err));
+    /* Among names that differ only in case, the exact one must be searched for. */
+    type->field_names = names->count == type->field_count ? names : NULL;
+    return STATUS_OK;
+}
+
 /* Keeps `fields`, which are already in the arena. */
 static Status make_nested(Arena *arena, TypeKind kind, const Field *fields, size_t count,
                           const Type **out, Error *err) {
@@ -90,7 +103,7 @@ static Status make_nested(Arena *arena, TypeKind kind, const Field *fields, size
                    .field_count = count,
                    .fields = fields};
     *out = type;
-    return STATUS_OK;
+    return count < INDEXED_FIELDS ? STATUS_OK : index_fields(arena, type, err);
 }
 
 static Status copy_fields(Arena *arena, const Field *fields, size_t count, Field **out,
@@ -175,6 +188,8 @@ bool type_equals(const Type *a, const Type *b) {
 }
 
 bool type_find_field(const Type *type, const char *name, size_t *index) {
+    if (type->field_names)
+        return name_index_find(type->field_names, name, index);
     bool found = false;
     for (size_t i = 0; i < type->field_count; i++) {
         bool exact = strcmp(type->fields[i].name, name) == 0;

@@ -92,6 +92,7 @@ struct Type {
     /* A struct's fields; an array's "element"; a map's "key" and "value". */
     size_t field_count;
     const Field *fields;
+    const struct NameIndex *field_names; /* of a very wide struct; else NULL */
 };
 
 /* Any kind without parameters; an interval gets its widest range of units. */

@@ -313,10 +313,10 @@ static Status drop_column(Change *change) {
     TRY(require_struct_parent(change,
                               ERR_DELTA_UNSUPPORTED_DROP_NESTED_COLUMN_FROM_NON_STRUCT_TYPE));
     TRY(check_droppable(change, change->column, change->ast->path.parts));
-    if (change->parent->children.count == 1)
+    if (change->parent->children.count - change->parent->dropped_children == 1)
         return REFUSE(change, ERR_DELTA_DROP_COLUMN_ON_SINGLE_FIELD_SCHEMA,
                       "cannot drop %s, which is the only field left", path_name(change).text);
-    draft_remove(change->parent, change->column);
+    draft_drop(change->parent, change->column);
     return STATUS_OK;
 }
 
@@ -521,6 +521,7 @@ Status alter_columns(Alteration *alteration, Error *err) {
             TRY(STEPS[alteration->ast->action](&change));
         }
     }
+    draft_sweep(&change.schema);
     TRY(draft_close(change.arena, &change.schema, &alteration->metadata, err));
     TRY(columns_check_defaults(snapshot_protocol(alteration->target.table.snapshot),
                                &alteration->metadata, err));

@@ -49,9 +49,10 @@ Draft *draft_child(const Draft *parent, const char *name) {
         return NULL;
     if (position < parent->children.count &&
         name_equals(parent->children.items[position].field.name, name))
-        return &parent->children.items[position];
+        return parent->children.items[position].is_dropped ? NULL
+                                                           : &parent->children.items[position];
     FOR_EACH (child, parent->children)
-        if (name_equals(child->field.name, name))
+        if (!child->is_dropped && name_equals(child->field.name, name))
             return child;
     return NULL;
 }
@@ -67,6 +68,22 @@ Status draft_insert(Arena *arena, Draft *parent, size_t position, Draft child, E
 void draft_remove(Draft *parent, Draft *child) {
     Draft *last = &parent->children.items[--parent->children.count];
     memmove(child, child + 1, (size_t)(last - child) * sizeof *child);
+}
+
+void draft_drop(Draft *parent, Draft *child) {
+    child->is_dropped = true;
+    parent->dropped_children++;
+}
+
+void draft_sweep(Draft *schema) {
+    size_t kept = 0;
+    FOR_EACH (child, schema->children) {
+        draft_sweep(child);
+        if (!child->is_dropped)
+            schema->children.items[kept++] = *child;
+    }
+    schema->children.count = kept;
+    schema->dropped_children = 0;
 }
 
 Status draft_widen(Arena *arena, Draft *draft, const Type *type, Error *err) {

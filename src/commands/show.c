@@ -50,11 +50,7 @@ static Status report_match(Command *command, Report *report, const char *databas
 }
 
 static Status temporary_names(Statement *statement, Names *out, Error *err) {
-    for (const View *view = statement->session->views; view; view = view->next) {
-        const char *name;
-        TRY(name_lower(&statement->arena, view->name, &name, err));
-        TRY(LIST_PUSH(&statement->arena, *out, name, err));
-    }
+    TRY(session_list_views(statement->session, &statement->arena, out, err));
     names_sort(out);
     return STATUS_OK;
 }

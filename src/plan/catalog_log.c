@@ -2,7 +2,7 @@
  *
  *   WAREHOUSE/_catalog/format      "1\n"
  *   WAREHOUSE/_catalog/changes/N   the lines of version N, from 1; never changed or deleted
- *   WAREHOUSE/_catalog/summary     "N\n", and the live lines as of version N
+ *   WAREHOUSE/_catalog/summary     "N\n", and the live lines as of version N, sorted by name
  *
  * The summary only saves reading the older changes, so any version of it will do, or none. */
 #include "plan/catalog_log.h"
@@ -22,6 +22,11 @@
 
 enum { SUMMARY_INTERVAL = 16 };
 
+static void release_buffer(void *object) {
+    Buffer *buffer = object;
+    buffer_release(&buffer);
+}
+
 /* `out->data` is NULL if there is no such file. */
 static Status read_lines(Arena *arena, const char *path, Slice *out, Error *err) {
     SCOPED(buffer_release) Buffer *buffer = NULL;
@@ -30,7 +35,8 @@ static Status read_lines(Arena *arena, const char *path, Slice *out, Error *err)
         return err->error_class == ERR_FAILED_READ_FILE__FILE_NOT_EXIST ? STATUS_OK : STATUS_FAILED;
     if (!slice_ends_with(buffer_slice(buffer), SLICE("\n")))
         return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT, "%s is damaged", path);
-    return arena_copy(arena, buffer_slice(buffer), out, err);
+    *out = buffer_slice(buffer);
+    return arena_defer(arena, release_buffer, TAKE(buffer), err);
 }
 
 /* Takes the text up to the next `separator`, and that, off `*rest`. */
@@ -67,6 +73,7 @@ static Status read_summary(CatalogLog *log, Error *err) {
     if (*end != '\n' || log->version < 1 || log->version > INT64_MAX / 2)
         return error_set(err, ERR_UNSUPPORTED_CATALOG_FORMAT, "%s is damaged; it is safe to delete",
                          path);
+    log->has_summary = true;
     return LIST_PUSH(log->arena, log->parts, lines, err);
 }
 
@@ -102,16 +109,29 @@ Status catalog_log_read(Arena *arena, const char *warehouse, CatalogLog *out, Er
     }
 }
 
+static Slice bisect(Slice lines, Slice wanted) {
+    while (lines.size) {
+        const char *before = memrchr(lines.data, '\n', lines.size / 2);
+        size_t start = before ? (size_t)(before + 1 - lines.data) : 0;
+        Slice later = slice_from(lines, start), line = take_until(&later, '\n');
+        int order = slice_compare(wanted, take_until(&line, ' '));
+        if (order == 0)
+            return line;
+        lines = order > 0 ? later : (Slice){lines.data, start};
+    }
+    return (Slice){0};
+}
+
 Slice catalog_log_find(const CatalogLog *log, const char *name) {
     Slice wanted = slice_of(name);
-    for (size_t i = log->parts.count; i-- > 0;) {
+    for (size_t i = log->parts.count; i-- > log->has_summary;) {
         for (Slice rest = log->parts.items[i]; rest.size;) {
             Slice line = take_until(&rest, '\n');
             if (slice_equals(take_until(&line, ' '), wanted))
                 return line;
         }
     }
-    return (Slice){0};
+    return log->has_summary ? bisect(log->parts.items[0], wanted) : (Slice){0};
 }
 
 static int compare_records(const void *a, const void *b) {

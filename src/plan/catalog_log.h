@@ -11,6 +11,7 @@ typedef struct CatalogLog {
     const char *warehouse;
     int64_t version;   /* 0 if nothing was ever committed */
     LIST(Slice) parts; /* the summary, and the changes after it */
+    bool has_summary;
 } CatalogLog;
 
 typedef struct CatalogRecord {

@@ -228,12 +228,19 @@ static Status store_groups(const Decorrelation *work, PlanNode **node) {
     return STATUS_OK;
 }
 
-/* An anti join of its own drops the rows for which NOT IN is unknown. That leaves an equality,
- * which can be a key. */
-static Status drop_unknown(const Decorrelation *work, const Expr *call, Expr **odd) {
+static Expr *equality_of_not_in(const Expr *call, Expr **odd) {
+    return odd && call->deterministic ? lenient_equality(subquery_of(call), *odd) : NULL;
+}
+
+/* A join of its own finds the rows for which NOT IN is unknown. That leaves an equality, which can
+ * be a key. After a left join, `*has_rows` is true in those rows. It is NULL if no join was made.
+ */
+static Status join_unknown(const Decorrelation *work, const Expr *call, Expr **odd, JoinType type,
+                           Expr **has_rows) {
     const ExprContext *context = &work->statement->expressions;
     const Subquery *subquery = subquery_of(call);
-    Expr *equality = odd && call->deterministic ? lenient_equality(subquery, *odd) : NULL;
+    Expr *equality = equality_of_not_in(call, odd);
+    *has_rows = NULL;
     if (!equality)
         return STATUS_OK;
     Expr **own = own_side(subquery, equality), *has_null, *is_null, *unknown;
@@ -249,25 +256,25 @@ static Status drop_unknown(const Decorrelation *work, const Expr *call, Expr **o
     TRY(summarise(work, subquery, &groups, terms, "bool_or", &has_null));
     TRY(store_groups(work, &groups));
     /* Without keys, there is a group even for no rows, and `has_null` is NULL in it. */
-    Expr *has_rows;
-    TRY(expr_call(context, "isnotnull", EXPRS(has_null), &has_rows, work->err));
+    TRY(expr_call(context, "isnotnull", EXPRS(has_null), has_rows, work->err));
     TRY(expr_call(context, "isnull", EXPRS(value), &is_null, work->err));
     TRY(expr_or(context, EXPRS(has_null, is_null), &unknown, work->err));
-    TRY(LIST_PUSH(work->arena, terms, has_rows, work->err));
+    TRY(LIST_PUSH(work->arena, terms, *has_rows, work->err));
     TRY(LIST_PUSH(work->arena, terms, unknown, work->err));
     Exprs columns = {0};
     TRY(name_arguments(work, call->arguments, &columns));
     FOR_EACH (term, terms)
         TRY(subquery_substitute(work->arena, subquery, columns, term, work->err));
-    return node_join(work->arena, JOIN_ANTI, work->outer, groups, terms, work->err);
+    return node_join(work->arena, type, work->outer, groups, terms, work->err);
 }
 
 static Status filter_by_existence(const Decorrelation *work, const Expr *call, bool negated) {
-    Expr **odd;
+    Expr **odd, *is_unknown;
     TRY(find_odd_term(work, subquery_of(call), &odd));
+    if (!negated && equality_of_not_in(call, odd))
+        return STATUS_OK; /* either of two joins may find a row, so it stays a call */
     TRY(keep_extremes(work, subquery_of(call), odd));
-    if (negated)
-        TRY(drop_unknown(work, call, odd));
+    TRY(join_unknown(work, call, odd, JOIN_ANTI, &is_unknown));
     return join_subquery(work, call, negated ? JOIN_ANTI : JOIN_SEMI);
 }
 
@@ -288,13 +295,15 @@ static Status stop_at_first_match(const Decorrelation *work, Subquery *subquery)
 }
 
 /* Makes an aggregate of EXISTS, and lists what stands for the calls after the join. */
-static Status prepare_results(const Decorrelation *work, Subquery *subquery) {
+static Status prepare_results(const Decorrelation *work, const Expr *call) {
     const ExprContext *context = &work->statement->expressions;
-    Expr *result;
+    Subquery *subquery = subquery_of(call);
+    Expr *result, *is_unknown = NULL;
     if (subquery->tests_existence) {
         Expr **odd;
         TRY(find_odd_term(work, subquery, &odd));
         TRY(keep_extremes(work, subquery, odd));
+        TRY(join_unknown(work, call, odd, JOIN_LEFT, &is_unknown));
         TRY(stop_at_first_match(work, subquery));
         TRY(node_wrap(work->arena, NODE_AGGREGATE, &subquery->root, work->err));
         TRY(node_add_call(work->statement, subquery->root, "count", (Exprs){0}, &result,
@@ -305,6 +314,8 @@ static Status prepare_results(const Decorrelation *work, Subquery *subquery) {
         result->name = subquery->root->calls.items[i].name;
         if (subquery->tests_existence)
             TRY(expr_call(context, "isnotnull", EXPRS(result), &result, work->err));
+        if (is_unknown)
+            TRY(expr_or(context, EXPRS(result, is_unknown), &result, work->err));
         TRY(LIST_PUSH(work->arena, subquery->results, result, work->err));
     }
     return STATUS_OK;
@@ -316,7 +327,7 @@ static StatusCode replace_call(void *state, Expr *expr, Expr **replacement, Erro
     if (!subquery)
         return STATUS_OK;
     if (!subquery->holder) {
-        TRY(prepare_results(work, subquery));
+        TRY(prepare_results(work, expr));
         TRY(join_subquery(work, expr, JOIN_LEFT));
     }
     if (subquery->holder != work->holder || !subquery->results.count)
@@ -343,9 +354,10 @@ static Status split_filter(Decorrelation *work, PlanNode *filter) {
         for (; expr_special(test) == SPECIAL_NOT; test = test->arguments.items[0])
             negated = !negated;
         const Subquery *subquery = subquery_of(test);
-        if (subquery && subquery->tests_existence && !subquery->holder)
+        bool is_test = subquery && subquery->tests_existence && !subquery->holder;
+        if (is_test)
             TRY(filter_by_existence(work, test, negated));
-        else if (expr_has_subquery(*term))
+        if (is_test ? !subquery->holder : expr_has_subquery(*term))
             TRY(LIST_PUSH(work->arena, filter->terms, *term, work->err));
     }
     return STATUS_OK;

@@ -96,29 +96,66 @@ void session_destroy(Session **session) {
     memory_free(&ended);
 }
 
+/* The link that has the view, or where it would go. */
+static View **link_in(const Session *session, bool is_global, const char *name) {
+    View **link = (View **)&session->views;
+    for (uint64_t path = name_hash(name); *link; path <<= 1) {
+        const char *global = view_global_name((*link)->name);
+        if (is_global == (global != NULL) && name_equals(global ? global : (*link)->name, name))
+            break;
+        link = &(*link)->children[path >> 63];
+    }
+    return link;
+}
+
+static View **link_of(const Session *session, const char *name) {
+    const char *global = view_global_name(name);
+    return link_in(session, global != NULL, global ? global : name);
+}
+
 View *session_find_view(const Session *session, const char *name) {
-    View *view = session->views;
-    while (view && !name_equals(view->name, name))
-        view = view->next;
-    return view;
+    return *link_of(session, name);
+}
+
+View *session_find_view_in(const Session *session, bool is_global, const char *name) {
+    return *link_in(session, is_global, name);
+}
+
+static Status list_views(const View *view, Arena *arena, Names *out, Error *err) {
+    for (; view; view = view->children[0]) {
+        const char *name;
+        TRY(name_lower(arena, view->name, &name, err));
+        TRY(LIST_PUSH(arena, *out, name, err));
+        TRY(list_views(view->children[1], arena, out, err));
+    }
+    return STATUS_OK;
+}
+
+Status session_list_views(const Session *session, Arena *arena, Names *out, Error *err) {
+    return list_views(session->views, arena, out, err);
 }
 
 void session_take_view(Session *session, View **view) {
     session_drop_view(session, (*view)->name);
-    (*view)->next = session->views;
-    session->views = TAKE(*view);
+    View **link = link_of(session, (*view)->name);
+    *link = TAKE(*view);
 }
 
+/* Any leaf below the view may take its place, as their paths begin alike. */
 bool session_drop_view(Session *session, const char *name) {
-    for (View **link = &session->views; *link; link = &(*link)->next) {
-        View *view = *link;
-        if (name_equals(view->name, name)) {
-            *link = view->next;
-            view_release(&view);
-            return true;
-        }
+    View **link = link_of(session, name), **leaf = link, *view = *link;
+    if (!view)
+        return false;
+    while ((*leaf)->children[0] || (*leaf)->children[1])
+        leaf = &(*leaf)->children[!(*leaf)->children[0]];
+    View *heir = TAKE(*leaf);
+    if (heir != view) {
+        for (size_t side = 0; side < 2; side++)
+            heir->children[side] = TAKE(view->children[side]);
+        *link = heir;
     }
-    return false;
+    view_release(&view);
+    return true;
 }
 
 static CachedLog *unlink_log(Session *session, const char *location) {

@@ -25,7 +25,7 @@ typedef struct View {
     const char *location;
     Arena arena; /* holds all of the above */
     atomic_size_t references;
-    struct View *next;
+    struct View *children[2]; /* in the session's tree */
 } View;
 
 /* Has only its name; the caller fills in the rest from the view's arena. */
@@ -41,7 +41,7 @@ typedef struct Session {
     Settings settings;
     Catalog catalog;
     char database[LIMIT_TABLE_NAME_BYTES + 1]; /* the one that USE chose */
-    View *views;                               /* a chain, newest first */
+    View *views; /* a tree, whose paths are the bits of their names' hashes */
     struct HostFunctionLink *functions;
     const struct StreamReader *streams;
     struct CachedLog *logs;
@@ -57,6 +57,10 @@ void session_destroy(Session **session);
 
 /* Borrowed; NULL if there is none. */
 View *session_find_view(const Session *session, const char *name);
+/* The same for a name that has no GLOBAL_PREFIX, whether or not the view is global. */
+View *session_find_view_in(const Session *session, bool is_global, const char *name);
+/* Appends the names of all, in lower case and in no order. */
+Status session_list_views(const Session *session, Arena *arena, Names *out, Error *err);
 /* Takes the place of any view of that name. */
 void session_take_view(Session *session, View **view);
 /* False if there was none. */

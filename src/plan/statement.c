@@ -202,8 +202,9 @@ bool view_answers_to(const View *view, Names parts) {
 }
 
 View *statement_find_view(const Statement *statement, const AstName *name) {
-    View *view = statement->session->views;
-    while (view && !view_answers_to(view, name->parts))
-        view = view->next;
-    return view;
+    Names parts = name->parts;
+    bool is_global = parts.count == 2 && name_equals(parts.items[0], GLOBAL_DATABASE);
+    return is_global || parts.count == 1
+               ? session_find_view_in(statement->session, is_global, parts.items[is_global])
+               : NULL;
 }
