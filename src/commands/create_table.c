@@ -1,10 +1,10 @@
 /* CREATE, REPLACE and CREATE OR REPLACE TABLE. The table is committed first and gets its name
  * last, so a name never leads to half a table, and of two racing creators exactly one wins. */
-#include "base/system.h"
 #include "commands/clone.h"
 #include "commands/columns.h"
 #include "commands/file_table.h"
 #include "commands/load.h"
+#include "commands/new_folder.h"
 #include "commands/optimize.h"
 #include "commands/row_rules.h"
 #include "commands/writer.h"
@@ -13,10 +13,6 @@
 #include "delta/schema.h"
 #include "store/session.h"
 
-/* Starts the name of a file that lies in a new table's folder while its first rows are written. It
- * tells a racing creator, or the next after a crash, that the files there are nobody's data. */
-#define CREATION_MARK ".silt-creating-"
-
 typedef struct Creation {
     Command *command;
     Statement *statement;
@@ -24,31 +20,18 @@ typedef struct Creation {
     Table table;
     bool named; /* the catalog already has it */
     bool managed;
-    bool occupied;  /* its folder holds files, and that matters */
-    bool is_marked; /* by another creation */
+    NewFolder folder;
     Target target;
     Metadata metadata; /* without a schema if the statement gives none */
     CloneSource source;
     Plan plan;
     Exprs outputs;
-    /* A new managed table's folder, which goes unless the table gets its name. */
-    const char *claimed_folder;
-    const char *own_mark;
 } Creation;
 
 static void creation_release(Creation *creation) {
-    if (creation->own_mark && store_delete(creation->statement->arena.budget, creation->own_mark,
-                                           &(Error){0}) == STATUS_OK)
-        creation->own_mark = NULL;
-    if (!creation->claimed_folder)
-        return;
-    transaction_destroy(&creation->statement->transaction);
-    bool existed;
-    Error ignored;
-    /* A folder that stays behind is never used again. */
-    if (store_remove(creation->statement->arena.budget, creation->claimed_folder, &existed,
-                     &ignored) == STATUS_OK)
-        creation->claimed_folder = NULL;
+    if (creation->folder.claimed)
+        transaction_destroy(&creation->statement->transaction);
+    new_folder_release(creation->statement->arena.budget, &creation->folder);
 }
 
 static QuotedName table_name(const Creation *creation) {
@@ -178,56 +161,10 @@ static Status apply_location(Creation *creation, Error *err) {
     return STATUS_OK;
 }
 
-/* Empty folders and hidden files, which a failed attempt may leave, do not count. */
-static Status holds_files(Arena *arena, const char *path, bool *out, Error *err) {
-    EntryInfo info;
-    Names names = {0};
-    TRY(store_stat(arena->budget, path, &info, err));
-    *out = info.kind == ENTRY_FILE;
-    if (info.kind == ENTRY_FOLDER)
-        TRY(store_list(arena, path, "", &names, err));
-    for (size_t i = 0; i < names.count && !*out; i++) {
-        const char *child;
-        TRY(arena_printf(arena, &child, err, "%s/%s", path, names.items[i]));
-        if (names.items[i][0] != '.')
-            TRY(holds_files(arena, child, out, err));
-    }
-    return STATUS_OK;
-}
-
-static Status look_at_folder(Creation *creation, Error *err) {
-    Arena *arena = &creation->statement->arena;
-    const char *location = creation->table.location;
-    Names names = {0};
-    EntryInfo info;
-    TRY(holds_files(arena, location, &creation->occupied, err));
-    if (!creation->occupied)
-        return STATUS_OK;
-    TRY(store_stat(arena->budget, location, &info, err));
-    if (info.kind == ENTRY_FOLDER)
-        TRY(store_list(arena, location, CREATION_MARK, &names, err));
-    creation->is_marked =
-        names.count && slice_starts_with(slice_of(names.items[0]), SLICE(CREATION_MARK));
-    return STATUS_OK;
-}
-
-static Status mark_folder(Creation *creation, Error *err) {
-    Arena *arena = &creation->statement->arena;
-    const char *location = creation->table.location;
-    char id[UUID_TEXT_BYTES];
-    if (creation->claimed_folder)
-        return STATUS_OK;
-    system_uuid(id);
-    TRY(store_make_folder(location, err));
-    TRY(arena_printf(arena, &creation->own_mark, err, "%s/" CREATION_MARK "%s", location, id));
-    SCOPED(output_close) OutputFile *mark = NULL;
-    TRY(output_open(arena->budget, creation->own_mark, OUTPUT_NEW, &mark, err));
-    return output_finish(mark, err);
-}
-
 static Status check_folder(const Creation *creation, Error *err) {
     const Table *table = &creation->table;
-    if (!creation->occupied || (table->snapshot ? creation->ast->replace : creation->is_marked))
+    if (!creation->folder.occupied ||
+        (table->snapshot ? creation->ast->replace : creation->folder.is_marked))
         return STATUS_OK;
     return error_set(err,
                      creation->metadata.schema ? ERR_DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION
@@ -321,8 +258,8 @@ static Status begin_new_table(Creation *creation, Error *err) {
         TRY(catalog_prepare(&statement->session->catalog, &statement->arena, err));
     if (!table->location) {
         TRY(catalog_claim_folder(&statement->session->catalog, &statement->arena,
-                                 table->catalog_name, &creation->claimed_folder, err));
-        table->location = creation->claimed_folder;
+                                 table->catalog_name, &creation->folder.claimed, err));
+        table->location = creation->folder.claimed;
         TRY(statement_load_table(statement, table, err));
     }
     return target_begin(creation->command, table, &creation->target, err);
@@ -377,7 +314,8 @@ static Status write_table(Creation *creation, Error *err) {
     if (as_select) {
         int64_t row_count;
         if (!replaces)
-            TRY(mark_folder(creation, err));
+            TRY(new_folder_mark(&creation->statement->arena, creation->table.location,
+                                &creation->folder, err));
         TRY(load_rows(target, rows, NULL, &row_count, err));
         TRY(load_metrics(target, replaces, err));
     }
@@ -391,7 +329,7 @@ static Status add_name(Creation *creation, Error *err) {
     StatusCode status = catalog_add(&statement->session->catalog, &statement->arena,
                                     creation->table.catalog_name, entry, &added, err);
     if (status == STATUS_OK ? added : err->error_class == ERR_COMMIT_OUTCOME_UNKNOWN)
-        creation->claimed_folder = NULL;
+        creation->folder.claimed = NULL;
     return status == STATUS_OK && !added ? already_exists(creation, err) : status;
 }
 
@@ -446,7 +384,8 @@ static Status find_table(Creation *creation, Error *err) {
     const WriterOptions *writer = creation->command->writer;
     if (!(creation->ast->replace && creation->command->ast->query) &&
         !(writer && writer->tolerates_files))
-        TRY(look_at_folder(creation, err));
+        TRY(new_folder_look(&creation->statement->arena, creation->table.location,
+                            &creation->folder, err));
     return statement_load_table(statement, table, err);
 }
 
