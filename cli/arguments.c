@@ -82,11 +82,14 @@ static void answer_help_or_version(const char *argument) {
     exit(EXIT_SUCCESS);
 }
 
-static bool is_choice(const char *choices, const char *value) {
+/* Takes any letter case, and leaves that of the choice. */
+static bool match_choice(const char *choices, char *value) {
     for (size_t size; *choices; choices += size + (choices[size] == '|')) {
         size = strcspn(choices, "|");
-        if (size == strlen(value) && strncmp(choices, value, size) == 0)
+        if (size == strlen(value) && starts_with(choices, value)) {
+            memcpy(value, choices, size);
             return true;
+        }
     }
     return false;
 }
@@ -102,7 +105,7 @@ static char *take_value(char ***cursor, const Option *option) {
     char *value = attached ? attached + 1 : *++*cursor;
     if (!value || !*value)
         wrong_usage("%s needs a value", option->spelling);
-    if (strchr(option->value, '|') && !is_choice(option->value, value))
+    if (strchr(option->value, '|') && !match_choice(option->value, value))
         wrong_usage("%s takes %s, not '%s'", option->spelling, option->value, value);
     return value;
 }

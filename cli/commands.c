@@ -97,7 +97,7 @@ const Command COMMANDS[] = {
     {.name = "run", .operands = "SCRIPT.py [ARGS...]", .least_operands = 1, .most_operands = SIZE_MAX,
      .run = run_job, .passes_on = true, .options = WITH(WAREHOUSE),
      .summary = "Run a PySpark script, unedited and without a JVM",
-     .details = "Needs the Python package: pip install \"siltdb[spark]\". It uses the Python that\n"
+     .details = "Needs the Python package: pip install \".[spark]\". It uses the Python that\n"
                 "Silt was installed into, or else the python3 on PATH.\n",
      .examples = "silt run job.py --day 2026-01-31\n"},
     {.name = "serve", .operands = "", .run = run_serve,

@@ -16,8 +16,8 @@
     "import importlib.util, sys\n"                                                                 \
     "package = importlib.util.find_spec('silt')\n"                                                 \
     "if not package or not package.origin:\n"                                                      \
-    "    sys.exit(f'silt: {sys.executable} lacks the package: pip install "                        \
-    "\"siltdb[spark]\"')\n"                                                                        \
+    "    sys.exit(f'silt: {sys.executable} lacks the package. In the folder of Silt, run: "        \
+    "pip install \".[spark]\"')\n"                                                                 \
     "from silt._run import main\n"                                                                 \
     "main()"
 

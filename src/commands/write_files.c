@@ -33,8 +33,11 @@ Status write_files(Command *command, const AstWrite *ast, const char *location, 
     TRY(lower_query(command, &request.format.schema, &rows, err));
     if (strcasecmp(ast->format, "noop") == 0)
         return operator_drain(rows, NULL, NULL, err);
-    if (!location)
+    if (!location) {
+        /* The format may be the fault: Spark's jdbc and kafka take no path. */
+        TRY(row_format_as_spark(&statement->arena, &request.format, &(RowFormat){0}, err));
         return error_set(err, ERR_INVALID_OPTIONS, "a write of %s files needs a path", ast->format);
+    }
     if (options.replace_where || options.app_id || ast->clustering.count)
         return error_set(err, ERR_UNSUPPORTED_FEATURE,
                          "replaceWhere, txnAppId and clusterBy need the format delta, not %s",

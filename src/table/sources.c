@@ -282,6 +282,8 @@ Status file_source_open(const ExecContext *context, const FileSourceRequest *req
     Opening opening = {.arena = arena, .request = request, .source = source, .err = err};
     FileSearch search = {0};
     LooseFiles files;
+    if (request->format && !file_format_find(request->format))
+        return source_refuse_format(request, err);
     TRY(list_files(context, request, &search, &files, err));
     if (request->schema)
         TRY(type_as_nullable(arena, request->schema, &opening.given, err));

@@ -1,4 +1,6 @@
 /* The table of formats, and which of them a request means. */
+#include <stdio.h>
+
 #include "formats/csv/csv_reader.h"
 #include "formats/excel/excel_reader.h"
 #include "formats/json/json_reader.h"
@@ -51,10 +53,11 @@ static const FileFormat *format_of(const char *path) {
     return NULL;
 }
 
-static Status fail_format(const FileSourceRequest *request, Error *err) {
+Status source_refuse_format(const FileSourceRequest *request, Error *err) {
     char names[256], *end = names;
     for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
-        end = stpcpy(stpcpy(end, i ? ", " : ""), FORMATS[i]->name);
+        end += sprintf(end, "%s%.*s", i ? ", " : "", (int)strcspn(FORMATS[i]->name, " "),
+                       FORMATS[i]->name);
     if (request->format)
         return error_set(err, ERR_UNSUPPORTED_FEATURE,
                          "reading files as '%s' is not supported; the formats are %s",
@@ -96,7 +99,7 @@ Status source_choose_format(const FileSourceRequest *request, LooseFiles files,
         if (format_of(files.items[i].path) != *out)
             *out = NULL;
     if (!*out)
-        return fail_format(request, err);
+        return source_refuse_format(request, err);
     FOR_EACH (option, request->options)
         TRY(check_option(*out, option, request->infer_by_default, err));
     return STATUS_OK;

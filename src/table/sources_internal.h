@@ -27,6 +27,8 @@ extern const FileFormat PARQUET_FORMAT;
 /* By the request's name for it, or else by the files' extension. Checks the options' names. */
 Status source_choose_format(const FileSourceRequest *request, LooseFiles files,
                             const FileFormat **out, Error *err);
+/* Names the formats that there are. */
+Status source_refuse_format(const FileSourceRequest *request, Error *err);
 /* As file_source_scan, for a format with a reader. `files` are the source's, with what `_metadata`
  * needs, and `keep` has a byte for each. */
 Status source_scan_format(const ExecContext *context, const FileSource *source, const Type *schema,

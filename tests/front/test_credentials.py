@@ -31,7 +31,7 @@ def test_credentials_take_effect_and_are_not_stored(store, spark):
 def test_the_contexts_hadoop_configuration_takes_effect(store, spark):
     hadoop = spark.sparkContext._jsc.hadoopConfiguration()
     hadoop.set("fs.s3a.access.key", store.KEY)
-    hadoop.set("fs.s3a.secret.key", store.SECRET)
+    spark._jsc.hadoopConfiguration().set("fs.s3a.secret.key", store.SECRET)
     hadoop.setBoolean("fs.s3a.path.style.access", True)
     spark.range(3).write.parquet(URL)
     assert spark.read.parquet(URL).count() == 3

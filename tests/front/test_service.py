@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+from pyspark.errors import PySparkException
 from pyspark.sql.connect import plan as plans
 from pyspark.sql.connect import proto
 
@@ -39,3 +40,10 @@ def test_an_unknown_kind_or_field_is_named(tmp_path):
     for name, relation in cases.items():
         with pytest.raises(FAILURES, match=name):
             execute(service, "one", proto.Plan(root=relation))
+
+
+def test_a_format_that_takes_no_path_is_refused_by_name(spark):
+    with pytest.raises(PySparkException, match="'jdbc' is not supported"):
+        spark.read.jdbc("jdbc:postgresql:shop", "orders")
+    with pytest.raises(PySparkException, match="does not write the format 'kafka'"):
+        spark.range(1).write.format("kafka").save()

@@ -209,3 +209,7 @@ def test_demo():
         "CREATE TABLE AS SELECT",
     ]
     assert "Lyon" in text
+
+
+def test_a_choice_may_be_in_any_case():
+    assert run("sql", "--format", "JSONL", "SELECT 1 AS a").stdout == '{"a":1}\n'

@@ -28,7 +28,7 @@ _CODEC = "spark.sql.parquet.compression.codec"
 
 
 def cluster_of(spark: SparkSession, storage_options: Settings | None) -> Cluster:
-    if not hasattr(spark, "_jsc"):
+    if not hasattr(spark, "_jsparkSession"):
         raise UnsupportedError(
             "UNSUPPORTED_FEATURE", "silt.cluster needs a classic SparkSession, not Spark Connect"
         )

@@ -70,6 +70,10 @@ class SparkSession(connect.SparkSession, classic.SparkSession):
         return LocalContext.of(self)
 
     @property
+    def _jsc(self) -> Any:
+        return self.sparkContext._jsc
+
+    @property
     def _sc(self) -> LocalContext:
         return self.sparkContext
 
