@@ -1,6 +1,7 @@
 /* A result as text for a callback, or as a file. */
 #include "api/grid.h"
 #include "api/handles.h"
+#include "exec/relay.h"
 #include "table/row_writer.h"
 
 enum { GRID_HELD_BYTES = 4 << 20 };
@@ -9,17 +10,14 @@ typedef struct Output {
     silt_result *result;
     silt_format format;
     GridBounds bounds;
-    Puller *puller;
     /* Where the bytes go: the file, if there is one. */
     OutputFile *file;
     silt_writer writer;
     void *context;
-
 } Output;
 
 static void output_release(Output *output) {
     output_close(&output->file);
-    puller_destroy(&output->puller);
     result_release(&output->result);
 }
 
@@ -34,6 +32,12 @@ static Status emit(void *context, Slice bytes, Error *err) {
     return error_set_system(err, failure, "write", "the output");
 }
 
+static StatusCode append_batch(void *writer, size_t worker, size_t split, Batch *batch,
+                               Error *err) {
+    (void)worker, (void)split;
+    return row_writer_append(writer, batch, err);
+}
+
 static Status write_rows(Output *output, const char *format_name, Error *err) {
     Statement *statement = &output->result->statement;
     FormatRequest request = {.name = format_name,
@@ -45,13 +49,9 @@ static Status write_rows(Output *output, const char *format_name, Error *err) {
     TRY(row_format_plain(&statement->arena, &request, &format, err));
     TRY(row_writer_create(output->result->rows->runtime, &format,
                           (RowDestination){output->file, emit, output}, &writer, err));
-    for (;;) {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(result_next(output->result, output->puller, &batch, err));
-        if (!batch.row_count)
-            return row_writer_finish(writer, err);
-        TRY(row_writer_append(writer, &batch, err));
-    }
+    TRY(result_check(output->result, err));
+    TRY(relay_in_order(output->result->rows, append_batch, writer, err));
+    return row_writer_finish(writer, err);
 }
 
 static Status write_grid(Output *output, Error *err) {
@@ -59,10 +59,12 @@ static Status write_grid(Output *output, Error *err) {
     SCOPED(bytes_release) Bytes text = {.budget = statement->arena.budget};
     SCOPED(grid_release) Grid grid = {0};
     TRY(grid_init(&grid, text.budget, output->result->schema, statement->expressions.zone, err));
+    SCOPED(puller_destroy) Puller *puller = NULL;
+    TRY(puller_create(output->result->rows, &puller, err));
     grid.bounds = output->bounds;
     for (bool last = false; !last;) {
         SCOPED(batch_release) Batch batch = {0};
-        TRY(result_next(output->result, output->puller, &batch, err));
+        TRY(result_next(output->result, puller, &batch, err));
         TRY(grid_add(&grid, &batch, err));
         last = !batch.row_count || grid.has_more_rows;
         if (last || grid.text.size + grid.cells.size > GRID_HELD_BYTES) {
@@ -75,7 +77,6 @@ static Status write_grid(Output *output, Error *err) {
 }
 
 static Status write_result(Output *output, Error *err) {
-    TRY(puller_create(output->result->rows, &output->puller, err));
     if (output->format == SILT_FORMAT_PARQUET && output->file)
         return write_rows(output, "parquet", err);
     if (output->format == SILT_FORMAT_CSV || output->format == SILT_FORMAT_JSONL)

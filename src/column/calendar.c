@@ -1,25 +1,15 @@
-/* Days to dates and back. Years are counted from March, so that a leap day is the last. */
+/* Days to dates and back. */
 #include "column/calendar.h"
 
+#include "column/calendar_split.h"
+
 enum {
-    DAYS_PER_JULIAN_CYCLE = 1461,  /* 4 Julian years */
     JULIAN_EPOCH = 719470,         /* as GREGORIAN_EPOCH */
     FIRST_GREGORIAN_DAY = -141427, /* 1582-10-15 */
 };
 
-static CivilDate date_in_march_year(int64_t year, uint32_t day_of_year) {
-    uint32_t month = (5 * day_of_year + 2) / 153;
-    return (CivilDate){.year = (int32_t)(year + (month >= 10)),
-                       .month = month < 10 ? month + 3 : month - 9,
-                       .day = day_of_year - (153 * month + 2) / 5 + 1};
-}
-
 CivilDate calendar_from_days(int32_t days) {
-    int64_t since_start = (int64_t)days + GREGORIAN_EPOCH;
-    int64_t era = floor_divide(since_start, DAYS_PER_ERA);
-    uint32_t day = since_start - era * DAYS_PER_ERA;
-    uint32_t year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
-    return date_in_march_year(era * 400 + year, day - (365 * year + year / 4 - year / 100));
+    return calendar_split_days(days);
 }
 
 int32_t calendar_days_in_month(int32_t year, int32_t month) {

@@ -65,12 +65,14 @@ bool parse_timestamp(const Type *type, Slice text, const TimeZone *zone, void *o
 bool parse_interval(const Type *type, Slice text, const TimeZone *zone, void *out);
 bool parse_decimal(Slice text, int precision, int scale, Int128 *out);
 
-/* These write at `out`, and return the end. */
+/* These write at `out`, where SCALAR_TEXT_BYTES are free, and return the end. */
 char *format_digits(char *out, uint64_t value, int least_digits);
 char *format_decimal(char *out, Int128 unscaled, int scale);
 char *format_real(char *out, double real, bool is_float);
 char *format_date(char *out, int32_t days);
 char *format_timestamp(char *out, const Type *type, int64_t micros, const TimeZone *zone);
+char *format_iso_timestamp(char *out, const Type *type, int64_t micros, const TimeZone *zone,
+                           int fraction_digits);
 char *format_interval(char *out, const Type *type, int64_t value);
 
 /* Takes the end of a number with a decimal point, and drops the point too if nothing follows it. */

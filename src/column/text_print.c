@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "column/decimal.h"
+#include "column/text_digits.h"
 #include "column/text_internal.h"
 #include "column/text_shim.h"
 #include "column/variant.h"
@@ -76,6 +77,37 @@ static RealDigits shortest_digits(double real, bool is_float) {
     return out;
 }
 
+/* From 0.001 to below ten million, where exact arithmetic fits in 128 bits. With so many `places`,
+ * the spellings that give the value back span between one and ten of the last. So at most one of
+ * them ends in a zero, and is then the shortest; else the nearest is taken. */
+static char *format_plain_real(char *out, double real, bool is_float) {
+    enum { MOST_PLACES = 19, FRACTION_BITS = 52, FLOAT_LACKS_BITS = 29, BIAS = 1075 };
+    uint64_t bits, top = UINT64_C(1) << FRACTION_BITS;
+    memcpy(&bits, &real, sizeof bits);
+    int lacking = is_float ? FLOAT_LACKS_BITS : 0;
+    int shift = BIAS - (int)(bits >> FRACTION_BITS) - lacking, places = (shift * 1233 >> 12) + 1;
+    uint64_t power = (uint64_t)DECIMAL_POWERS[places], one = UINT64_C(1) << shift;
+    uint64_t significand = ((bits & (top - 1)) | top) >> lacking;
+    UInt128 scaled = (UInt128)(significand & (one - 1)) * power;
+    uint64_t below = (uint64_t)(scaled >> shift), rest = (uint64_t)scaled & (one - 1);
+    uint64_t tens = below - below % 10;
+    UInt128 past_tens = (UInt128)(below - tens) * one + rest;
+    uint64_t fraction = below + (2 * rest + (below & 1) > one);
+    fraction = past_tens <= power / 2 ? tens : fraction;
+    fraction = (UInt128)10 * one - past_tens <= power / 2 ? tens + 10 : fraction;
+
+    out = put_leading_digits(out, spread_digits((uint32_t)(significand >> shift)), 1);
+    *out = '.';
+    fraction *= (uint64_t)DECIMAL_POWERS[MOST_PLACES - places];
+    uint64_t first = spread_digits((uint32_t)(fraction / 1000 / WORD_BOUND));
+    uint64_t second = spread_digits(fraction / 1000 % WORD_BOUND);
+    uint64_t third = spread_digits(fraction % 1000 * (WORD_BOUND / 1000));
+    char *first_end = put_trailing_digits(out + 1, first);
+    char *second_end = put_trailing_digits(out + 1 + WORD_DIGITS, second);
+    char *third_end = put_trailing_digits(out + 1 + 2 * WORD_DIGITS, third);
+    return third ? third_end : second ? second_end : first_end;
+}
+
 char *format_real(char *out, double real, bool is_float) {
     if (isnan(real))
         return stpcpy(out, "NaN");
@@ -84,20 +116,18 @@ char *format_real(char *out, double real, bool is_float) {
     real = fabs(real);
     if (isinf(real) || real == 0)
         return stpcpy(out, real == 0 ? "0.0" : "Infinity");
+    if (real >= 1e-3 && real < 1e7)
+        return format_plain_real(out, real, is_float);
     bool is_whole = real < 0x1p63 && real == (double)(int64_t)real;
     RealDigits spelled = is_whole ? whole_digits(real, is_float) : shortest_digits(real, is_float);
     while (spelled.count > 1 && spelled.digits[spelled.count - 1] == '0')
         spelled.count--;
 
-    bool is_plain = spelled.exponent >= -3 && spelled.exponent < 7;
-    int point = is_plain ? spelled.exponent + 1 : 1;
-    for (int i = MIN(point - 1, 0); i < MAX(spelled.count, point + 1); i++) {
-        if (i == point)
-            *out++ = '.';
-        *out++ = i >= 0 && i < spelled.count ? spelled.digits[i] : '0';
-    }
-    if (is_plain)
-        return out;
+    *out++ = spelled.digits[0];
+    *out++ = '.';
+    *out = '0';
+    memcpy(out, spelled.digits + 1, spelled.count - 1);
+    out += MAX(spelled.count - 1, 1);
     *out++ = 'E';
     return format_decimal(out, spelled.exponent, 0);
 }

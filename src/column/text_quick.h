@@ -1,128 +1,104 @@
 /* The commonest values, printed straight from their vectors a word at a time, for writers of whole
  * files. Each function returns the end of what it wrote, or NULL to leave the value to text.h. They
- * may overwrite all of quick_print_room. */
+ * may overwrite SCALAR_TEXT_BYTES, and for a string that many more than its size. */
 #pragma once
 
 #include <math.h>
 
-#include "column/decimal.h"
+#include "column/text_digits.h"
 #include "column/text_internal.h"
 
-enum { QUICK_DIGITS = 8, QUICK_BOUND = 100000000 };
-
-/* Enough for the value, and a few marks around it. */
-static ALWAYS_INLINE size_t quick_print_room(const Vector *vector, uint32_t row) {
-    bool is_string = vector->type->kind == TYPE_STRING;
-    return SCALAR_TEXT_BYTES + (is_string ? (size_t)VECTOR_AT(vector, StringView, row).size : 0);
-}
-
-/* The digits of a value below QUICK_BOUND, one in each byte, in the order of memory. */
-static ALWAYS_INLINE uint64_t spread_digits(uint64_t value) {
-    uint64_t fours = value / 10000 | value % 10000 << 32;
-    uint64_t high = fours * 10486 >> 20 & 0x7f0000007f;
-    uint64_t pairs = high | (fours - 100 * high) << 16;
-    high = pairs * 103 >> 10 & 0x000f000f000f000f;
-    return high | (pairs - 10 * high) << 8;
-}
-
-static ALWAYS_INLINE char *put_digits(char *out, uint64_t digits, int skipped) {
-    digits = (digits | 0x3030303030303030) >> 8 * skipped;
-    memcpy(out, &digits, sizeof digits);
-    return out + QUICK_DIGITS - skipped;
-}
-
-static ALWAYS_INLINE char *put_short_number(char *out, uint64_t value) {
-    uint64_t digits = spread_digits(value);
-    return put_digits(out, digits, __builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
-}
-
-/* The scale is at most JAVA_PLAIN_SCALE. */
-static ALWAYS_INLINE char *quick_print_decimal(char *out, int64_t unscaled, int scale) {
-    uint64_t whole = unscaled < 0 ? -(uint64_t)unscaled : (uint64_t)unscaled, fraction = 0;
-    if (scale) {
-        fraction = whole % (uint64_t)DECIMAL_POWERS[scale];
-        whole /= (uint64_t)DECIMAL_POWERS[scale];
-    }
+/* The scale is below WORD_DIGITS. */
+static ALWAYS_INLINE char *quick_print_decimal(char *out, int64_t unscaled, unsigned scale) {
+    uint64_t magnitude = unscaled < 0 ? -(uint64_t)unscaled : (uint64_t)unscaled, last;
     *out = '-';
     out += unscaled < 0;
-    if (whole < QUICK_BOUND)
-        out = put_short_number(out, whole);
-    else if (whole / QUICK_BOUND < QUICK_BOUND)
-        out = put_digits(put_short_number(out, whole / QUICK_BOUND),
-                         spread_digits(whole % QUICK_BOUND), 0);
-    else
-        out = format_digits(out, whole, 1);
+    if (magnitude < WORD_BOUND) {
+        last = spread_digits((uint32_t)magnitude);
+        out = put_leading_digits(out, last, scale + 1);
+    } else {
+        uint64_t rest = magnitude / WORD_BOUND;
+        last = spread_digits(magnitude % WORD_BOUND);
+        if (rest < WORD_BOUND) {
+            out = put_leading_digits(out, spread_digits((uint32_t)rest), 1);
+        } else {
+            out = put_leading_digits(out, spread_digits((uint32_t)(rest / WORD_BOUND)), 1);
+            out = put_digits(out, spread_digits(rest % WORD_BOUND), 0);
+        }
+        out = put_digits(out, last, 0);
+    }
+    if (!scale)
+        return out;
+    out -= scale;
     *out = '.';
-    return scale ? put_digits(out + 1, spread_digits(fraction), QUICK_DIGITS - scale) : out;
+    return put_digits(out + 1, last, WORD_DIGITS - scale);
 }
 
 /* No two decimals of 15 digits give one double, so one that gives it is its shortest spelling. */
 static ALWAYS_INLINE char *quick_print_double(char *out, double real) {
     double size = fabs(real);
-    if (!(size >= 1e-3 && size < 1e7))
-        return NULL;
-    int64_t unscaled = (int64_t)(size * QUICK_BOUND + 0.5);
-    if ((double)unscaled / QUICK_BOUND != size)
-        return NULL;
+    if (UNLIKELY(!(size < 1e7)))
+        return isfinite(real) ? format_real(out, real, false) : NULL;
+    int64_t unscaled = (int64_t)(size * WORD_BOUND + 0.5);
+    bool is_tiny = (uint64_t)(unscaled - 1) < WORD_BOUND / 1000 - 1;
+    if (is_tiny | ((double)unscaled / WORD_BOUND != size))
+        return format_real(out, real, false);
+    uint32_t whole = (uint32_t)size;
     *out = '-';
-    out = put_short_number(out + (real < 0), (uint64_t)unscaled / QUICK_BOUND);
+    out = put_leading_digits(out + (signbit(real) != 0), spread_digits(whole), 1);
     *out = '.';
-    uint64_t digits = spread_digits((uint64_t)unscaled % QUICK_BOUND);
-    return put_digits(out + 1, digits, 0) - __builtin_clzll(digits | 1) / 8;
+    return put_trailing_digits(out + 1, spread_digits((uint32_t)unscaled - whole * WORD_BOUND));
 }
 
-/* A number or a boolean that is not NULL, and that CAST, CSV and JSON all spell alike. */
-static ALWAYS_INLINE char *quick_print_number(char *out, const Vector *vector, uint32_t row) {
-    const Type *type = vector->type;
-    switch (type->kind) {
-    case TYPE_BOOLEAN:
-        memcpy(out, &"false\0\0\0true\0\0\0"[8 * VECTOR_AT(vector, uint8_t, row)], 8);
-        return out + strlen("false") - VECTOR_AT(vector, uint8_t, row);
-    case TYPE_INT:
-        return quick_print_decimal(out, VECTOR_AT(vector, int32_t, row), 0);
-    case TYPE_LONG:
-        return quick_print_decimal(out, VECTOR_AT(vector, int64_t, row), 0);
-    case TYPE_DECIMAL:
-        return type->physical == PHYSICAL_I64 && type->scale <= JAVA_PLAIN_SCALE
-                   ? quick_print_decimal(out, VECTOR_AT(vector, int64_t, row), type->scale)
-                   : NULL;
-    case TYPE_DOUBLE:
-        return quick_print_double(out, VECTOR_AT(vector, double, row));
-    default:
-        return NULL;
-    }
+static ALWAYS_INLINE char *quick_print_boolean(char *out, size_t truth) {
+    memcpy(out, &"false\0\0\0true\0\0\0"[8 * truth], 8);
+    return out + strlen("false") - truth;
 }
 
-typedef signed char TextBlock __attribute__((vector_size(16)));
+typedef uint8_t TextBlock __attribute__((vector_size(16)));
 typedef uint64_t TextWords __attribute__((vector_size(16)));
 
-static ALWAYS_INLINE TextBlock find_marks(TextBlock text, const char marks[3]) {
-    return (text < ' ') | (text == (signed char)marks[0]) | (text == (signed char)marks[1]) |
-           (text == (signed char)marks[2]);
+/* Each byte of a block is one of the marks. */
+typedef struct TextMarks {
+    TextBlock marks[3];
+    TextBlock top_bits; /* set if anything beyond ASCII is to be noticed */
+} TextMarks;
+
+static ALWAYS_INLINE TextBlock find_marks(TextBlock text, const TextMarks *marks) {
+    return (TextBlock)((text < ' ') | (text == marks->marks[0]) | (text == marks->marks[1]) |
+                       (text == marks->marks[2])) |
+           (text & marks->top_bits);
 }
 
-/* A string of ASCII with no control character and none of the marks. */
-static ALWAYS_INLINE char *quick_print_string(char *out, const StringView *view,
-                                              const char marks[3]) {
-    static const TextBlock PLACES = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+/* Copies a string, and tells what it has: QUICK_MARK for a mark or a control character, and else
+ * something other than 0 for a top bit. */
+#define QUICK_MARK UINT64_C(0x0101010101010101)
+static ALWAYS_INLINE uint64_t quick_copy_string(char *out, const StringView *view,
+                                                const TextMarks *marks) {
+    static const uint8_t MASKS[32] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                      255, 255, 255, 255, 255, 255, 255, 255};
     size_t size = view->size;
-    TextBlock text, found = {0};
+    TextBlock text, found;
     if (size <= STRING_INLINE_BYTES) {
         text = (TextBlock)(TextWords){view->words[0] >> 32 | view->words[1] << 32,
                                       view->words[1] >> 32};
         memcpy(out, &text, sizeof text);
-        found = find_marks(text, marks) & (PLACES < (signed char)size);
+        memcpy(&found, MASKS + sizeof text - size, sizeof found);
+        found &= find_marks(text, marks);
     } else {
-        for (size_t done = 0; done < size; done += sizeof text) {
-            uint64_t first, second;
-            size_t start = MIN(done, size - sizeof first);
-            size_t later = MIN(done + sizeof first, size - sizeof first);
-            memcpy(&first, view->pointer + start, sizeof first);
-            memcpy(&second, view->pointer + later, sizeof second);
-            memcpy(out + start, &first, sizeof first);
-            memcpy(out + later, &second, sizeof second);
-            found |= find_marks((TextBlock)(TextWords){first, second}, marks);
+        const char *from = view->pointer;
+        uint64_t first, last;
+        memcpy(&first, from, sizeof first);
+        memcpy(&last, from + size - sizeof last, sizeof last);
+        memcpy(out, &first, sizeof first);
+        memcpy(out + size - sizeof last, &last, sizeof last);
+        found = find_marks((TextBlock)(TextWords){first, last}, marks);
+        for (size_t done = sizeof first; done + sizeof last < size; done += sizeof text) {
+            size_t start = MIN(done, size - sizeof text);
+            memcpy(&text, from + start, sizeof text);
+            memcpy(out + start, &text, sizeof text);
+            found |= find_marks(text, marks);
         }
     }
-    return ((TextWords)found)[0] | ((TextWords)found)[1] ? NULL : out + size;
+    return ((TextWords)found)[0] | ((TextWords)found)[1];
 }

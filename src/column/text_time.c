@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "column/calendar_split.h"
+#include "column/text_digits.h"
 #include "column/text_internal.h"
 
 static ALWAYS_INLINE bool scan_part(Scanner *scanner, int32_t *out) {
@@ -128,11 +130,18 @@ static char *format_pair(char *out, char before, uint32_t value) {
 }
 
 char *format_date(char *out, int32_t days) {
-    CivilDate date = calendar_from_days(days);
-    if (date.year < 0 || date.year > 9999)
+    CivilDate date = calendar_split_days(days);
+    if (UNLIKELY(date.year < 0 || date.year > 9999)) {
         *out++ = date.year < 0 ? '-' : '+';
-    out = format_digits(out, abs(date.year), 4);
-    return format_pair(format_pair(out, '-', date.month), '-', date.day);
+        out = format_digits(out, abs(date.year), 4);
+        return format_pair(format_pair(out, '-', date.month), '-', date.day);
+    }
+    uint64_t digits = spread_digits(date.year * 10000 + date.month * 100 + date.day);
+    put_digits(out, digits, 0);
+    put_digits(out + 5, digits, 4);
+    put_digits(out + 8, digits, 6);
+    out[4] = out[7] = '-';
+    return out + strlen("2024-01-31");
 }
 
 static int64_t offset_at(const Type *type, int64_t micros, const TimeZone *zone) {
@@ -147,10 +156,15 @@ static char *format_wall_time(char *out, int64_t micros, int64_t offset, char se
     time -= carry * MICROS_PER_DAY;
     uint32_t seconds = time / MICROS_PER_SECOND;
     out = format_date(out, (int32_t)(micros / MICROS_PER_DAY + carry));
-    out = format_pair(out, separator, seconds / 3600);
-    out = format_pair(format_pair(out, ':', seconds / 60 % 60), ':', seconds % 60);
-    *out++ = '.';
-    return format_digits(out, time % MICROS_PER_SECOND, 6);
+    uint64_t digits =
+        spread_digits(seconds / 3600 * 10000 + seconds / 60 % 60 * 100 + seconds % 60);
+    put_digits(out + 1, digits, 2);
+    put_digits(out + 4, digits, 4);
+    put_digits(out + 7, digits, 6);
+    out[0] = separator;
+    out[3] = out[6] = ':';
+    out[9] = '.';
+    return put_digits(out + 10, spread_digits(time % MICROS_PER_SECOND), 2);
 }
 
 char *format_timestamp(char *out, const Type *type, int64_t micros, const TimeZone *zone) {
@@ -167,12 +181,17 @@ static char *format_offset(char *out, int32_t seconds) {
     return size % 60 ? format_pair(out, ':', size % 60) : out;
 }
 
+char *format_iso_timestamp(char *out, const Type *type, int64_t micros, const TimeZone *zone,
+                           int fraction_digits) {
+    int64_t offset = offset_at(type, micros, zone);
+    out = format_wall_time(out, micros, offset, 'T') - 6 + fraction_digits;
+    return type->kind == TYPE_TIMESTAMP ? format_offset(out, (int32_t)(offset / MICROS_PER_SECOND))
+                                        : out;
+}
+
 Status text_print_iso_timestamp(const Type *type, int64_t micros, const TimeZone *zone,
                                 int fraction_digits, Bytes *out, Error *err) {
     char text[SCALAR_TEXT_BYTES];
-    int64_t offset = offset_at(type, micros, zone);
-    char *end = format_wall_time(text, micros, offset, 'T') - 6 + fraction_digits;
-    if (type->kind == TYPE_TIMESTAMP)
-        end = format_offset(end, (int32_t)(offset / MICROS_PER_SECOND));
+    char *end = format_iso_timestamp(text, type, micros, zone, fraction_digits);
     return bytes_append(out, text, end - text, err);
 }

@@ -3,20 +3,19 @@
 #include "commands/writer.h"
 
 #include "column/text.h"
+#include "formats/files/options.h"
 
 static Status refuse_value(const char *name, const char *value, const char *wanted, Error *err) {
     return error_set(err, ERR_DELTA_ILLEGAL_OPTION,
                      "invalid value '%s' for the option '%s': it must be %s", value, name, wanted);
 }
 
+/* Delta has a class of its own for a bad value. */
 static Status read_flag(const Properties *options, const char *name, bool *out, Error *err) {
-    const char *text = properties_get(options, name);
-    if (!text)
+    if (option_flag(options, name, out, err) == STATUS_OK)
         return STATUS_OK;
-    *out = strcasecmp(text, "true") == 0;
-    if (*out || strcasecmp(text, "false") == 0)
-        return STATUS_OK;
-    return refuse_value(name, text, "'true' or 'false'", err);
+    err->error_class = ERR_DELTA_ILLEGAL_OPTION;
+    return STATUS_FAILED;
 }
 
 static Status read_number(const Properties *options, const char *name, int64_t *out, Error *err) {

@@ -23,6 +23,7 @@ struct Puller {
     size_t batch_allowance;
     size_t byte_ceiling; /* on the budget's use, which is how batches are weighed */
     size_t extra_bytes;
+    size_t pace, round_end; /* of `queued` */
     atomic_size_t queued;
     size_t lane_count;
     Lane *lanes;
@@ -40,8 +41,8 @@ static Status fill_lane(Puller *puller, size_t split, Error *err) {
     ceiling = MAX(ceiling, puller->byte_ceiling);
     while (!lane->ended) {
         bool is_awaited = split == puller->split && lane->count == 0;
-        if (!is_awaited && (puller->queued >= puller->batch_allowance ||
-                            budget_used_bytes(runtime->budget) > ceiling))
+        if (!is_awaited &&
+            (puller->queued >= puller->round_end || budget_used_bytes(runtime->budget) > ceiling))
             break;
         TRY(runtime_check(runtime, err));
         if (!lane->cursor)
@@ -76,6 +77,8 @@ static Status run_round(Puller *puller, Error *err) {
     size_t spare = budget_limit_bytes(runtime->budget) / 8;
     if (puller->queued == 0)
         puller->byte_ceiling = used + MIN(threads * MOST_BYTES_PER_THREAD, spare);
+    puller->round_end = puller->pace ? MIN(puller->queued + puller->pace, puller->batch_allowance)
+                                     : puller->batch_allowance;
     size_t lanes = MIN(puller->lane_count, puller->split_count - puller->split);
     TRY(runtime_run(runtime, lanes, run_lane, puller, err));
     puller->batch_allowance = MIN(puller->batch_allowance * 2, threads * MOST_BATCHES_PER_THREAD);
@@ -96,6 +99,10 @@ Status puller_create(Operator *input, Puller **out, Error *err) {
 
 void puller_allow(Puller *puller, size_t extra_bytes) {
     puller->extra_bytes = extra_bytes;
+}
+
+void puller_pace(Puller *puller, size_t batch_count) {
+    puller->pace = batch_count;
 }
 
 Status puller_next(Puller *puller, Batch *out, Error *err) {

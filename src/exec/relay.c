@@ -4,6 +4,7 @@
 
 #include "base/progress.h"
 #include "column/window.h"
+#include "exec/puller.h"
 
 typedef struct Relay {
     Operator *input;
@@ -67,6 +68,8 @@ static Status run(Relay *relay, Error *err) {
     while (!relay->has_ended) {
         relay->ready = relay->ahead;
         relay->ahead = (BatchWindow){0};
+        if (relay->puller)
+            puller_pace(relay->puller, relay->ready.count);
         relay->is_reading = false;
         TRY(runtime_run(relay->input->runtime, 2, give_or_read, relay, err));
         if (relay->ready.count)

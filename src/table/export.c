@@ -7,6 +7,7 @@
 #include "column/compare.h"
 #include "delta/partition.h"
 #include "delta/paths.h"
+#include "exec/relay.h"
 #include "table/row_writer.h"
 
 typedef struct Export {
@@ -26,6 +27,7 @@ typedef struct Export {
     Bytes folder, next_folder; /* of the open file, and of the rows at hand */
     RowWriter *writer;
     uint64_t file_rows;
+    int64_t row_count;
 } Export;
 
 static void export_release(Export *export) {
@@ -203,7 +205,12 @@ static uint32_t count_run(const Export *export, const Batch *batch, uint32_t sta
     return count;
 }
 
-static Status write_batch(Export *export, Batch *batch, Error *err) {
+static StatusCode write_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    (void)worker, (void)split;
+    Export *export = state;
+    if (!batch->selection.count)
+        return row_writer_append(export->writer, batch, err);
+    export->row_count += batch->selection.count;
     Budget *budget = export->arena->budget;
     SCOPED(batch_release) Batch stored = {0};
     TRY(batch_compact(budget, batch, err));
@@ -222,17 +229,8 @@ static Status write_batch(Export *export, Batch *batch, Error *err) {
 }
 
 static Status write_rows(Export *export, Operator *rows, int64_t *row_count, Error *err) {
-    SCOPED(puller_destroy) Puller *puller = NULL;
-    TRY(puller_create(rows, &puller, err));
-    for (*row_count = 0;;) {
-        SCOPED(batch_release) Batch batch = {0};
-        TRY(runtime_check(export->runtime, err));
-        TRY(puller_next(puller, &batch, err));
-        if (!batch.row_count)
-            break;
-        *row_count += batch.selection.count;
-        TRY(write_batch(export, &batch, err));
-    }
+    TRY(relay_in_order(rows, write_batch, export, err));
+    *row_count = export->row_count;
     /* A file without rows still tells the columns. */
     Slice top = slice_of(export->request->folder);
     if (!*row_count)

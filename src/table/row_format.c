@@ -43,17 +43,26 @@ static Status make_parquet(Arena *arena, const FormatRequest *request, RowFormat
                         codec_extension(out->parquet.codec));
 }
 
-static Status print_csv(const RowFormat *format, const Batch *batch, Bytes *out, Error *err) {
-    return csv_print_lines(format->style, batch, out, err);
+static Status print_lines(const RowFormat *format, const Batch *batch, Bytes *out, Error *err) {
+    return line_print(format->style, batch, out, err);
+}
+
+/* The caller fills in `*style`. */
+static Status use_lines(Arena *arena, RowFormat *out, LineStyle **style, Error *err) {
+    TRY(ARENA_NEW(arena, *style, err));
+    out->style = *style;
+    out->print = print_lines;
+    return STATUS_OK;
 }
 
 static Status use_csv_style(Arena *arena, CsvStyle style, RowFormat *out, Error *err) {
     SCOPED(bytes_release) Bytes head = {.budget = arena->budget};
     CsvStyle *kept;
+    LineStyle *lines;
     TRY(ARENA_NEW(arena, kept, err));
     *kept = style;
-    out->style = kept;
-    out->print = print_csv;
+    TRY(use_lines(arena, out, &lines, err));
+    TRY(csv_line_style(arena, kept, out->schema, lines, err));
     if (style.header)
         TRY(csv_print_header(kept, out->schema, &head, err));
     return arena_copy(arena, bytes_slice(&head), &out->head, err);
@@ -68,18 +77,14 @@ static Status make_csv(Arena *arena, const FormatRequest *request, RowFormat *ou
     return use_csv_style(arena, style, out, err);
 }
 
-static Status print_json(const RowFormat *format, const Batch *batch, Bytes *out, Error *err) {
-    return json_print_lines_as_spark(format->schema, batch, format->style, format->line_end, out,
-                                     err);
-}
-
 static Status make_json(Arena *arena, const FormatRequest *request, RowFormat *out, Error *err) {
     JsonOptions *options;
+    LineStyle *lines;
     TRY(check_distinct_names(arena, request, err));
     TRY(ARENA_NEW(arena, options, err));
-    out->style = options;
-    out->print = print_json;
-    return json_options_read(arena, &request->options, request->zone, PATTERN_PRINTS, options, err);
+    TRY(json_options_read(arena, &request->options, request->zone, PATTERN_PRINTS, options, err));
+    TRY(use_lines(arena, out, &lines, err));
+    return json_line_style(arena, out->schema, options->zone, options, out->line_end, lines, err);
 }
 
 static Status print_xml(const RowFormat *format, const Batch *batch, Bytes *out, Error *err) {
@@ -178,18 +183,13 @@ Status row_format_as_spark(Arena *arena, const FormatRequest *request, RowFormat
                      request->name);
 }
 
-static Status print_plain_json(const RowFormat *format, const Batch *batch, Bytes *out,
-                               Error *err) {
-    return json_print_lines(format->schema, batch, format->style, out, err);
-}
-
 Status row_format_plain(Arena *arena, const FormatRequest *request, RowFormat *out, Error *err) {
     *out = (RowFormat){.schema = request->schema};
     if (strcmp(request->name, "csv") == 0)
         return use_csv_style(arena, csv_plain_style(request->zone), out, err);
     if (strcmp(request->name, "parquet") == 0)
         return make_parquet(arena, request, out, err);
-    out->style = request->zone;
-    out->print = print_plain_json;
-    return STATUS_OK;
+    LineStyle *lines;
+    TRY(use_lines(arena, out, &lines, err));
+    return json_line_style(arena, out->schema, request->zone, NULL, SLICE("\n"), lines, err);
 }

@@ -6,17 +6,17 @@
 
 typedef struct RowDestination {
     OutputFile *file; /* which the caller finishes */
-    /* Gets the text if there is no file. */
+    /* Gets the text if there is no file, on the thread that calls the writer. */
     StatusCode (*write)(void *context, Slice text, Error *err);
     void *context;
 } RowDestination;
 
 typedef struct RowWriter RowWriter;
 
-/* Borrows the format. No text is written until two batches have come, or the end. */
+/* Borrows the format. */
 Status row_writer_create(const Runtime *runtime, const RowFormat *format,
                          RowDestination destination, RowWriter **out, Error *err);
 void row_writer_destroy(RowWriter **writer);
-/* May move the batch away. */
+/* Moves the batch away, and holds it until there is a window of them or an empty one comes. */
 Status row_writer_append(RowWriter *writer, Batch *batch, Error *err);
 Status row_writer_finish(RowWriter *writer, Error *err);

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "column/text_quick.h"
+#include "column/text.h"
 #include "formats/files/options.h"
 #include "formats/json/json_print.h"
 
@@ -91,11 +91,12 @@ static Status quote_field(const CsvStyle *style, Bytes *out, size_t start, Error
     TRY(bytes_reserve(out, added, err));
     size_t from = out->size, to = out->size += added;
     out->data[--to] = quote;
-    while (from > start) {
+    while (to - from > 1) {
         uint8_t byte = out->data[--to] = out->data[--from];
         if (byte == quote || byte == escape)
             out->data[--to] = escape;
     }
+    memmove(out->data + start + 1, out->data + start, from - start);
     out->data[start] = quote;
     return STATUS_OK;
 }
@@ -200,122 +201,34 @@ Status csv_print_row(const CsvStyle *style, Vector *const *columns, size_t colum
     return STATUS_OK;
 }
 
-/* Whether a field can need quotes only for a mark that it has, and no number or date has one. */
+/* Whether a field can need quotes only for a mark that it has, and no number or time has one. */
 static bool is_ordinary(const CsvStyle *style, const char marks[3]) {
     for (size_t i = 0; i < 3; i++)
         if (isalnum((uint8_t)marks[i]) || (marks[i] && strchr("+-.", marks[i])))
             return false;
-    return style->separator.size == 1 && !style->quotes_all;
+    return !style->quotes_all;
 }
 
-/* Rows go in blocks. Short fields are printed a column at a time, each in a cell of its own, so
- * that none waits for the length of the one before. The cells are then joined. */
-enum { BLOCK_ROWS = 32, CELL_STRING_BYTES = 30, NOT_IN_CELL = UINT8_MAX };
-
-typedef struct Cell {
-    char text[31];
-    uint8_t size;
-} Cell;
-
-static ALWAYS_INLINE char *print_plain_string(const StringView *view, const char marks[3],
-                                              char *out) {
-    char *end = quick_print_string(out, view, marks);
-    Slice text = string_slice(view);
-    bool is_plain = end && text.size && text.data[0] != ' ' && text.data[0] != '#' &&
-                    text.data[text.size - 1] != ' ';
-    return is_plain ? end : NULL;
+static StatusCode print_for_lines(const void *style, const Vector *vector, uint32_t row,
+                                  bool is_first, Bytes *out, Error *err) {
+    return print_field(style, vector, row, is_first, out, err);
 }
 
-static void fill_cells(const CsvStyle *style, const char marks[3], const Vector *shared,
-                       Selection rows, Cell *restrict cells) {
-    /* Copies, which the stores below cannot change. */
-    const Type type = *shared->type;
-    Vector vector = *shared;
-    vector.type = &type;
-    for (uint32_t i = 0; i < rows.count; i++) {
-        uint32_t row = rows.rows[i];
-        char *end = NULL;
-        if (type.kind == TYPE_STRING) {
-            const StringView *view = &VECTOR_AT(&vector, StringView, row);
-            if (view->size <= CELL_STRING_BYTES)
-                end = print_plain_string(view, marks, cells[i].text);
-        } else if (type.kind != TYPE_DATE) {
-            end = quick_print_number(cells[i].text, &vector, row);
-        } else if (!style->date_pattern) {
-            end = format_date(cells[i].text, VECTOR_AT(&vector, int32_t, row));
-        }
-        cells[i].size = end ? (uint8_t)(end - cells[i].text) : NOT_IN_CELL;
-    }
-    uint8_t null_size = style->null_value.size ? NOT_IN_CELL : 0;
-    for (uint32_t i = 0; vector.nulls && i < rows.count; i++) {
-        uint8_t sizes[] = {cells[i].size, null_size};
-        cells[i].size = sizes[vector_is_null(&vector, rows.rows[i])];
-    }
-}
-
-static Status print_long_field(const CsvStyle *style, const char marks[3], const Vector *vector,
-                               uint32_t row, bool is_first, Bytes *out, Error *err) {
-    TRY(bytes_reserve(out, quick_print_room(vector, row), err));
-    char *start = (char *)out->data + out->size, *end = NULL;
-    if (vector->type->kind == TYPE_STRING && !vector_is_null(vector, row))
-        end = print_plain_string(&VECTOR_AT(vector, StringView, row), marks, start);
-    if (!end)
-        return print_field(style, vector, row, is_first, out, err);
-    out->size += (size_t)(end - start);
-    return STATUS_OK;
-}
-
-static ALWAYS_INLINE Status join_cells(const CsvStyle *style, const char marks[3],
-                                       const Batch *batch, uint32_t row, const Cell *cells,
-                                       Bytes *out, Error *err) {
-    size_t count = batch->column_count, room = count * sizeof(Cell) + style->line_end.size;
-    TRY(bytes_reserve(out, room, err));
-    uint8_t *next = out->data + out->size, separator = (uint8_t)marks[0];
-    for (size_t i = 0; i < count; i++, cells += BLOCK_ROWS) {
-        size_t size = cells->size;
-        memcpy(next, cells, sizeof *cells);
-        if (size == NOT_IN_CELL) {
-            out->size = (size_t)(next - out->data);
-            TRY(print_long_field(style, marks, batch->columns[i], row, i == 0, out, err));
-            TRY(bytes_reserve(out, room, err));
-            next = out->data + out->size;
-            size = 0;
-        }
-        next += size;
-        *next++ = separator;
-    }
-    next[-1] = (uint8_t)marks[2];
-    if (style->line_end.size > 1)
-        memcpy(next - 1, style->line_end.data, style->line_end.size);
-    out->size = (size_t)(next - 1 - out->data) + style->line_end.size;
-    return STATUS_OK;
-}
-
-static Status print_blocks(const CsvStyle *style, const char marks[3], const Batch *batch,
-                           Bytes *out, Error *err) {
-    SCOPED(memory_free) Cell *cells = NULL;
-    TRY(MEMORY_ARRAY(out->budget, cells, batch->column_count * BLOCK_ROWS, err));
-    uint32_t rows[BLOCK_ROWS];
-    for (uint32_t start = 0, count; start < batch->selection.count; start += count) {
-        count = MIN(batch->selection.count - start, (uint32_t)BLOCK_ROWS);
-        for (uint32_t i = 0; i < count; i++)
-            rows[i] = selection_row(batch->selection, start + i);
-        for (size_t i = 0; i < batch->column_count; i++)
-            fill_cells(style, marks, batch->columns[i], (Selection){rows, count},
-                       cells + i * BLOCK_ROWS);
-        for (uint32_t i = 0; i < count; i++)
-            TRY(join_cells(style, marks, batch, rows[i], cells + i, out, err));
-    }
-    return STATUS_OK;
-}
-
-Status csv_print_lines(const CsvStyle *style, const Batch *batch, Bytes *out, Error *err) {
-    const char marks[] = {style->separator.data[0], style->quote, style->line_end.data[0]};
-    if (batch->column_count && is_ordinary(style, marks))
-        return print_blocks(style, marks, batch, out, err);
-    FOR_EACH_ROW (row, batch->selection) {
-        TRY(csv_print_row(style, batch->columns, batch->column_count, row, out, err));
-        TRY(bytes_append_slice(out, style->line_end, err));
-    }
+Status csv_line_style(Arena *arena, const CsvStyle *style, const Type *schema, LineStyle *out,
+                      Error *err) {
+    *out = (LineStyle){.print = print_for_lines,
+                       .context = style,
+                       .marks = {style->separator.data[0], style->quote, style->line_end.data[0]},
+                       .times = style->is_spark ? TIMES_IN_MILLISECONDS : TIMES_AS_CAST,
+                       .zone = style->zone};
+    bool marks_times = memchr(out->marks, ':', 3) || memchr(out->marks, ' ', 3);
+    out->careful_kinds = is_ordinary(style, out->marks) ? 0 : UINT32_MAX;
+    out->careful_kinds |= (style->date_pattern != NULL) << TYPE_DATE |
+                          (style->timestamp_pattern || marks_times) << TYPE_TIMESTAMP |
+                          (style->timestamp_ntz_pattern || marks_times) << TYPE_TIMESTAMP_NTZ;
+    TRY(arena_copy(arena, style->line_end, &out->row.closing, err));
+    TRY(ARENA_ARRAY(arena, out->row.members, schema->field_count, err));
+    for (size_t i = 0; i < schema->field_count; i++)
+        out->row.members[i].label = style->separator;
     return STATUS_OK;
 }

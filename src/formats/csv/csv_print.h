@@ -1,8 +1,8 @@
 /* Writing CSV text. */
 #pragma once
 
-#include "column/batch.h"
 #include "column/time_pattern.h"
+#include "formats/files/line_print.h"
 
 typedef struct CsvStyle {
     Slice separator, line_end;
@@ -27,8 +27,9 @@ Status csv_spark_style(Arena *arena, const Properties *options, const TimeZone *
                        Error *err);
 
 Status csv_print_header(const CsvStyle *style, const Type *schema, Bytes *out, Error *err);
-/* One line for each selected row. */
-Status csv_print_lines(const CsvStyle *style, const Batch *batch, Bytes *out, Error *err);
+/* Borrows the style, and lives in the arena. */
+Status csv_line_style(Arena *arena, const CsvStyle *style, const Type *schema, LineStyle *out,
+                      Error *err);
 /* The fields of one row, without a line end. */
 Status csv_print_row(const CsvStyle *style, Vector *const *columns, size_t column_count,
                      uint32_t row, Bytes *out, Error *err);

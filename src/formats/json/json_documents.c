@@ -6,73 +6,37 @@
 #include "column/text.h"
 #include "formats/json/json_template.h"
 
-enum { MISSES_PER_LESSON = 64 };
-
 struct JsonDocuments {
     Budget *budget;
     const Type *type;
-    const JsonOptions *options;
     JsonRows *rows;
-    bool may_use_template;
-    JsonTemplate template;
-    JsonDialectParser parser;
-    size_t misses; /* in a row */
+    JsonTemplate *template; /* NULL unless the type suits one */
 };
-
-static void release_documents(void *object) {
-    JsonDocuments *documents = object;
-    arena_release(&documents->template.arena);
-    json_dialect_release(&documents->parser);
-}
 
 static bool suits_template(const Type *type, const JsonOptions *options) {
     bool suits = type->kind == TYPE_STRUCT;
-    for (size_t i = 0; i < type->field_count; i++) {
-        const Type *field = type->fields[i].type;
-        suits &= field->kind >= TYPE_BOOLEAN && field->kind <= TYPE_TIMESTAMP_NTZ &&
-                 field->kind != TYPE_BINARY && !json_time_pattern(options, field);
-    }
+    for (size_t i = 0; i < type->field_count; i++)
+        suits &= json_is_read_in_place(options, type->fields[i].type);
     return suits;
 }
 
 Status json_documents_create(Arena *arena, const Type *type, const JsonOptions *options,
                              JsonDocuments **out, Error *err) {
-    Budget *budget = arena->budget;
     TRY(ARENA_NEW(arena, *out, err));
-    **out = (JsonDocuments){
-        .budget = budget,
-        .type = type,
-        .options = options,
-        .may_use_template = suits_template(type, options),
-        .template = {.arena.budget = budget, .zone = options->zone, .is_exact = options->is_exact},
-        .parser = {.budget = budget, .dialect = options->dialect}};
-    TRY(arena_defer(arena, release_documents, *out, err));
+    **out = (JsonDocuments){.budget = arena->budget, .type = type};
+    JsonTemplateRequest request = {.type = type,
+                                   .options = options,
+                                   .skips_other_keys = !options->refuses_more_keys,
+                                   .refused_column = options->corrupt_column};
+    if (suits_template(type, options))
+        TRY(json_template_create(arena, request, &(*out)->template, err));
     return json_rows_create(arena, type, options, &(*out)->rows, err);
 }
 
-static Status learn(JsonDocuments *documents, Slice text, Error *err) {
-    const Json *object;
-    bool has_more_keys;
-    size_t corrupt;
-    if (json_dialect_parse(&documents->parser, text, &object, err) != STATUS_OK)
-        return err->error_class == ERR_MALFORMED_JSON ? STATUS_OK : STATUS_FAILED;
-    if (!json_is(object, JSON_OBJECT))
-        return STATUS_OK;
-    const Json *const *members = json_rows_match(documents->rows, object, &has_more_keys);
-    if ((has_more_keys && documents->options->refuses_more_keys) ||
-        (type_find_field(documents->type, documents->options->corrupt_column, &corrupt) &&
-         members[corrupt]))
-        return STATUS_OK;
-    return json_template_learn(&documents->template, object, documents->type, members, err);
-}
-
-static Status read_line(JsonDocuments *documents, Slice line, Vector *usual, uint32_t row,
-                        bool *fits, Error *err) {
-    if (documents->misses % MISSES_PER_LESSON == (documents->template.key_count ? 8 : 0))
-        TRY(learn(documents, line, err));
-    TRY(json_template_read(&documents->template, &line, usual->children, &row, row + 1, err));
+static Status read_line(JsonDocuments *documents, Slice line, uint32_t row, bool *fits,
+                        Error *err) {
+    TRY(json_template_read(documents->template, &line, NULL, &row, row + 1, err));
     *fits = !line.size;
-    documents->misses = *fits ? 0 : documents->misses + 1;
     return STATUS_OK;
 }
 
@@ -105,7 +69,7 @@ static Status create_usual(JsonDocuments *documents, Buffer *lines, uint32_t cou
         if (type->kind == TYPE_STRING)
             TRY(vector_keep_buffer((*out)->children[i], lines, err));
     }
-    return STATUS_OK;
+    return json_template_start_batch(documents->template, (*out)->children, count, err);
 }
 
 /* `places` has each row's place among the others, or else ROW_NONE. `usual` may be NULL. */
@@ -129,7 +93,7 @@ Status json_documents_read(JsonDocuments *documents, const Vector *texts, Select
     TRY(builder_create(documents->budget, documents->type, &others, err));
     TRY(MEMORY_ARRAY(documents->budget, places, count, err));
     memset(places, 0xff, count * sizeof *places);
-    if (documents->may_use_template)
+    if (documents->template)
         TRY(copy_lines(documents->budget, texts, rows, &lines, err));
     if (lines)
         TRY(create_usual(documents, lines, count, &usual, err));
@@ -138,14 +102,16 @@ Status json_documents_read(JsonDocuments *documents, const Vector *texts, Select
         Slice text = vector_string(texts, row);
         bool fits = false, is_null = vector_is_null(texts, row);
         if (lines && !is_null)
-            TRY(read_line(documents, (Slice){(char *)lines->data + start, text.size + 1}, usual,
-                          row, &fits, err));
+            TRY(read_line(documents, (Slice){(char *)lines->data + start, text.size + 1}, row,
+                          &fits, err));
         start += text.size + 1;
         places[row] = fits ? ROW_NONE : builder_count(others);
         if (!fits)
             TRY(is_null ? builder_append_nulls(others, 1, err)
                         : json_rows_append(documents->rows, text, others, err));
     }
+    if (usual)
+        json_template_end_batch(documents->template);
     if (builder_count(others) == count)
         return builder_finish(others, out, err);
     if (!usual || builder_count(others))

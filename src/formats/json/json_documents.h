@@ -1,4 +1,4 @@
-/* A column of JSON documents to a column of rows. Flat objects that look like an earlier one take
+/* A column of JSON documents to a column of rows. Flat objects that programs wrote take
  * the template's shortcut, and json_rows_append reads the rest. */
 #pragma once
 

@@ -51,20 +51,32 @@ static const Type *widen(const Type *a, const Type *b) {
                : type_decimal(whole + scale, scale);
 }
 
-static Status find_member(Arena *arena, JsonEvidence *object, Slice key, JsonEvidence **out,
-                          Error *err) {
-    size_t low = 0, count = object->members.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        *out = object->members.items[middle];
-        int order = slice_compare(key, (*out)->key);
+/* `*place` is where it stands, or belongs. */
+static JsonEvidence *search_members(const JsonEvidence *object, Slice key, size_t *place) {
+    *place = 0;
+    for (size_t high = object->members.count; *place < high;) {
+        size_t middle = (*place + high) / 2;
+        int order = slice_compare(key, object->members.items[middle]->key);
         if (!order)
-            return STATUS_OK;
+            return object->members.items[middle];
         if (order < 0)
             high = middle;
         else
-            low = middle + 1;
+            *place = middle + 1;
     }
+    return NULL;
+}
+
+const JsonEvidence *json_evidence_member(const JsonEvidence *object, Slice key) {
+    return search_members(object, key, &(size_t){0});
+}
+
+static Status find_member(Arena *arena, JsonEvidence *object, Slice key, JsonEvidence **out,
+                          Error *err) {
+    size_t low, count = object->members.count;
+    *out = search_members(object, key, &low);
+    if (*out)
+        return STATUS_OK;
     if (count == LIMIT_COLUMNS)
         return error_set(err, ERR_LIMIT_EXCEEDED,
                          "JSON objects have more than %d different keys; give a schema with a MAP",
@@ -149,13 +161,9 @@ bool json_evidence_covers(const JsonEvidence *evidence, const JsonEvidence *more
     if (more->kinds & ~evidence->kinds ||
         widen(evidence->scalar, more->scalar) != evidence->scalar || rounds)
         return false;
-    size_t own = 0;
     FOR_EACH (member, more->members) {
-        while (own < evidence->members.count &&
-               !slice_equals(evidence->members.items[own]->key, (*member)->key))
-            own++;
-        if (own == evidence->members.count ||
-            !json_evidence_covers(evidence->members.items[own], *member))
+        const JsonEvidence *own = json_evidence_member(evidence, (*member)->key);
+        if (!own || !json_evidence_covers(own, *member))
             return false;
     }
     return !more->element || json_evidence_covers(evidence->element, more->element);

@@ -25,6 +25,8 @@ Status json_evidence_add(Arena *arena, JsonEvidence *evidence, const Json *node,
                          const JsonOptions *options, Error *err);
 Status json_evidence_merge(Arena *arena, JsonEvidence *evidence, const JsonEvidence *other,
                            Error *err);
+/* NULL if no such key was seen. */
+const JsonEvidence *json_evidence_member(const JsonEvidence *object, Slice key);
 /* `*out` is NULL for what Spark drops: a struct with no fields, or an array of those. */
 Status json_evidence_type(Arena *arena, const JsonEvidence *evidence, const JsonOptions *options,
                           const Type **out, Error *err);

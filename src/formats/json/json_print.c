@@ -3,22 +3,11 @@
 
 #include <math.h>
 
-#include "column/text_quick.h"
-
-enum { LABEL_COUNT = 512 };
-
-/* Where a field's quoted name and colon stand in the output. */
-typedef struct Label {
-    const Field *field;
-    size_t start, size;
-} Label;
-
 typedef struct Printer {
     const TimeZone *zone;
     const JsonOptions *spark; /* NULL unless it prints as Spark does */
     Bytes *out;
     Error *err;
-    Label *labels; /* a cache by the field's address, or NULL */
 } Printer;
 
 static ALWAYS_INLINE Status put(const Printer *printer, char byte) {
@@ -69,55 +58,9 @@ Status json_print_real(double real, Bytes *out, Error *err) {
 
 static Status print_row(const Printer *printer, const Vector *vector, uint32_t row);
 
-/* The end of a value that is not NULL, or NULL if it needs more care. */
-static ALWAYS_INLINE char *print_quickly(const Printer *printer, const Vector *vector, uint32_t row,
-                                         char *out) {
-    const Type *type = vector->type;
-    bool is_plain_date =
-        type->kind == TYPE_DATE && !(printer->spark && json_time_pattern(printer->spark, type));
-    if (type->kind != TYPE_STRING && !is_plain_date)
-        return quick_print_number(out, vector, row);
-    *out++ = '"';
-    out = is_plain_date ? format_date(out, VECTOR_AT(vector, int32_t, row))
-                        : quick_print_string(out, &VECTOR_AT(vector, StringView, row), "\"\\\\");
-    if (out)
-        *out++ = '"';
-    return out;
-}
-
-/* Prints the value if it is quick, and else goes the long way. */
-static ALWAYS_INLINE Status print_member(const Printer *printer, const Vector *vector,
-                                         uint32_t row) {
-    Bytes *out = printer->out;
-    TRY(bytes_reserve(out, quick_print_room(vector, row), printer->err));
-    char *start = (char *)out->data + out->size;
-    char *end = vector_is_null(vector, row) ? NULL : print_quickly(printer, vector, row, start);
-    if (!end)
-        return print_row(printer, vector, row);
-    out->size += (size_t)(end - start);
-    return STATUS_OK;
-}
-
 static Status print_label(const Field *field, Bytes *out, Error *err) {
     TRY(json_print_string(slice_of(field->name), out, err));
     return bytes_append_byte(out, ':', err);
-}
-
-/* Each is printed once for a batch, and then copied from where it stands in the output. */
-static ALWAYS_INLINE Status repeat_label(const Printer *printer, const Field *field) {
-    Bytes *out = printer->out;
-    Label *label = &printer->labels[(uintptr_t)field / sizeof *field % LABEL_COUNT];
-    if (label->field != field) {
-        *label = (Label){field, out->size, 0};
-        TRY(print_label(field, out, printer->err));
-        label->size = out->size - label->start;
-        return STATUS_OK;
-    }
-    TRY(bytes_reserve(out, label->size, printer->err));
-    for (size_t done = 0; done < label->size; done += sizeof(TextBlock))
-        memmove(out->data + out->size + done, out->data + label->start + done, sizeof(TextBlock));
-    out->size += label->size;
-    return STATUS_OK;
 }
 
 static Status print_object(const Printer *printer, const Type *type, Vector *const *fields,
@@ -128,9 +71,8 @@ static Status print_object(const Printer *printer, const Type *type, Vector *con
             continue;
         if (printed++)
             TRY(put(printer, ','));
-        TRY(printer->labels ? repeat_label(printer, &type->fields[i])
-                            : print_label(&type->fields[i], printer->out, printer->err));
-        TRY(print_member(printer, fields[i], row));
+        TRY(print_label(&type->fields[i], printer->out, printer->err));
+        TRY(print_row(printer, fields[i], row));
     }
     return put(printer, '}');
 }
@@ -174,7 +116,7 @@ static Status print_list(const Printer *printer, const Vector *vector, uint32_t 
             TRY(print_key(printer, vector->children[0], entry.offset + i));
             TRY(put(printer, ':'));
         }
-        TRY(print_member(printer, vector->children[is_map], entry.offset + i));
+        TRY(print_row(printer, vector->children[is_map], entry.offset + i));
     }
     return put(printer, is_map ? '}' : ']');
 }
@@ -192,32 +134,56 @@ static Status print_row(const Printer *printer, const Vector *vector, uint32_t r
 
 Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,
                       Error *err) {
-    return print_row(&(Printer){zone, NULL, out, err, NULL}, vector, row);
+    return print_row(&(Printer){zone, NULL, out, err}, vector, row);
 }
 
 Status json_print_as_spark(const Vector *vector, uint32_t row, const JsonOptions *options,
                            Bytes *out, Error *err) {
-    return print_row(&(Printer){options->zone, options, out, err, NULL}, vector, row);
+    return print_row(&(Printer){options->zone, options, out, err}, vector, row);
 }
 
-static Status print_lines(Printer printer, const Type *schema, const Batch *batch, Slice line_end) {
-    Label labels[LABEL_COUNT] = {0};
-    printer.labels = labels;
-    FOR_EACH_ROW (row, batch->selection) {
-        TRY(print_object(&printer, schema, batch->columns, row));
-        TRY(bytes_append_slice(printer.out, line_end, printer.err));
+static StatusCode print_for_lines(const void *context, const Vector *vector, uint32_t row,
+                                  bool is_first, Bytes *out, Error *err) {
+    (void)is_first;
+    Printer printer = *(const Printer *)context;
+    printer.out = out;
+    printer.err = err;
+    return print_row(&printer, vector, row);
+}
+
+static Status make_labels(Arena *arena, const Type *type, LineShape *out, Error *err) {
+    TRY(ARENA_ARRAY(arena, out->members, type->field_count, err));
+    for (size_t i = 0; i < type->field_count; i++) {
+        SCOPED(bytes_release) Bytes label = {.budget = arena->budget};
+        TRY(make_labels(arena, type->fields[i].type, &out->members[i], err));
+        TRY(bytes_append_byte(&label, ',', err));
+        if (type->kind == TYPE_STRUCT)
+            TRY(print_label(&type->fields[i], &label, err));
+        TRY(arena_copy(arena, bytes_slice(&label), &out->members[i].label, err));
     }
+    return type->kind == TYPE_STRUCT ? arena_copy(arena, SLICE("}"), &out->closing, err)
+                                     : STATUS_OK;
+}
+
+Status json_line_style(Arena *arena, const Type *schema, const TimeZone *zone,
+                       const JsonOptions *spark, Slice line_end, LineStyle *out, Error *err) {
+    Printer *printer;
+    TRY(ARENA_NEW(arena, printer, err));
+    *printer = (Printer){.zone = zone, .spark = spark};
+    *out = (LineStyle){.print = print_for_lines,
+                       .context = printer,
+                       .is_json = true,
+                       .omits_null_fields = spark && spark->omits_null_fields,
+                       .marks = {'"', '\\', '\\'},
+                       .times = spark ? TIMES_IN_MILLISECONDS : TIMES_EXACT,
+                       .zone = zone};
+    for (TypeKind kind = TYPE_DATE; spark && kind <= TYPE_TIMESTAMP_NTZ; kind++)
+        out->careful_kinds |= (json_time_pattern(spark, type_simple(kind)) != NULL) << kind;
+    const char *closing;
+    TRY(make_labels(arena, schema, &out->row, err));
+    TRY(arena_printf(arena, &closing, err, "}%.*s", SLICE_ARGS(line_end)));
+    out->row.closing = slice_of(closing);
     return STATUS_OK;
-}
-
-Status json_print_lines_as_spark(const Type *schema, const Batch *batch, const JsonOptions *options,
-                                 Slice line_end, Bytes *out, Error *err) {
-    return print_lines((Printer){options->zone, options, out, err, NULL}, schema, batch, line_end);
-}
-
-Status json_print_lines(const Type *schema, const Batch *batch, const TimeZone *zone, Bytes *out,
-                        Error *err) {
-    return print_lines((Printer){zone, NULL, out, err, NULL}, schema, batch, SLICE("\n"));
 }
 
 Status json_print_names(Names names, Bytes *out, Error *err) {

@@ -1,8 +1,8 @@
 /* Writing JSON text. */
 #pragma once
 
-#include "column/batch.h"
 #include "column/text.h"
+#include "formats/files/line_print.h"
 #include "formats/json/json_options.h"
 
 /* An array of strings. */
@@ -13,10 +13,8 @@ Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, 
 /* Exactly as Spark's to_json does. */
 Status json_print_as_spark(const Vector *vector, uint32_t row, const JsonOptions *options,
                            Bytes *out, Error *err);
-/* One line for each selected row. */
-Status json_print_lines_as_spark(const Type *schema, const Batch *batch, const JsonOptions *options,
-                                 Slice line_end, Bytes *out, Error *err);
 Status json_print_real(double real, Bytes *out, Error *err);
-/* One object and a newline for each selected row. */
-Status json_print_lines(const Type *schema, const Batch *batch, const TimeZone *zone, Bytes *out,
-                        Error *err);
+/* An object on each line, as json_print_as_spark spells it or, without options, json_print_row.
+ * Borrows the options, and lives in the arena. */
+Status json_line_style(Arena *arena, const Type *schema, const TimeZone *zone,
+                       const JsonOptions *spark, Slice line_end, LineStyle *out, Error *err);

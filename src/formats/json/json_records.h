@@ -33,3 +33,10 @@ void json_records_close(JsonRecords *records);
 Status json_records_take(JsonRecords *records, JsonRecord *out, Error *err);
 /* Moves to the next block, unless that was the last. */
 Status json_records_refill(JsonRecords *records, bool *has_more, Error *err);
+
+/* Whether the rest of the block is good text that starts with the next record, and has one on each
+ * line. */
+static inline bool json_records_at_line(const JsonRecords *records) {
+    return !records->is_stream && !records->lines.separator.size && !records->has_bad_text &&
+           !records->array.value;
+}

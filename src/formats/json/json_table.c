@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "column/text.h"
+#include "formats/json/json_template.h"
 #include "formats/json/json_tree.h"
 
 enum { SMALL_FILE_BYTES = 1 << 20 }; /* that is not worth a look at whether it can be split */
@@ -37,16 +38,52 @@ typedef struct Inference {
     Findings *findings; /* of each worker */
 } Inference;
 
+/* A template of the evidence so far, which passes over the lines that would add nothing to it. It
+ * is made anew each time that the parser has had to read twice as much. */
+typedef struct Sieve {
+    Arena arena;
+    JsonTemplate *template;
+    size_t parsed_bytes, due_bytes;
+} Sieve;
+
+static void sieve_release(Sieve *sieve) {
+    arena_release(&sieve->arena);
+    sieve->template = NULL;
+}
+
+static Status sieve_renew(Sieve *sieve, const JsonEvidence *evidence, const JsonOptions *options,
+                          Error *err) {
+    enum { LEAST_BYTES = 16 << 10, BYTES_PER_KEY = 128 };
+    size_t least = LEAST_BYTES + evidence->members.count * BYTES_PER_KEY;
+    if (sieve->parsed_bytes < MAX(least, sieve->due_bytes) || !evidence->members.count)
+        return STATUS_OK;
+    sieve_release(sieve);
+    sieve->due_bytes = 2 * sieve->parsed_bytes;
+    JsonTemplateRequest request = {.options = options, .sample = evidence};
+    /* A type that is past a limit may yet become a STRING. */
+    if (json_evidence_type(&sieve->arena, evidence, options, &request.type, err) != STATUS_OK)
+        return err->error_class == ERR_OUT_OF_MEMORY ? STATUS_FAILED : STATUS_OK;
+    return request.type ? json_template_create(&sieve->arena, request, &sieve->template, err)
+                        : STATUS_OK;
+}
+
 static StatusCode examine_split(void *context, size_t split, size_t worker, Error *err) {
     const FormatTable *table = ((Inference *)context)->table;
     const JsonOptions *options = &((JsonTable *)table->state)->options;
     Findings *findings = &((Inference *)context)->findings[worker];
+    SCOPED(sieve_release) Sieve sieve = {.arena.budget = findings->arena.budget};
     SCOPED(json_records_close) JsonRecords records = {0};
     TRY(json_records_open(table, ((Inference *)context)->splits.items[split], options->dialect,
                           &records, err));
     for (bool has_more = true; has_more;) {
         JsonRecord record;
+        if (json_records_at_line(&records)) {
+            TRY(sieve_renew(&sieve, &findings->evidence, options, err));
+            if (sieve.template)
+                TRY(json_template_pass(sieve.template, &records.lines.rest, err));
+        }
         TRY(json_records_take(&records, &record, err));
+        sieve.parsed_bytes += record.text.size;
         if (!record.text.data)
             TRY(json_records_refill(&records, &has_more, err));
         else if (json_is(record.value, JSON_OBJECT))

@@ -1,37 +1,37 @@
-/* A shortcut for lines that programs wrote: flat objects whose keys come in one order, though some
- * may be left out. The keys are learnt from a parsed record, and later lines are then compared with
- * them and written straight into vectors, with no tree. */
+/* A shortcut for lines that programs wrote. It expects the keys of each object in the order in
+ * which they last came, though some may be left out, and writes the values straight into vectors,
+ * with no tree. */
 #pragma once
 
-#include "column/calendar.h"
-#include "column/vector.h"
-#include "formats/json/json_parse.h"
+#include "column/builder.h"
+#include "formats/json/json_infer.h"
 
-/* A member of the object. */
-typedef struct JsonSlot {
-    Slice key;                   /* as it is spelled, from its opening quote up to the value */
-    uint64_t words[3], masks[3]; /* its start, for comparing at once */
-    size_t column;               /* SIZE_MAX if it is not read */
-    TypeKind kind;               /* of the column */
-} JsonSlot;
+typedef struct JsonTemplate JsonTemplate;
 
-/* Starts as `{.arena.budget = budget}`, with no slots. */
-typedef struct JsonTemplate {
-    Arena arena;
-    LIST(JsonSlot) slots; /* one for each column, and for the other keys that were seen */
-    size_t key_count;     /* the slots after these stand for columns that were absent */
-    size_t *absent;       /* room for the columns that one line lacks */
-    const TimeZone *zone;
-    bool is_exact; /* as in JsonOptions */
-} JsonTemplate;
+typedef struct JsonTemplateRequest {
+    const Type *type; /* of the columns */
+    const JsonOptions *options;
+    const JsonEvidence *sample; /* if the type is a guess, only what this covers is taken */
+    bool skips_other_keys;
+    const char *refused_column; /* a line with a value for it does not fit; may be NULL */
+} JsonTemplateRequest;
 
-/* `members` has the member of `object` for each of the type's fields, or NULL, and each field is a
- * number, a boolean, a time or a string. An object that is not flat, or repeats a field, leaves the
- * template empty. */
-Status json_template_learn(JsonTemplate *template, const Json *object, const Type *type,
-                           const Json *const *members, Error *err);
+/* Whether a column is written into the batch's vector, and not appended to a builder. */
+bool json_is_read_in_place(const JsonOptions *options, const Type *type);
+
+/* It lives in the arena. */
+Status json_template_create(Arena *arena, JsonTemplateRequest request, JsonTemplate **out,
+                            Error *err);
+/* `vectors` has one of `rows` rows for each column that is read in place, and else NULL. */
+Status json_template_start_batch(JsonTemplate *template, Vector *const *vectors, uint32_t rows,
+                                 Error *err);
+/* Lets go of the vectors, which until then have `nulls` even if no row is NULL. */
+void json_template_end_batch(JsonTemplate *template);
 /* Reads lines off `*text`, which a NUL and MEMORY_PADDING follow, into rows `*row` up to `end_row`,
- * and stops at one that does not fit. Long strings are borrowed. The row at which it stops may have
- * been written to, but has no NULL. */
-Status json_template_read(const JsonTemplate *template, Slice *text, Vector *const *vectors,
+ * and stops at one that does not fit. That row may have been written to, but has no NULL. Long
+ * strings in the vectors are borrowed. `builders` has one for each of the other columns, and is
+ * NULL if there are none. */
+Status json_template_read(JsonTemplate *template, Slice *text, VectorBuilder *const *builders,
                           uint32_t *row, uint32_t end_row, Error *err);
+/* Takes the lines that fit off `*text`, for a template that reads no batch. */
+Status json_template_pass(JsonTemplate *template, Slice *text, Error *err);
