@@ -66,7 +66,25 @@ static inline uint64_t hash_string(const StringView *view) {
                                              : hash_bytes(view->pointer, view->size);
 }
 #define compare_string string_compare
-#define equals_string string_equals
+
+static ALWAYS_INLINE bool has_equal_ends(const char *a, const char *b, size_t size, size_t end) {
+    return !memcmp(a, b, end) && !memcmp(a + size - end, b + size - end, end);
+}
+
+/* Most keys are short enough that calling memcmp would cost more than comparing them. */
+static ALWAYS_INLINE bool equals_string(const StringView *a, const StringView *b) {
+    size_t size = a->size;
+    if (size <= STRING_INLINE_BYTES)
+        return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]));
+    if (a->words[0] != b->words[0])
+        return false;
+    if (size > 64)
+        return string_equals(a, b);
+    if (size > 32)
+        return has_equal_ends(a->pointer, b->pointer, size, 32);
+    return size > 16 ? has_equal_ends(a->pointer, b->pointer, size, 16)
+                     : has_equal_ends(a->pointer, b->pointer, size, 8);
+}
 
 #define SCALAR_PHYSICALS(X) NUMBER_PHYSICALS(X) X(PHYSICAL_STRING, string, StringView)
 

@@ -14,24 +14,32 @@ struct KeyBitmap {
     uint32_t count;
 };
 
-#define LOOP_OVER(T, vector, rows, body)                                                           \
+#define LOOP_OVER(T, vector, selection, body)                                                      \
     do {                                                                                           \
         const T *restrict slots = (vector)->values;                                                \
         const uint32_t *restrict indices = (vector)->indices;                                      \
         uint32_t mask = (vector)->row_mask;                                                        \
-        FOR_EACH_ROW (row, rows) {                                                                 \
+        if (!(selection).rows && (vector)->shape == VECTOR_FLAT) {                                 \
+            for (size_t row = 0, total = (selection).count; row < total; row++) {                  \
+                __attribute__((unused)) size_t row_position = row;                                 \
+                int64_t value = (int64_t)slots[row];                                               \
+                body;                                                                              \
+            }                                                                                      \
+            break;                                                                                 \
+        }                                                                                          \
+        FOR_EACH_ROW (row, selection) {                                                            \
             int64_t value = (int64_t)slots[indices ? indices[row] : row & mask];                   \
             body;                                                                                  \
         }                                                                                          \
     } while (0)
 
 /* Runs `body` with each `row` and its `value`, whether or not it is NULL. */
-#define FOR_EACH_INTEGER(vector, rows, body)                                                       \
+#define FOR_EACH_INTEGER(vector, selection, body)                                                  \
     do {                                                                                           \
         if ((vector)->type->physical == PHYSICAL_I64)                                              \
-            LOOP_OVER(int64_t, vector, rows, body);                                                \
+            LOOP_OVER(int64_t, vector, selection, body);                                           \
         else                                                                                       \
-            LOOP_OVER(int32_t, vector, rows, body);                                                \
+            LOOP_OVER(int32_t, vector, selection, body);                                           \
     } while (0)
 
 static VECTORISED void widen_range(const Vector *chunk, int64_t *lowest, int64_t *highest) {
@@ -45,13 +53,16 @@ static VECTORISED void widen_range(const Vector *chunk, int64_t *lowest, int64_t
     *highest = high;
 }
 
-static VECTORISED void set_bits(const KeyBitmap *bitmap, const Vector *chunk) {
-    uint64_t low = (uint64_t)bitmap->low, *restrict words = bitmap->words;
+/* Tells whether some bit was set already. */
+static VECTORISED bool set_bits(const KeyBitmap *bitmap, const Vector *chunk) {
+    uint64_t low = (uint64_t)bitmap->low, *restrict words = bitmap->words, repeated = 0;
     FOR_EACH_INTEGER(
         chunk, selection_all(chunk->count), if (!vector_is_null(chunk, row)) {
             uint64_t offset = (uint64_t)value - low;
+            repeated |= words[offset / 64] & UINT64_C(1) << offset % 64;
             words[offset / 64] |= UINT64_C(1) << offset % 64;
         });
+    return repeated;
 }
 
 static VECTORISED void count_bits(KeyBitmap *bitmap) {
@@ -63,8 +74,8 @@ static VECTORISED void count_bits(KeyBitmap *bitmap) {
     bitmap->count = count;
 }
 
-Status key_bitmap_create(Budget *budget, Vector *const *chunks, size_t chunk_count, KeyBitmap **out,
-                         Error *err) {
+Status key_bitmap_create(Budget *budget, Vector *const *chunks, size_t chunk_count,
+                         bool must_differ, KeyBitmap **out, Error *err) {
     int64_t low = INT64_MAX, high = INT64_MIN;
     uint64_t most_bits = MIN((size_t)FREE_BITS, budget_limit_bytes(budget) / 64);
     for (size_t i = 0; i < chunk_count; i++) {
@@ -83,7 +94,8 @@ Status key_bitmap_create(Budget *budget, Vector *const *chunks, size_t chunk_cou
     TRY(MEMORY_ZEROED(budget, bitmap->words, bitmap->span / 64 + 1, err));
     TRY(MEMORY_ARRAY(budget, bitmap->ranks, bitmap->span / 64 + 1, err));
     for (size_t i = 0; i < chunk_count; i++)
-        set_bits(bitmap, chunks[i]);
+        if (set_bits(bitmap, chunks[i]) && must_differ)
+            return STATUS_OK;
     count_bits(bitmap);
     *out = TAKE(bitmap);
     return STATUS_OK;

@@ -6,10 +6,10 @@
 
 typedef struct KeyBitmap KeyBitmap;
 
-/* Of all the values that are not NULL. `*out` stays NULL if they are not integers, or too sparse.
- */
-Status key_bitmap_create(Budget *budget, Vector *const *chunks, size_t chunk_count, KeyBitmap **out,
-                         Error *err);
+/* Of all the values that are not NULL. `*out` stays NULL if they are not integers, or too sparse,
+ * or if they `must_differ` and do not. */
+Status key_bitmap_create(Budget *budget, Vector *const *chunks, size_t chunk_count,
+                         bool must_differ, KeyBitmap **out, Error *err);
 void key_bitmap_destroy(KeyBitmap **bitmap);
 uint32_t key_bitmap_count(const KeyBitmap *bitmap);
 

@@ -20,9 +20,13 @@ void key_directory_release(KeyDirectory *directory) {
     *directory = (KeyDirectory){0};
 }
 
+static ALWAYS_INLINE int64_t page_of(const KeyDirectory *directory, int64_t key) {
+    return key >> (PAGE_BITS + directory->shard_bits);
+}
+
 /* NULL if the key has no page. */
 static ALWAYS_INLINE uint32_t *find_entry(const KeyDirectory *directory, int64_t key) {
-    size_t position = (size_t)((key >> PAGE_BITS) - directory->first_page);
+    size_t position = (size_t)(page_of(directory, key) - directory->first_page);
     uint32_t *page = position < directory->page_span ? directory->pages[position] : NULL;
     return page ? page + (key & (PAGE_ENTRIES - 1)) : NULL;
 }
@@ -42,20 +46,22 @@ static Status widen_span(KeyDirectory *directory, int64_t page, size_t needed, E
     return STATUS_OK;
 }
 
-static size_t allowed_pages(const Budget *budget, size_t key_count) {
+static size_t allowed_pages(const KeyDirectory *directory) {
+    size_t key_count = MAX(directory->count, directory->expected_count);
     size_t affordable =
-        budget_limit_bytes(budget) / BUDGET_SHARE / (PAGE_ENTRIES * sizeof(uint32_t));
-    return MIN((size_t)FREE_PAGES, affordable) + key_count / KEYS_PER_PAGE;
+        budget_limit_bytes(directory->budget) / BUDGET_SHARE / (PAGE_ENTRIES * sizeof(uint32_t));
+    return (MIN((size_t)FREE_PAGES, affordable) >> directory->shard_bits) +
+           key_count / KEYS_PER_PAGE;
 }
 
-bool key_directory_would_hold(const Budget *budget, const Vector *keys) {
+bool key_directory_would_hold(const KeyDirectory *directory, const Vector *keys) {
     int64_t low = INT64_MAX, high = INT64_MIN;
-    uint64_t allowed = allowed_pages(budget, keys->count);
+    uint64_t allowed = allowed_pages(directory);
     for (uint32_t row = 0; row < keys->count; row++) {
         if (vector_is_null(keys, row))
             continue;
-        low = MIN(low, key_directory_key(keys, row) >> PAGE_BITS);
-        high = MAX(high, key_directory_key(keys, row) >> PAGE_BITS);
+        low = MIN(low, page_of(directory, key_directory_key(keys, row)));
+        high = MAX(high, page_of(directory, key_directory_key(keys, row)));
         if ((uint64_t)(high - low) >= allowed)
             return false;
     }
@@ -64,9 +70,8 @@ bool key_directory_would_hold(const Budget *budget, const Vector *keys) {
 
 /* Does nothing if the key is too far from the others. */
 static Status add_page(KeyDirectory *directory, int64_t key, Error *err) {
-    size_t most_pages =
-        allowed_pages(directory->budget, MAX(directory->count, directory->expected_count));
-    int64_t page = key >> PAGE_BITS;
+    size_t most_pages = allowed_pages(directory);
+    int64_t page = page_of(directory, key);
     if (!directory->page_span)
         directory->first_page = page;
     int64_t end = directory->first_page + (int64_t)directory->page_span;

@@ -12,6 +12,7 @@ typedef struct KeyDirectory {
     Budget *budget;
     uint32_t count;
     uint32_t expected_count; /* may be set, to earn pages before the keys have come */
+    unsigned shard_bits;     /* may be set, if keys come from one page in every 2^shard_bits */
 
     /* Private. */
     uint32_t **pages; /* an entry is a key's id plus 1, or 0 */
@@ -27,8 +28,8 @@ static ALWAYS_INLINE int64_t key_directory_key(const Vector *keys, uint32_t row)
     return keys->type->physical == PHYSICAL_I64 ? VECTOR_AT(keys, int64_t, row)
                                                 : VECTOR_AT(keys, int32_t, row);
 }
-/* Whether these distinct keys are close enough together, if their count is expected. */
-bool key_directory_would_hold(const Budget *budget, const Vector *keys);
+/* Whether these distinct keys are close enough together for an empty directory. */
+bool key_directory_would_hold(const KeyDirectory *directory, const Vector *keys);
 void key_directory_release(KeyDirectory *directory);
 
 /* As key_table_insert, and lists in `new_rows` the row of each key that it adds. It stops after

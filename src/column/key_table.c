@@ -11,64 +11,16 @@
 #include "column/key_table.h"
 
 #include "base/cpu.h"
-#include "column/builder.h"
 #include "column/compare.h"
-#include "column/key_directory.h"
-#include "column/key_sharing.h"
+#include "column/key_table_internal.h"
 
-enum { RUN_ROWS = 1024, PREFETCH_DISTANCE = 32, FIRST_SLOT_BITS = 6, MOST_SLOT_BITS = 32 };
-enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 20 };
-enum { SEARCH_ROWS = 16 * RUN_ROWS };
+enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 24 };
 #define ID_PENDING (ROW_NONE - 1)
-
-struct KeyTable {
-    Budget *budget;
-    KeyDirectory directory; /* stands in for the slots while it has a budget */
-    uint64_t *slots;
-    unsigned slot_bits;
-    uint32_t count;
-    size_t next_trial; /* the count past which the directory is tried again */
-    uint64_t *filter;
-    unsigned filter_bits;
-    uint32_t *code_ids; /* by combination of the entries of the columns' `coded` vectors */
-    size_t column_count;
-    struct KeyColumn {
-        VectorBuilder *builder;
-        const Vector *keys;
-        Vector *coded; /* a dictionary or a constant */
-    } columns[];
-};
-
-/* Up to RUN_ROWS rows on their way through. */
-typedef struct Run {
-    Vector *const *keys;
-    uint32_t count;
-    uint32_t *ids;
-    uint32_t rows[RUN_ROWS];
-    uint64_t hashes[RUN_ROWS];
-} Run;
-
-static size_t slot_mask(const KeyTable *table) {
-    return ((size_t)1 << table->slot_bits) - 1;
-}
-
-static size_t home_of(const KeyTable *table, uint64_t hash) {
-    return hash >> (64 - table->slot_bits);
-}
-
-static uint64_t slot_of(uint64_t hash, uint32_t id) {
-    return (hash & ~(uint64_t)UINT32_MAX) | (id + 1);
-}
-
-/* An empty slot gives ROW_NONE. */
-static uint32_t id_of(uint64_t slot) {
-    return (uint32_t)slot - 1;
-}
 
 /* From `place` on, the first slot that is empty or has this half-hash. */
 static ALWAYS_INLINE size_t probe(const KeyTable *table, uint64_t hash, size_t place) {
     size_t mask = slot_mask(table);
-    for (place &= mask; table->slots[place] && (table->slots[place] ^ hash) >> 32;)
+    for (place &= mask; is_in_the_way(table->slots[place], hash);)
         place = (place + 1) & mask;
     return place;
 }
@@ -155,19 +107,8 @@ static Status start_hashing(KeyTable *table, Error *err) {
     return STATUS_OK;
 }
 
-Status key_table_reserve(KeyTable *table, size_t count, Error *err) {
-    table->next_trial = MAX(table->next_trial, count);
-    TRY(start_hashing(table, err));
-    TRY(reserve_slots(table, count, err));
-    for (size_t i = 0; i < table->column_count; i++) {
-        TRY(builder_reserve(table->columns[i].builder, (uint32_t)count, err));
-        table->columns[i].keys = builder_peek(table->columns[i].builder);
-    }
-    return STATUS_OK;
-}
-
-static void run_start(Run *run, const KeyTable *table, Vector *const *keys, Selection rows,
-                      uint32_t start, uint32_t *ids) {
+void key_run_start(Run *run, const KeyTable *table, Vector *const *keys, Selection rows,
+                   uint32_t start, uint32_t *ids) {
     run->keys = keys;
     run->count = MIN(rows.count - start, (uint32_t)RUN_ROWS);
     run->ids = ids + start;
@@ -183,10 +124,6 @@ static void run_start(Run *run, const KeyTable *table, Vector *const *keys, Sele
         vector_hash(keys[i], selection, i > 0, run->hashes);
 }
 
-static ALWAYS_INLINE void prefetch_slot(const KeyTable *table, const Run *run, uint32_t i) {
-    __builtin_prefetch(&table->slots[home_of(table, run->hashes[i])]);
-}
-
 static Status append_keys(KeyTable *table, Vector *const *keys, Selection rows, Error *err) {
     for (size_t i = 0; i < table->column_count && rows.count; i++) {
         TRY(builder_append(table->columns[i].builder, keys[i], rows, err));
@@ -195,7 +132,7 @@ static Status append_keys(KeyTable *table, Vector *const *keys, Selection rows, 
     return STATUS_OK;
 }
 
-static bool key_equals(const KeyTable *table, Vector *const *keys, uint32_t row, uint32_t id) {
+bool key_table_matches(const KeyTable *table, Vector *const *keys, uint32_t row, uint32_t id) {
     uint8_t equal = 1;
     for (size_t i = 0; i < table->column_count && equal; i++)
         vector_match(keys[i], &row, table->columns[i].keys, &id, 1, &equal);
@@ -206,14 +143,13 @@ static bool key_equals(const KeyTable *table, Vector *const *keys, uint32_t row,
 static size_t find_one(const KeyTable *table, const Run *run, uint32_t i) {
     size_t place = probe(table, run->hashes[i], home_of(table, run->hashes[i]));
     while (table->slots[place] &&
-           !key_equals(table, run->keys, run->rows[i], id_of(table->slots[place])))
+           !key_table_matches(table, run->keys, run->rows[i], id_of(table->slots[place])))
         place = probe(table, run->hashes[i], place + 1);
     return place;
 }
 
-/* Of `positions` in the run, keeps those whose guessed id has another key. */
-static uint32_t keep_wrong_guesses(const KeyTable *table, const Run *run, uint32_t *positions,
-                                   uint32_t count) {
+uint32_t key_run_keep_wrong(const KeyTable *table, const Run *run, uint32_t *positions,
+                            uint32_t count) {
     uint32_t gathered_rows[RUN_ROWS];
     uint32_t gathered_ids[RUN_ROWS];
     uint8_t equal[RUN_ROWS];
@@ -239,16 +175,34 @@ static uint64_t filter_pattern(uint64_t hash) {
     return UINT64_C(1) << (hash >> 32 & 63) | UINT64_C(1) << (hash >> 38 & 63);
 }
 
-Status key_table_seal(KeyTable *table, Error *err) {
+Status key_filter_create(KeyTable *table, Error *err) {
     unsigned bits = FIRST_SLOT_BITS;
     while (((size_t)KEYS_PER_FILTER_WORD << bits) < table->count)
         bits++;
     if (bits > MOST_FILTER_BITS || table->directory.budget)
         return STATUS_OK;
-    TRY(MEMORY_ZEROED(table->budget, table->filter, (size_t)1 << bits, err));
     table->filter_bits = bits;
-    for (const uint64_t *slot = table->slots; slot <= table->slots + slot_mask(table); slot++)
-        table->filter[*slot >> (64 - bits)] |= *slot ? filter_pattern(*slot) : 0;
+    return MEMORY_ZEROED(table->budget, table->filter, (size_t)1 << bits, err);
+}
+
+void key_filter_fill(KeyTable *table, size_t first_slot, size_t slot_count) {
+    const uint64_t *slot = table->slots + first_slot, *end = slot + slot_count;
+    while (table->filter && slot < end) {
+        uint64_t used[RUN_ROWS];
+        size_t count = 0;
+        for (const uint64_t *stop = slot + MIN(end - slot, RUN_ROWS); slot < stop; slot++) {
+            used[count] = *slot;
+            count += *slot != 0;
+        }
+        for (size_t i = 0; i < count; i++)
+            __atomic_fetch_or(&table->filter[used[i] >> (64 - table->filter_bits)],
+                              filter_pattern(used[i]), __ATOMIC_RELAXED);
+    }
+}
+
+Status key_table_seal(KeyTable *table, Error *err) {
+    TRY(key_filter_create(table, err));
+    key_filter_fill(table, 0, slot_mask(table) + 1);
     return STATUS_OK;
 }
 
@@ -271,6 +225,8 @@ static void find_run(const KeyTable *table, Run *run) {
     uint32_t guess_count = 0;
     uint32_t passed = pass_filter(table, run, guesses);
     memset(run->ids, 0xff, run->count * sizeof *run->ids);
+    for (uint32_t position = 0; position < MIN(passed, (uint32_t)PREFETCH_DISTANCE); position++)
+        prefetch_slot(table, run, guesses[position]);
     for (uint32_t position = 0; position < passed; position++) {
         uint32_t i = guesses[position];
         if (position + PREFETCH_DISTANCE < passed)
@@ -280,7 +236,7 @@ static void find_run(const KeyTable *table, Run *run) {
         guesses[guess_count] = i;
         guess_count += slot != 0;
     }
-    uint32_t wrong = keep_wrong_guesses(table, run, guesses, guess_count);
+    uint32_t wrong = key_run_keep_wrong(table, run, guesses, guess_count);
     for (uint32_t i = 0; i < wrong; i++)
         run->ids[guesses[i]] = id_of(table->slots[find_one(table, run, guesses[i])]);
 }
@@ -292,34 +248,45 @@ void key_table_find(const KeyTable *table, Vector *const *keys, Selection rows, 
     }
     Run run;
     for (uint32_t start = 0; start < rows.count; start += run.count) {
-        run_start(&run, table, keys, rows, start, ids);
+        key_run_start(&run, table, keys, rows, start, ids);
         find_run(table, &run);
     }
+}
+
+/* Gives each row the id in the first slot with its half-hash, or a new one, with no branch on
+ * which. Lists the positions of the first kind and the rows of the second, and counts the second.
+ */
+static uint32_t guess_or_add(const KeyTable *shared, const Run *run, uint32_t *restrict guesses,
+                             uint32_t *restrict new_rows) {
+    const KeyTable table = *shared;
+    uint32_t *restrict ids = run->ids;
+    uint32_t count = run->count, new_count = 0;
+    for (uint32_t i = 0; i < MIN(count, (uint32_t)PREFETCH_DISTANCE); i++)
+        prefetch_slot(&table, run, i);
+    for (uint32_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            prefetch_slot(&table, run, i + PREFETCH_DISTANCE);
+        uint64_t hash = run->hashes[i];
+        uint64_t *slot = &table.slots[probe(&table, hash, home_of(&table, hash))];
+        uint64_t held = *slot, is_new = !held;
+        *slot = held |= slot_of(hash, table.count + new_count) & -is_new;
+        ids[i] = id_of(held);
+        guesses[i - new_count] = i;
+        new_rows[new_count] = run->rows[i];
+        new_count += (uint32_t)is_new;
+    }
+    return new_count;
 }
 
 static Status insert_run(KeyTable *table, Run *run, Error *err) {
     uint32_t guesses[RUN_ROWS];
     uint32_t new_rows[RUN_ROWS];
-    uint32_t guess_count = 0;
-    uint32_t new_count = 0;
     TRY(reserve_slots(table, (size_t)table->count + run->count, err));
-    for (uint32_t i = 0; i < MIN(run->count, (uint32_t)PREFETCH_DISTANCE); i++)
-        prefetch_slot(table, run, i);
-    for (uint32_t i = 0; i < run->count; i++) {
-        if (i + PREFETCH_DISTANCE < run->count)
-            prefetch_slot(table, run, i + PREFETCH_DISTANCE);
-        uint64_t *slot =
-            &table->slots[probe(table, run->hashes[i], home_of(table, run->hashes[i]))];
-        if (*slot) {
-            guesses[guess_count++] = i;
-        } else {
-            *slot = slot_of(run->hashes[i], table->count++);
-            new_rows[new_count++] = run->rows[i];
-        }
-        run->ids[i] = id_of(*slot);
-    }
+    uint32_t new_count = guess_or_add(table, run, guesses, new_rows);
+    uint32_t guess_count = run->count - new_count;
+    table->count += new_count;
     TRY(append_keys(table, run->keys, (Selection){new_rows, new_count}, err));
-    uint32_t wrong = keep_wrong_guesses(table, run, guesses, guess_count);
+    uint32_t wrong = key_run_keep_wrong(table, run, guesses, guess_count);
     for (const uint32_t *i = guesses; i < guesses + wrong; i++) {
         uint64_t *slot = &table->slots[find_one(table, run, *i)];
         if (!*slot) {
@@ -344,12 +311,14 @@ static Status insert_direct(KeyTable *table, Vector *const *keys, Selection rows
 }
 
 /* Keys that came scattered may have filled their range since. The ids stay. */
-static Status return_to_directory(KeyTable *table, Error *err) {
+static Status return_to_directory(KeyTable *table, uint32_t expected_count, Error *err) {
     const Vector *keys = table->columns[0].keys;
-    if (!key_directory_suits(keys->type) || !key_directory_would_hold(table->budget, keys))
-        return STATUS_OK;
     SCOPED(key_directory_release)
-    KeyDirectory directory = {.budget = table->budget, .expected_count = table->count};
+    KeyDirectory directory = {
+        .budget = table->budget, .expected_count = expected_count, .shard_bits = table->shard_bits};
+    table->next_trial = 2 * (size_t)expected_count;
+    if (!key_directory_suits(keys->type) || !key_directory_would_hold(&directory, keys))
+        return STATUS_OK;
     SCOPED(memory_free) uint32_t *unused = NULL;
     uint32_t done;
     TRY(MEMORY_ARRAY(table->budget, unused, 2 * (size_t)table->count, err));
@@ -365,18 +334,31 @@ static Status return_to_directory(KeyTable *table, Error *err) {
     return STATUS_OK;
 }
 
+Status key_table_reserve(KeyTable *table, size_t count, Error *err) {
+    if (count <= table->count)
+        return STATUS_OK;
+    if (table->column_count == 1 && !table->directory.budget)
+        TRY(return_to_directory(table, (uint32_t)count, err));
+    table->directory.expected_count = (uint32_t)count;
+    if (!table->directory.budget)
+        TRY(reserve_slots(table, count, err));
+    for (size_t i = 0; i < table->column_count; i++) {
+        TRY(builder_reserve(table->columns[i].builder, (uint32_t)count, err));
+        table->columns[i].keys = builder_peek(table->columns[i].builder);
+    }
+    return STATUS_OK;
+}
+
 static Status insert_rows(KeyTable *table, Vector *const *keys, Selection rows, uint32_t *ids,
                           Error *err) {
     uint32_t start = 0;
-    if (table->column_count == 1 && !table->directory.budget && table->count > table->next_trial) {
-        table->next_trial = 2 * (size_t)table->count;
-        TRY(return_to_directory(table, err));
-    }
+    if (table->column_count == 1 && !table->directory.budget && table->count > table->next_trial)
+        TRY(return_to_directory(table, table->count, err));
     if (table->directory.budget)
         TRY(insert_direct(table, keys, rows, ids, &start, err));
     Run run;
     for (; start < rows.count; start += run.count) {
-        run_start(&run, table, keys, rows, start, ids);
+        key_run_start(&run, table, keys, rows, start, ids);
         TRY(insert_run(table, &run, err));
     }
     return STATUS_OK;
@@ -478,80 +460,6 @@ Status key_table_insert(KeyTable *table, Vector *const *keys, Selection rows, ui
         look_up_codes(table->code_ids, codes, rows.count, ids);
     }
     return STATUS_OK;
-}
-
-typedef struct Search {
-    const KeyTable *table;
-    const Batch *keys;
-    uint32_t *ids;
-} Search;
-
-static Status search_slice(void *context, size_t task, size_t worker, Error *err) {
-    (void)worker;
-    const Search *search = context;
-    uint32_t start = (uint32_t)task * SEARCH_ROWS;
-    SCOPED(batch_release) Batch keys = {0};
-    TRY(batch_slice(search->table->budget, search->keys, start,
-                    MIN(search->keys->row_count - start, (uint32_t)SEARCH_ROWS), &keys, err));
-    key_table_find(search->table, keys.columns, keys.selection, search->ids + start);
-    return STATUS_OK;
-}
-
-typedef struct Appending {
-    KeyTable *table;
-    Vector *const *keys;
-    Selection rows;
-} Appending;
-
-static Status append_column(void *context, size_t column, size_t worker, Error *err) {
-    (void)worker;
-    const Appending *appending = context;
-    struct KeyColumn *own = &appending->table->columns[column];
-    TRY(builder_reserve(own->builder, appending->table->count + appending->rows.count, err));
-    TRY(builder_append(own->builder, appending->keys[column], appending->rows, err));
-    own->keys = builder_peek(own->builder);
-    return STATUS_OK;
-}
-
-Status key_table_merge(const Runtime *runtime, KeyTable *table, const Batch *keys, bool is_last,
-                       uint32_t *ids, Error *err) {
-    size_t tasks = ((size_t)keys->row_count + SEARCH_ROWS - 1) / SEARCH_ROWS;
-    TRY(runtime_run(runtime, tasks, search_slice, &(Search){table, keys, ids}, err));
-    SCOPED(memory_free) uint32_t *rows = NULL;
-    TRY(MEMORY_ARRAY(table->budget, rows, keys->row_count, err));
-    uint32_t count = 0;
-    for (uint32_t row = 0, total = keys->row_count; row < total; row++) {
-        rows[count] = row;
-        count += ids[row] == ROW_NONE;
-    }
-    Selection unknown = {rows, count};
-    if (is_last && (size_t)table->count + count <= INT32_MAX) {
-        memory_free(&table->slots);
-        TRY(runtime_run(runtime, table->column_count, append_column,
-                        &(Appending){table, keys->columns, unknown}, err));
-        for (uint32_t i = 0; i < count; i++)
-            ids[rows[i]] = table->count++;
-        return STATUS_OK;
-    }
-    SCOPED(memory_free) uint32_t *new_ids = NULL;
-    TRY(MEMORY_ARRAY(table->budget, new_ids, count, err));
-    TRY(insert_rows(table, keys->columns, unknown, new_ids, err));
-    for (uint32_t i = 0; i < count; i++)
-        ids[rows[i]] = new_ids[i];
-    return STATUS_OK;
-}
-
-void key_table_spread(Vector *const *keys, size_t column_count, uint32_t count, uint64_t *hashes) {
-    if (column_count > 1 || !key_directory_suits(keys[0]->type)) {
-        for (size_t i = 0; i < column_count; i++)
-            vector_hash(keys[i], selection_all(count), i > 0, hashes);
-        return;
-    }
-    const Vector key = *keys[0];
-    for (uint32_t row = 0; row < count; row++) {
-        int64_t page = key_directory_key(&key, row) >> KEY_DIRECTORY_PAGE_BITS;
-        hashes[row] = vector_is_null(&key, row) ? 0 : hash_integer((uint64_t)page);
-    }
 }
 
 uint32_t key_table_count(const KeyTable *table) {

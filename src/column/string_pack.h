@@ -10,3 +10,16 @@ typedef struct StringPacking {
 
 /* Returns the end of what it wrote, and may overwrite MEMORY_PADDING after that. */
 char *strings_pack(const StringView *views, Selection slots, StringPacking packing, char *out);
+
+/* As string_view, with no branch. Sixteen bytes must be readable at `text`. */
+static ALWAYS_INLINE StringView string_view_padded(const char *text, size_t size) {
+    static const uint8_t MASKS[32] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                      255, 255, 255, 255, 255, 255, 255, 255};
+    uint64_t bytes[2], mask[2];
+    memcpy(bytes, text, sizeof bytes);
+    memcpy(mask, MASKS + 16 - MIN(size, (size_t)STRING_INLINE_BYTES), sizeof mask);
+    uint64_t low = bytes[0] & mask[0], high = bytes[1] & mask[1];
+    return (StringView){.words = {size | low << 32, size > STRING_INLINE_BYTES
+                                                        ? (uintptr_t)text
+                                                        : low >> 32 | high << 32}};
+}

@@ -1,5 +1,6 @@
 /* GROUP BY. Each worker groups its own rows, and the groups are then merged into the first
  * worker's. A DISTINCT call gathers its distinct (group, arguments) instead, and is fed last.
+ * A worker whose groups outgrow the cache turns to shards, which need no merging.
  *
  * When memory runs short, no more groups are made: rows of other keys are spilled by key, and each
  * part is aggregated in turn, less the rows that belong to another worker's groups. DISTINCT
@@ -7,181 +8,41 @@
 #include <assert.h>
 
 #include "base/mutex.h"
-#include "column/key_sharing.h"
-#include "exec/partitions.h"
-#include "exec/projection.h"
+#include "exec/group_shards.h"
 #include "exec/sequence.h"
-
-typedef struct CallState {
-    Projection arguments;
-    Evaluator *filter;
-    Accumulator *accumulator;
-    KeyTable *distinct;
-    Partitions *spilled_distinct;
-} CallState;
-
-typedef struct Groups {
-    Projection keys;
-    KeyTable *table; /* NULL without keys */
-    CallState *calls;
-    uint32_t *merged_ids; /* what its groups became in the first worker's */
-} Groups;
-
-/* What a DISTINCT call gathers: a group, then the arguments. */
-typedef struct DistinctShape {
-    Layout layout;
-    Exprs arguments;
-} DistinctShape;
 
 typedef struct Grouping {
     Sequence sequence;
-    ExecContext context;
+    Aggregation all;
     Operator *input;
-    Exprs keys;
-    AggregateCalls calls;
-    DistinctShape *shapes; /* by call */
     Groups *workers;
+    Shards *shards; /* NULL if they do not suit */
 
     bool can_spill;
     Pressure pressure;
-    atomic_bool is_full;
     Partitions *spilled;
     pthread_mutex_t lock; /* over the merged groups */
 } Grouping;
 
 static Budget *budget_of(const Grouping *grouping) {
-    return grouping->context.runtime->budget;
+    return grouping->all.context.runtime->budget;
 }
 
-static uint32_t group_count(const Groups *groups) {
-    return groups->table ? key_table_count(groups->table) : 1;
-}
-
-static Status groups_init(const Grouping *grouping, Groups *groups, Error *err) {
-    Budget *budget = budget_of(grouping);
-    const Layout *layout = &grouping->input->layout;
-    TRY(MEMORY_ZEROED(budget, groups->calls, grouping->calls.count, err));
-    TRY(projection_init(budget, grouping->keys, layout, &groups->keys, err));
-    if (grouping->keys.count)
-        TRY(key_table_for_expressions(budget, grouping->keys, &groups->table, err));
-    CallState *state = groups->calls;
-    FOR_EACH (call, grouping->calls) {
-        TRY(projection_init(budget, call->arguments, layout, &state->arguments, err));
-        TRY(accumulator_create(budget, call, &state->accumulator, err));
-        if (call->filter)
-            TRY(evaluator_create(budget, call->filter, layout, &state->filter, err));
-        const DistinctShape *shape = &grouping->shapes[state - groups->calls];
-        if (call->distinct) {
-            TRY(key_table_for_layout(budget, &shape->layout, &state->distinct, err));
-            TRY(partitions_create(&grouping->context, shape->layout, shape->arguments,
-                                  &state->spilled_distinct, err));
-        }
-        state++;
-    }
-    return STATUS_OK;
-}
-
-static void groups_release(const Grouping *grouping, Groups *groups) {
-    for (size_t i = 0; groups->calls && i < grouping->calls.count; i++) {
-        CallState *state = &groups->calls[i];
-        projection_release(&state->arguments);
-        evaluator_destroy(&state->filter);
-        accumulator_destroy(&state->accumulator);
-        key_table_destroy(&state->distinct);
-        partitions_destroy(&state->spilled_distinct);
-    }
-    memory_free(&groups->calls);
-    memory_free(&groups->merged_ids);
-    projection_release(&groups->keys);
-    key_table_destroy(&groups->table);
-}
-
-/* Inserts every row of a batch, and gives their ids, which the caller frees. */
-static Status insert_batch(Budget *budget, KeyTable *table, const Batch *keys, uint32_t **ids,
-                           Error *err) {
-    TRY(MEMORY_ARRAY(budget, *ids, keys->selection.count, err));
-    return key_table_insert(table, keys->columns, keys->selection, *ids, err);
-}
-
-static Status take_keys(Budget *budget, KeyTable *table, size_t key_count, size_t column_count,
-                        Batch *out, Error *err) {
-    TRY(batch_init(budget, column_count, table ? key_table_count(table) : 1, out, err));
-    for (size_t i = 0; i < key_count; i++)
-        TRY(key_table_take_column(table, i, &out->columns[i], err));
-    return STATUS_OK;
-}
-
-static Status note_distinct(const Grouping *grouping, CallState *state, const Batch *arguments,
-                            const uint32_t *group_ids, Error *err) {
-    Budget *budget = budget_of(grouping);
+static Status add_batch(Grouping *grouping, size_t worker, const Batch *batch, Error *err) {
+    Groups *groups = &grouping->workers[worker];
     SCOPED(batch_release) Batch keys = {0};
     SCOPED(memory_free) uint32_t *ids = NULL;
-    Selection rows = arguments->selection;
-    TRY(batch_init(budget, arguments->column_count + 1, arguments->row_count, &keys, err));
-    TRY(batch_select(budget, &keys, rows, err));
-    TRY(vector_create(budget, type_simple(TYPE_INT), keys.row_count, &keys.columns[0], err));
-    for (uint32_t i = 0; group_ids && i < rows.count; i++)
-        ((uint32_t *)keys.columns[0]->values)[selection_row(rows, i)] = group_ids[i];
-    for (size_t i = 0; i < arguments->column_count; i++)
-        keys.columns[i + 1] = vector_retain(arguments->columns[i]);
-    if (grouping->is_full)
-        return partitions_append(state->spilled_distinct, 0, &keys, rows, err);
-    return insert_batch(budget, state->distinct, &keys, &ids, err);
-}
-
-/* The ids of `kept`, which is part of `rows`. */
-static Status narrow_ids(Budget *budget, Selection rows, const uint32_t *ids, Selection kept,
-                         uint32_t **out, Error *err) {
-    TRY(MEMORY_ARRAY(budget, *out, kept.count, err));
-    for (uint32_t i = 0, found = 0; found < kept.count; i++)
-        if (selection_row(rows, i) == selection_row(kept, found))
-            (*out)[found++] = ids[i];
+    if (!groups->table)
+        return groups_add(&grouping->all, groups, NULL, batch, NULL, err);
+    TRY(projection_run(&groups->keys, batch, batch->selection, &keys, err));
+    if (shards_have_worker(grouping->shards, worker))
+        return shards_add(grouping->shards, worker, keys.columns, batch, err);
+    uint32_t known = groups_count(groups);
+    TRY(MEMORY_ARRAY(budget_of(grouping), ids, batch->selection.count, err));
+    TRY(groups_add(&grouping->all, groups, keys.columns, batch, ids, err));
+    if (grouping->shards && shards_are_worthwhile(known, ids, batch->selection.count))
+        return shards_join(grouping->shards, worker, groups, err);
     return STATUS_OK;
-}
-
-static Status update_call(const Grouping *grouping, CallState *state, const Batch *batch,
-                          Selection rows, const uint32_t *ids, uint32_t count, Error *err) {
-    SCOPED(memory_free) uint32_t *kept_ids = NULL;
-    if (state->filter) {
-        Selection all = rows;
-        TRY(evaluator_filter(state->filter, batch, all, &rows, err));
-        if (ids)
-            TRY(narrow_ids(budget_of(grouping), all, ids, rows, &kept_ids, err));
-        ids = kept_ids;
-    }
-    SCOPED(batch_release) Batch arguments = {0};
-    TRY(projection_run(&state->arguments, batch, rows, &arguments, err));
-    if (state->distinct)
-        return note_distinct(grouping, state, &arguments, ids, err);
-    return accumulator_update(state->accumulator, arguments.columns, rows, ids, count, err);
-}
-
-static Status update_calls(const Grouping *grouping, Groups *groups, const Batch *batch,
-                           Selection rows, const uint32_t *ids, Error *err) {
-    for (size_t i = 0; i < grouping->calls.count && rows.count; i++)
-        TRY(update_call(grouping, &groups->calls[i], batch, rows, ids, group_count(groups), err));
-    return STATUS_OK;
-}
-
-/* Adds the rows whose groups exist, and leaves the others selected. */
-static Status update_known(const Grouping *grouping, Groups *groups, Batch *batch, Error *err) {
-    Budget *budget = budget_of(grouping);
-    Selection rows = batch->selection;
-    SCOPED(batch_release) Batch keys = {0};
-    SCOPED(memory_free) uint32_t *ids = NULL;
-    TRY(projection_run(&groups->keys, batch, rows, &keys, err));
-    TRY(MEMORY_ARRAY(budget, ids, 3 * (size_t)rows.count, err));
-    uint32_t *known = ids + rows.count;
-    uint32_t *unknown = known + rows.count;
-    uint32_t count = 0;
-    key_table_find(groups->table, keys.columns, rows, ids);
-    for (uint32_t i = 0; i < rows.count; i++) {
-        known[count] = unknown[i - count] = selection_row(rows, i);
-        ids[count] = ids[i];
-        count += ids[i] != ROW_NONE;
-    }
-    TRY(update_calls(grouping, groups, batch, (Selection){known, count}, ids, err));
-    return batch_select(budget, batch, (Selection){unknown, rows.count - count}, err);
 }
 
 static Status consume(void *context, size_t worker, size_t split, Batch *batch, Error *err) {
@@ -190,55 +51,16 @@ static Status consume(void *context, size_t worker, size_t split, Batch *batch, 
     Budget *budget = budget_of(grouping);
     Groups *groups = &grouping->workers[worker];
     if (!groups->calls)
-        TRY(groups_init(grouping, groups, err));
+        TRY(groups_init(&grouping->all, groups, err));
     /* Merging the workers' groups needs as much again. */
-    if (grouping->can_spill && !grouping->is_full &&
+    if (grouping->can_spill && !grouping->all.is_full &&
         pressure_is_high(&grouping->pressure, budget,
                          pressure_held_bytes(&grouping->pressure, budget)))
-        grouping->is_full = true;
-    if (groups->table && grouping->is_full) {
-        TRY(update_known(grouping, groups, batch, err));
-        return partitions_append(grouping->spilled, worker, batch, batch->selection, err);
-    }
-    SCOPED(memory_free) uint32_t *ids = NULL;
-    if (groups->table) {
-        SCOPED(batch_release) Batch keys = {0};
-        TRY(projection_run(&groups->keys, batch, batch->selection, &keys, err));
-        TRY(insert_batch(budget, groups->table, &keys, &ids, err));
-    }
-    return update_calls(grouping, groups, batch, batch->selection, ids, err);
-}
-
-typedef struct Merge {
-    Groups *into, *from;
-    uint32_t count;
-} Merge;
-
-static Status merge_call(void *context, size_t call, size_t worker, Error *err) {
-    (void)worker;
-    const Merge *merge = context;
-    CallState *from = &merge->from->calls[call];
-    if (!from->distinct)
-        TRY(accumulator_merge(merge->into->calls[call].accumulator, from->accumulator,
-                              merge->from->merged_ids, merge->count, group_count(merge->into),
-                              err));
-    accumulator_destroy(&from->accumulator);
-    return STATUS_OK;
-}
-
-static Status merge_groups(const Grouping *grouping, Groups *into, Groups *from, bool is_last,
-                           Error *err) {
-    const Runtime *runtime = grouping->context.runtime;
-    SCOPED(batch_release) Batch keys = {0};
-    TRY(take_keys(runtime->budget, from->table, grouping->keys.count, grouping->keys.count, &keys,
-                  err));
-    key_table_destroy(&from->table);
-    TRY(MEMORY_ZEROED(runtime->budget, from->merged_ids, keys.row_count, err));
-    if (into->table)
-        TRY(key_table_merge(runtime, into->table, &keys, is_last && !grouping->is_full,
-                            from->merged_ids, err));
-    return runtime_run(runtime, grouping->calls.count, merge_call,
-                       &(Merge){into, from, keys.row_count}, err);
+        grouping->all.is_full = true;
+    if (!groups->table || !grouping->all.is_full)
+        return add_batch(grouping, worker, batch, err);
+    TRY(groups_add_known(&grouping->all, groups, batch, err));
+    return partitions_append(grouping->spilled, worker, batch, batch->selection, err);
 }
 
 /* ---- DISTINCT calls ---- */
@@ -246,17 +68,16 @@ static Status merge_groups(const Grouping *grouping, Groups *into, Groups *from,
 /* Inserts a worker's (group, arguments) under the merged groups' ids. */
 static Status insert_distinct(Budget *budget, KeyTable *table, const Groups *from, Batch *keys,
                               Error *err) {
-    SCOPED(memory_free) uint32_t *ids = NULL;
     uint32_t *groups = keys->columns[0]->values;
     for (uint32_t i = 0; from->merged_ids && i < keys->row_count; i++)
         groups[i] = from->merged_ids[groups[i]];
-    return insert_batch(budget, table, keys, &ids, err);
+    return key_table_insert_batch(budget, table, keys, err);
 }
 
 static Status take_distinct(const Grouping *grouping, size_t call, KeyTable **table, Batch *out,
                             Error *err) {
-    size_t columns = grouping->shapes[call].layout.count;
-    TRY(take_keys(budget_of(grouping), *table, columns, columns, out, err));
+    size_t columns = grouping->all.shapes[call].layout.count;
+    TRY(key_table_take_batch(budget_of(grouping), *table, columns, columns, out, err));
     key_table_destroy(table);
     return STATUS_OK;
 }
@@ -266,7 +87,7 @@ static Status feed_distinct(const Grouping *grouping, size_t call, KeyTable **ta
     SCOPED(batch_release) Batch distinct = {0};
     TRY(take_distinct(grouping, call, table, &distinct, err));
     return accumulator_update(all->calls[call].accumulator, distinct.columns + 1,
-                              distinct.selection, distinct.columns[0]->values, group_count(all),
+                              distinct.selection, distinct.columns[0]->values, groups_count(all),
                               err);
 }
 
@@ -292,20 +113,20 @@ static Status finish_distinct(const Grouping *grouping, const ExecContext *conte
     Groups *end = grouping->workers + runtime_threads(context->runtime);
     assert(grouping->workers[0].calls);
     KeyTable **table = &grouping->workers[0].calls[call].distinct;
-    for (Groups *from = grouping->workers + !grouping->is_full; from < end; from++) {
+    for (Groups *from = grouping->workers + !grouping->all.is_full; from < end; from++) {
         SCOPED(batch_release) Batch keys = {0};
         if (!from->calls)
             continue;
         Partitions *spilled = from->calls[call].spilled_distinct;
         TRY(take_distinct(grouping, call, &from->calls[call].distinct, &keys, err));
-        TRY(grouping->is_full ? partitions_append(spilled, 0, &keys, keys.selection, err)
-                              : insert_distinct(budget, *table, from, &keys, err));
+        TRY(grouping->all.is_full ? partitions_append(spilled, 0, &keys, keys.selection, err)
+                                  : insert_distinct(budget, *table, from, &keys, err));
         TRY(partitions_finish(spilled, err));
     }
-    if (!grouping->is_full)
+    if (!grouping->all.is_full)
         return feed_distinct(grouping, call, table, err);
     for (size_t part = 0; part < PARTITION_COUNT; part++) {
-        TRY(key_table_for_layout(budget, &grouping->shapes[call].layout, table, err));
+        TRY(key_table_for_layout(budget, &grouping->all.shapes[call].layout, table, err));
         for (const Groups *from = grouping->workers; from < end; from++)
             if (from->calls)
                 TRY(read_distinct_part(grouping, context, from, call, part, *table, err));
@@ -318,17 +139,25 @@ static Status finish_distinct(const Grouping *grouping, const ExecContext *conte
 
 static Status group_input(Grouping *grouping, Error *err) {
     Groups *all = &grouping->workers[0];
-    TRY(partitions_create(&grouping->context, grouping->input->layout, grouping->keys,
+    TRY(partitions_create(&grouping->all.context, grouping->input->layout, grouping->all.keys,
                           &grouping->spilled, err));
-    TRY(groups_init(grouping, all, err));
+    TRY(groups_init(&grouping->all, all, err));
+    TRY(shards_create(&grouping->all, &grouping->shards, err));
     TRY(operator_drain(grouping->input, consume, grouping, err));
     TRY(partitions_finish(grouping->spilled, err));
+    if (!shards_are_used(grouping->shards))
+        shards_destroy(&grouping->shards);
+    if (grouping->shards && !grouping->all.is_full)
+        return shards_finish(grouping->shards, grouping->workers, err);
+    if (grouping->shards)
+        TRY(shards_merge(grouping->shards, all, err));
+    shards_destroy(&grouping->shards);
     Groups *last = all + runtime_threads(grouping->input->runtime) - 1;
     while (!last->calls)
         last--;
     for (Groups *from = all + 1; from <= last; from++)
         if (from->calls)
-            TRY(merge_groups(grouping, all, from, from == last, err));
+            TRY(groups_merge(&grouping->all, all, from, from == last, err));
     return STATUS_OK;
 }
 
@@ -336,7 +165,7 @@ static Status absorb(void *state, size_t worker, Batch *batch, Error *err) {
     (void)worker;
     Grouping *grouping = state;
     LOCK_SCOPE(&grouping->lock);
-    return update_known(grouping, &grouping->workers[0], batch, err);
+    return groups_add_known(&grouping->all, &grouping->workers[0], batch, err);
 }
 
 static Status group_part(Grouping *grouping, const ExecContext *context, size_t part,
@@ -344,32 +173,29 @@ static Status group_part(Grouping *grouping, const ExecContext *context, size_t 
     Operator *rows;
     TRY(partitions_reader(context, grouping->spilled, part, &rows, err));
     TRY(exec_intercept(context, rows, absorb, grouping, &rows, err));
-    return exec_aggregate(context, rows, grouping->sequence.base.layout, grouping->keys,
-                          grouping->calls, out, err);
+    return exec_aggregate(context, rows, grouping->all.output, grouping->all.keys,
+                          grouping->all.calls, out, err);
 }
 
 static void grouping_release(Sequence *self) {
     Grouping *grouping = (Grouping *)self;
     for (size_t i = 0; grouping->workers && i < runtime_threads(self->base.runtime); i++)
-        groups_release(grouping, &grouping->workers[i]);
+        groups_release(&grouping->all, &grouping->workers[i]);
+    shards_destroy(&grouping->shards);
     partitions_destroy(&grouping->spilled);
 }
 
 static Status give_groups(Grouping *grouping, const ExecContext *context, Operator **out,
                           Error *err) {
-    Groups *all = &grouping->workers[0];
-    size_t key_count = grouping->keys.count;
-    Layout layout = grouping->sequence.base.layout;
-    for (size_t i = 0; i < grouping->calls.count; i++)
-        if (grouping->calls.items[i].distinct)
+    if (grouping->shards)
+        return shards_reader(context, grouping->shards, out, err);
+    for (size_t i = 0; i < grouping->all.calls.count; i++)
+        if (grouping->all.calls.items[i].distinct)
             TRY(finish_distinct(grouping, context, i, err));
     SCOPED(batch_release) Batch rows = {0};
-    TRY(take_keys(budget_of(grouping), all->table, key_count, layout.count, &rows, err));
-    for (size_t i = 0; i < grouping->calls.count; i++)
-        TRY(accumulator_finish(all->calls[i].accumulator, rows.row_count,
-                               &rows.columns[key_count + i], err));
+    TRY(groups_finish(&grouping->all, grouping->workers, &rows, err));
     grouping_release(&grouping->sequence);
-    return exec_rows(context, layout, &rows, out, err);
+    return exec_rows(context, grouping->all.output, &rows, out, err);
 }
 
 static Status grouping_advance(Sequence *self, size_t step, const ExecContext *context,
@@ -377,7 +203,7 @@ static Status grouping_advance(Sequence *self, size_t step, const ExecContext *c
     Grouping *grouping = (Grouping *)self;
     if (step == 0)
         TRY(group_input(grouping, err));
-    size_t parts = grouping->is_full && grouping->keys.count ? PARTITION_COUNT : 0;
+    size_t parts = grouping->all.is_full && grouping->all.keys.count ? PARTITION_COUNT : 0;
     if (step < parts)
         return group_part(grouping, context, step, next, err);
     return step == parts ? give_groups(grouping, context, next, err) : STATUS_OK;
@@ -393,26 +219,65 @@ static Status shape_distinct(const ExprContext *context, const AggregateCall *ca
     return layout_expressions(context, arguments, &out->arguments, err);
 }
 
+/* A lone count(DISTINCT ...) counts the groups of its keys and arguments, which can be sharded. */
+static Status count_distinct(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
+                             AggregateCall call, Operator **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    Exprs both = {0};
+    Layout distinct = {0};
+    FOR_EACH (key, keys)
+        TRY(LIST_PUSH(arena, both, *key, err));
+    FOR_EACH (argument, call.arguments)
+        TRY(LIST_PUSH(arena, both, *argument, err));
+    TRY(layout_append_types(arena, &distinct, both, err));
+    layout_number(&distinct);
+    TRY(exec_aggregate(context, input, distinct, both, (AggregateCalls){0}, &input, err));
+    Exprs columns = {0};
+    AggregateCalls calls = {0};
+    TRY(layout_expressions(context->expressions, distinct, &columns, err));
+    call.arguments =
+        (Exprs){columns.items + keys.count, call.arguments.count, call.arguments.count};
+    call.distinct = false;
+    columns.count = keys.count;
+    TRY(LIST_PUSH(arena, calls, call, err));
+    return exec_aggregate(context, input, layout, columns, calls, out, err);
+}
+
+static bool is_plain_count_distinct(const AggregateCall *call, Exprs keys) {
+    bool is_plain = call->distinct && !call->filter && call->arguments.count &&
+                    strcmp(call->name, "count") == 0;
+    FOR_EACH (argument, call->arguments)
+        is_plain &= (*argument)->deterministic;
+    FOR_EACH (key, keys)
+        is_plain &= (*key)->deterministic;
+    return is_plain;
+}
+
 Status exec_aggregate(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
                       AggregateCalls calls, Operator **out, Error *err) {
+    if (calls.count == 1 && is_plain_count_distinct(calls.items, keys))
+        return count_distinct(context, input, layout, keys, calls.items[0], out, err);
     Arena *arena = context->expressions->arena;
     Grouping *grouping;
     TRY(sequence_create(context, layout, sizeof *grouping, &grouping, err));
     grouping->sequence.advance = grouping_advance;
     grouping->sequence.release = grouping_release;
-    grouping->context = *context;
+    grouping->all.context = *context;
     grouping->input = input;
-    grouping->keys = keys;
-    grouping->calls = calls;
+    grouping->all.input = input->layout;
+    grouping->all.output = layout;
+    grouping->all.keys = keys;
+    grouping->all.calls = calls;
     grouping->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     /* A spilled row's keys are evaluated again. */
     grouping->can_spill = context->depth < MOST_PARTITION_DEPTH;
     FOR_EACH (key, keys)
         grouping->can_spill &= (*key)->deterministic;
-    TRY(ARENA_ARRAY(arena, grouping->shapes, calls.count, err));
+    TRY(ARENA_ARRAY(arena, grouping->all.shapes, calls.count, err));
     for (size_t i = 0; i < calls.count; i++)
         if (calls.items[i].distinct)
-            TRY(shape_distinct(context->expressions, &calls.items[i], &grouping->shapes[i], err));
+            TRY(shape_distinct(context->expressions, &calls.items[i], &grouping->all.shapes[i],
+                               err));
     *out = &grouping->sequence.base;
     return ARENA_ARRAY(arena, grouping->workers, runtime_threads(context->runtime), err);
 }

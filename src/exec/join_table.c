@@ -1,9 +1,9 @@
-/* A bitmap or a key table numbers the held side's distinct keys, and the rows of each key form a
- * chain. With no equality to hash there is one key and one chain, which makes a nested loop. */
+/* An index numbers the held side's distinct keys, and the rows of each key form a chain. With no
+ * equality to hash there is one key and one chain, which makes a nested loop. */
 #include "exec/join_table.h"
 
-#include "column/key_bitmap.h"
 #include "exec/indexed.h"
+#include "exec/join_index.h"
 #include "exec/projection.h"
 #include "expr/value_set.h"
 
@@ -24,25 +24,15 @@ struct JoinTable {
     _Atomic uint64_t spilled_rows;
 
     RowStore *rows;
-    Vector **integers; /* by chunk, the values of a key that may suit a bitmap */
-    KeyBitmap *bitmap;
-    KeyTable *keys;       /* if there is no bitmap */
-    uint32_t *first_rows; /* by key */
-    uint32_t *next_rows;  /* by row; NULL when no key repeats */
+    JoinIndex index;
     atomic_bool *matched;
 };
 
 void join_table_release(void *object) {
     JoinTable *table = object;
     partitions_destroy(&table->spilled);
-    for (size_t i = 0; table->integers && i < row_store_chunk_count(table->rows); i++)
-        vector_release(&table->integers[i]);
-    memory_free(&table->integers);
-    key_bitmap_destroy(&table->bitmap);
+    join_index_release(&table->index);
     row_store_destroy(&table->rows);
-    key_table_destroy(&table->keys);
-    memory_free(&table->first_rows);
-    memory_free(&table->next_rows);
     memory_free(&table->matched);
 }
 
@@ -95,59 +85,6 @@ void join_table_only_track(JoinTable *table) {
     table->only_tracks = true;
 }
 
-/* Leaves out the rows that can match nothing, as they have a NULL where = is used. */
-static Status drop_null_keys(const JoinTable *table, Batch *keys, Error *err) {
-    Budget *budget = table->context.runtime->budget;
-    for (size_t i = 0; i < keys->column_count; i++) {
-        if (!keys->columns[i]->nulls || table->null_safe.items[i])
-            continue;
-        SCOPED(memory_free) uint32_t *kept = NULL;
-        TRY(MEMORY_ARRAY(budget, kept, keys->selection.count, err));
-        uint32_t count = 0;
-        FOR_EACH_ROW (row, keys->selection) {
-            kept[count] = row;
-            count += !vector_is_null(keys->columns[i], row);
-        }
-        TRY(batch_select(budget, keys, (Selection){kept, count}, err));
-    }
-    return STATUS_OK;
-}
-
-/* Sets key_of[row] for the rows of one chunk. */
-static Status insert_chunk(JoinTable *table, Projection *projection, const Batch *chunk,
-                           uint32_t *key_of, Error *err) {
-    SCOPED(batch_release) Batch keys = {0};
-    SCOPED(memory_free) uint32_t *ids = NULL;
-    TRY(runtime_check(table->context.runtime, err));
-    TRY(projection_run(projection, chunk, chunk->selection, &keys, err));
-    TRY(drop_null_keys(table, &keys, err));
-    TRY(MEMORY_ARRAY(projection->budget, ids, keys.selection.count, err));
-    TRY(key_table_insert(table->keys, keys.columns, keys.selection, ids, err));
-    memset(key_of, 0xff, chunk->row_count * sizeof *key_of);
-    for (uint32_t i = 0; i < keys.selection.count; i++)
-        key_of[selection_row(keys.selection, i)] = ids[i];
-    return STATUS_OK;
-}
-
-/* Turns next_rows from each row's key into the chains, which keep the rows' order. */
-static Status link_chains(JoinTable *table, Error *err) {
-    uint32_t key_count = join_table_key_count(table);
-    TRY(MEMORY_ARRAY(table->context.runtime->budget, table->first_rows, key_count, err));
-    memset(table->first_rows, 0xff, key_count * sizeof *table->first_rows);
-    bool repeats = false;
-    for (uint32_t row = row_store_count(table->rows); row-- > 0;) {
-        uint32_t key = table->next_rows[row];
-        if (key == ROW_NONE)
-            continue;
-        table->next_rows[row] = table->first_rows[key];
-        repeats |= table->first_rows[key] != ROW_NONE;
-        table->first_rows[key] = row;
-    }
-    if (!repeats)
-        memory_free(&table->next_rows);
-    return STATUS_OK;
-}
-
 static Status spill_rows(void *state, size_t worker, const RowStore *rows, Error *err) {
     JoinTable *table = state;
     table->spilled_rows += row_store_count(rows);
@@ -165,66 +102,19 @@ static Status hold_rows(JoinTable *table, Error *err) {
     return STATUS_OK;
 }
 
-/* Sets next_rows to each row's key, as does number_by_hash. */
-static Status number_by_bitmap(JoinTable *table, Projection *projection, Error *err) {
-    size_t chunk_count = row_store_chunk_count(table->rows);
-    uint32_t first_row;
-    TRY(MEMORY_ZEROED(projection->budget, table->integers, chunk_count, err));
-    for (size_t i = 0; i < chunk_count; i++) {
-        const Batch *chunk = row_store_chunk(table->rows, i, &first_row);
-        TRY(evaluator_run(projection->evaluators[0], chunk, chunk->selection, &table->integers[i],
-                          err));
-        if (table->integers[i]->nulls && table->null_safe.items[0])
-            return STATUS_OK;
-    }
-    TRY(key_bitmap_create(projection->budget, table->integers, chunk_count, &table->bitmap, err));
-    for (size_t i = 0; table->bitmap && i < chunk_count; i++) {
-        const Vector *keys = table->integers[i];
-        row_store_chunk(table->rows, i, &first_row);
-        uint32_t *key_of = table->next_rows + first_row;
-        if (!keys->nulls)
-            key_bitmap_number(table->bitmap, keys, selection_all(keys->count), key_of);
-        for (uint32_t row = 0; keys->nulls && row < keys->count; row++) {
-            key_of[row] = ROW_NONE;
-            if (!vector_is_null(keys, row))
-                key_bitmap_number(table->bitmap, keys, (Selection){&row, 1}, &key_of[row]);
-        }
-    }
-    return STATUS_OK;
-}
-
-static Status number_by_hash(JoinTable *table, Projection *projection, Error *err) {
-    TRY(key_table_for_expressions(projection->budget, table->held_keys, &table->keys, err));
-    if (table->held_keys.count)
-        TRY(key_table_reserve(table->keys, row_store_count(table->rows), err));
-    for (size_t i = 0; i < row_store_chunk_count(table->rows); i++) {
-        uint32_t first_row;
-        const Batch *chunk = row_store_chunk(table->rows, i, &first_row);
-        TRY(insert_chunk(table, projection, chunk, table->next_rows + first_row, err));
-    }
-    return key_table_seal(table->keys, err);
-}
-
 Status join_table_build(JoinTable *table, Error *err) {
-    Budget *budget = table->context.runtime->budget;
-    SCOPED(projection_release) Projection projection = {0};
+    const Runtime *runtime = table->context.runtime;
     TRY(hold_rows(table, err));
     if (table->spilled)
         return STATUS_OK;
-    uint32_t row_count = row_store_count(table->rows);
-    TRY(projection_init(budget, table->held_keys, &table->held->layout, &projection, err));
-    TRY(MEMORY_ARRAY(budget, table->next_rows, row_count, err));
-    if (table->held_keys.count == 1 && table->held_keys.items[0]->type->physical <= PHYSICAL_I64)
-        TRY(number_by_bitmap(table, &projection, err));
-    if (!table->bitmap)
-        TRY(number_by_hash(table, &projection, err));
     if (table->tracks_matches)
-        TRY(MEMORY_ZEROED(budget, table->matched, row_count, err));
-    return link_chains(table, err);
+        TRY(MEMORY_ZEROED(runtime->budget, table->matched, row_store_count(table->rows), err));
+    return join_index_build(runtime, table->rows, &table->held->layout, table->held_keys,
+                            table->null_safe.items, &table->index, err);
 }
 
 uint32_t join_table_key_count(const JoinTable *table) {
-    return table->bitmap ? key_bitmap_count(table->bitmap) : key_table_count(table->keys);
+    return table->index.key_count;
 }
 
 Exprs join_table_probe_keys(const JoinTable *table) {
@@ -259,11 +149,9 @@ static Status make_key_set(JoinTable *table, size_t index, Error *err) {
         return STATUS_OK;
     TRY(value_set_create(table->context.expressions->arena, table->probe_keys.items[index]->type,
                          set, err));
-    if (!table->bitmap)
-        TRY(value_set_add(*set, key_table_column(table->keys, index),
-                          selection_all(key_table_count(table->keys)), err));
-    for (size_t i = 0; table->bitmap && i < row_store_chunk_count(table->rows); i++)
-        TRY(value_set_add(*set, table->integers[i], selection_all(table->integers[i]->count), err));
+    Vector *const *chunks = join_index_chunks(&table->index, index);
+    for (size_t i = 0; i < table->index.chunk_count; i++)
+        TRY(value_set_add(*set, chunks[i], selection_all(chunks[i]->count), err));
     return value_set_finish(*set, err);
 }
 
@@ -282,8 +170,7 @@ static Status key_term(JoinTable *table, size_t index, Expr **out, Error *err) {
     Expr *key = table->probe_keys.items[index];
     TRY(make_key_set(table, index, err));
     TRY(expr_in_set(context, key, table->key_sets[index], out, err));
-    if (!table->null_safe.items[index] || table->bitmap ||
-        !key_table_column(table->keys, index)->nulls)
+    if (!table->null_safe.items[index] || !table->index.has_nulls[index])
         return STATUS_OK;
     Exprs argument = {0};
     Exprs either = {0};
@@ -330,9 +217,9 @@ static Status held_rows_prepare(Indexed *self, Error *err) {
     uint32_t count = 0;
     for (uint32_t row = 0; row < held_count; row++) {
         bool matched = table->matched[row];
-        if (matched && marks_only_first(table) && table->next_rows &&
-            table->next_rows[row] != ROW_NONE)
-            atomic_store_explicit(&table->matched[table->next_rows[row]], true,
+        if (matched && marks_only_first(table) && table->index.next_rows &&
+            table->index.next_rows[row] != ROW_NONE)
+            atomic_store_explicit(&table->matched[table->index.next_rows[row]], true,
                                   memory_order_relaxed);
         count += matched == held->matched;
     }
@@ -386,7 +273,7 @@ Status prober_create(const JoinTable *table, bool any_pair, Prober **out, Error 
     prober->table = table;
     prober->stride = BATCH_ROWS;
     prober->stops_at_match = any_pair && !table->tracks_matches;
-    prober->follows_chains = table->next_rows && !marks_only_first(table) &&
+    prober->follows_chains = table->index.next_rows && !marks_only_first(table) &&
                              (!prober->stops_at_match || table->residual);
     TRY(projection_init(budget, table->probe_keys, &table->probe_layout, &prober->keys, err));
     if (table->residual)
@@ -405,27 +292,6 @@ void prober_destroy(Prober **prober) {
     memory_free(prober);
 }
 
-/* These list the rows whose keys the table has, and those keys. */
-static uint32_t find_in_bitmap(Prober *prober, const Vector *keys, Selection rows) {
-    Selection found = key_bitmap_select(prober->table->bitmap, keys, rows, prober->rows);
-    key_bitmap_number(prober->table->bitmap, keys, found, prober->keys_found);
-    return found.count;
-}
-
-static uint32_t find_by_hash(Prober *prober, Vector *const *keys, Selection rows) {
-    uint32_t *restrict found_rows = prober->rows;
-    uint32_t *restrict ids = prober->keys_found;
-    key_table_find(prober->table->keys, keys, rows, ids);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < rows.count; i++) {
-        uint32_t key = ids[i];
-        found_rows[count] = selection_row(rows, i);
-        ids[count] = key;
-        count += key != ROW_NONE;
-    }
-    return count;
-}
-
 Status prober_start(Prober *prober, const Batch *batch, Error *err) {
     const JoinTable *table = prober->table;
     Budget *budget = table->context.runtime->budget;
@@ -439,9 +305,8 @@ Status prober_start(Prober *prober, const Batch *batch, Error *err) {
     TRY(projection_run(&prober->keys, batch, rows, &keys, err));
     TRY(MEMORY_RESERVE(budget, prober->rows, prober->rows_capacity, rows.count, err));
     TRY(MEMORY_RESERVE(budget, prober->keys_found, prober->keys_found_capacity, rows.count, err));
-    prober->count = table->bitmap ? find_in_bitmap(prober, keys.columns[0], rows)
-                                  : find_by_hash(prober, keys.columns, rows);
-    return STATUS_OK;
+    return join_index_find(&table->index, &keys, prober->rows, prober->keys_found, &prober->count,
+                           err);
 }
 
 /* Follows a link of a chain. Where only the held rows' marks matter, the marked ones are unlinked
@@ -452,7 +317,7 @@ static ALWAYS_INLINE uint32_t follow_link(const JoinTable *table, uint32_t *link
     if (!table->only_tracks)
         return row;
     while (row != ROW_NONE && atomic_load_explicit(&table->matched[row], memory_order_relaxed))
-        row = __atomic_load_n(&table->next_rows[row], __ATOMIC_RELAXED);
+        row = __atomic_load_n(&table->index.next_rows[row], __ATOMIC_RELAXED);
     if (row != first)
         __atomic_store_n(link, row, __ATOMIC_RELAXED);
     return row;
@@ -466,19 +331,20 @@ static uint32_t next_candidates(Prober *prober) {
     if (!prober->follows_chains) {
         count = MIN(most, prober->count - position);
         memcpy(prober->probe_rows, prober->rows + position, count * sizeof *prober->rows);
+        const uint32_t *keys = prober->keys_found + position, *first = table->index.first_rows;
         for (uint32_t i = 0; i < count; i++)
-            prober->held_rows[i] = table->first_rows[prober->keys_found[position + i]];
+            prober->held_rows[i] = table->index.next_rows ? first[keys[i]] : keys[i];
         prober->position += count;
         return count;
     }
     uint32_t held = prober->next_held;
     while (count < most && position < prober->count) {
         if (held == ROW_NONE)
-            held = follow_link(table, &table->first_rows[prober->keys_found[position]]);
+            held = follow_link(table, &table->index.first_rows[prober->keys_found[position]]);
         if (held != ROW_NONE) {
             prober->probe_rows[count] = prober->rows[position];
             prober->held_rows[count++] = held;
-            held = follow_link(table, &table->next_rows[held]);
+            held = follow_link(table, &table->index.next_rows[held]);
         }
         position += held == ROW_NONE;
     }

@@ -333,45 +333,54 @@ Status row_store_gather(const RowStore *store, size_t column, const RowPlace *pl
 
 typedef struct Joining {
     const RowStore *store;
-    size_t column;
+    Vector *const *vectors;
     Vector *out;
 } Joining;
 
 static Status join_chunk(void *context, size_t index, size_t worker, Error *err) {
     (void)worker, (void)err;
     const Joining *joining = context;
-    const Batch *chunk = &joining->store->chunks[index].batch;
-    const Vector *vector = chunk->columns[joining->column];
+    Selection rows = joining->store->chunks[index].batch.selection;
+    const Vector *vector = joining->vectors[index];
     size_t first = joining->store->first_rows[index];
     Vector *out = joining->out;
-    gather_values(vector, chunk->selection, false,
-                  (char *)out->values + first * type_width(out->type));
+    gather_values(vector, rows, false, (char *)out->values + first * type_width(out->type));
     if (vector->nulls)
-        gather_nulls(vector, chunk->selection, false, out->nulls + first);
+        gather_nulls(vector, rows, false, out->nulls + first);
+    return STATUS_OK;
+}
+
+Status row_store_concatenate(const Runtime *runtime, const RowStore *store, const Type *type,
+                             Vector *const *vectors, Vector **out, Error *err) {
+    if (type_is_nested(type)) {
+        SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+        TRY(builder_create(store->budget, type, &builder, err));
+        for (size_t i = 0; i < store->chunk_count; i++)
+            TRY(builder_append(builder, vectors[i], store->chunks[i].batch.selection, err));
+        return builder_finish(builder, out, err);
+    }
+    SCOPED(vector_release) Vector *result = NULL;
+    TRY(vector_create_unset(store->budget, type, row_store_count(store), &result, err));
+    for (size_t i = 0; i < store->chunk_count; i++) {
+        if (vectors[i]->nulls)
+            TRY(vector_add_nulls(result, err));
+        if (type->physical == PHYSICAL_STRING)
+            TRY(vector_keep_vector(result, vectors[i], err));
+    }
+    TRY(runtime_run(runtime, store->chunk_count, join_chunk, &(Joining){store, vectors, result},
+                    err));
+    *out = TAKE(result);
     return STATUS_OK;
 }
 
 Status row_store_column(const Runtime *runtime, const RowStore *store, size_t column, Vector **out,
                         Error *err) {
-    const Type *type = store->layout.items[column].type;
-    const StoredColumn *stored = &store->columns[column];
-    if (type_is_nested(type)) {
-        SCOPED(builder_destroy) VectorBuilder *builder = NULL;
-        TRY(builder_create(store->budget, type, &builder, err));
-        for (const Chunk *each = store->chunks; each < store->chunks + store->chunk_count; each++)
-            TRY(builder_append(builder, each->batch.columns[column], each->batch.selection, err));
-        return builder_finish(builder, out, err);
-    }
-    SCOPED(vector_release) Vector *result = NULL;
-    TRY(vector_create_unset(store->budget, type, row_store_count(store), &result, err));
-    if (stored->has_nulls)
-        TRY(vector_add_nulls(result, err));
-    if (stored->keeper)
-        TRY(vector_keep_vector(result, stored->keeper, err));
-    TRY(runtime_run(runtime, store->chunk_count, join_chunk, &(Joining){store, column, result},
-                    err));
-    *out = TAKE(result);
-    return STATUS_OK;
+    SCOPED(memory_free) Vector **vectors = NULL;
+    TRY(MEMORY_ARRAY(store->budget, vectors, store->chunk_count, err));
+    for (size_t i = 0; i < store->chunk_count; i++)
+        vectors[i] = store->chunks[i].batch.columns[column];
+    return row_store_concatenate(runtime, store, store->layout.items[column].type, vectors, out,
+                                 err);
 }
 
 Status row_store_fetch(const RowStore *store, Selection rows, const bool *wanted, Vector **out,

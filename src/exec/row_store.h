@@ -37,3 +37,6 @@ Status row_store_fetch(const RowStore *store, Selection rows, const bool *wanted
 /* All of a column, as a flat vector. */
 Status row_store_column(const Runtime *runtime, const RowStore *store, size_t column, Vector **out,
                         Error *err);
+/* The same for a column that is not stored, given as a vector for each chunk. */
+Status row_store_concatenate(const Runtime *runtime, const RowStore *store, const Type *type,
+                             Vector *const *vectors, Vector **out, Error *err);

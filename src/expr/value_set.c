@@ -101,7 +101,8 @@ size_t value_set_size(const ValueSet *set) {
 
 static Status try_bitmap(ValueSet *set, Error *err) {
     if (!set->has_tried_bitmap)
-        TRY(key_bitmap_create(set->budget, set->chunks, set->chunk_count, &set->bitmap, err));
+        TRY(key_bitmap_create(set->budget, set->chunks, set->chunk_count, false, &set->bitmap,
+                              err));
     set->has_tried_bitmap = true;
     return STATUS_OK;
 }

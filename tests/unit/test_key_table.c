@@ -1,5 +1,5 @@
 /* Distinct keys get distinct numbers, also when so many go in that half-hashes collide. */
-#include "column/key_table.h"
+#include "column/key_sharing.h"
 #include "support.h"
 
 static void keys_are_numbered_once_and_found_again(void **state) {
@@ -25,6 +25,28 @@ static void keys_are_numbered_once_and_found_again(void **state) {
     assert_int_equal(found[ROWS], ROW_NONE);
     for (uint32_t i = 0; i < ROWS; i++)
         assert_int_equal(VECTOR_AT(key_table_column(table, 0), int64_t, ids[i]), values[i]);
+}
+
+static void an_index_gives_equal_keys_one_of_their_rows(void **state) {
+    Fixture *f = *state;
+    enum { DISTINCT = 300000, ROWS = 2 * DISTINCT };
+    SCOPED(batch_release) Batch keys = {0};
+    OK(batch_init(f->budget, 1, ROWS, &keys, &f->err));
+    OK(vector_create(f->budget, type_simple(TYPE_LONG), ROWS, keys.columns, &f->err));
+    int64_t *values = keys.columns[0]->values;
+    for (uint32_t i = 0; i < ROWS; i++)
+        values[i] = i < DISTINCT ? (int64_t)random_bits(f) : values[i - DISTINCT];
+    SCOPED(pool_destroy) ThreadPool *pool = NULL;
+    SCOPED(key_table_destroy) KeyTable *table = NULL;
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    OK(pool_create(f->budget, 3, &pool, &f->err));
+    OK(MEMORY_ARRAY(f->budget, ids, 2 * (size_t)ROWS, &f->err));
+    OK(key_table_index(&(Runtime){.budget = f->budget, .pool = pool}, &keys, ids, &table, &f->err));
+    assert_int_equal(key_table_count(table), DISTINCT);
+    key_table_find(table, keys.columns, keys.selection, ids + ROWS);
+    assert_memory_equal(ids, ids + ROWS, ROWS * sizeof *ids);
+    for (uint32_t i = 0; i < ROWS; i++)
+        assert_int_equal(ids[i] % DISTINCT, i % DISTINCT);
 }
 
 static void dictionaries_and_constants_give_the_ids_of_their_values(void **state) {
@@ -63,6 +85,7 @@ static void dictionaries_and_constants_give_the_ids_of_their_values(void **state
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(keys_are_numbered_once_and_found_again),
+        TEST(an_index_gives_equal_keys_one_of_their_rows),
         TEST(dictionaries_and_constants_give_the_ids_of_their_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -277,9 +277,34 @@ static bool total_value(const Accumulator *self, const Total *total, Value *out)
                                     : integer_fits(to, out->integer);
 }
 
+/* Copies the totals of the first groups for as long as they are results as they stand. */
+static ALWAYS_INLINE uint32_t copy_totals(const Accumulator *self, size_t width, Int128 largest,
+                                          char *restrict out) {
+    const Total *totals = self->states;
+    uint32_t count = self->group_count, i = 0;
+    for (; i < count && totals[i].count &&
+           (UInt128)totals[i].integer + largest <= 2 * (UInt128)largest;
+         i++)
+        memcpy(out + i * width, &totals[i], width);
+    return i;
+}
+
+static uint32_t finish_plainly(const Accumulator *self, Vector *out) {
+    const Type *type = self->call.type;
+    if (self->measure == MEASURE_AVERAGE || type_is_float(type) != type_is_float(input_type(self)))
+        return 0;
+    Int128 largest = type->kind == TYPE_DECIMAL ? DECIMAL_POWERS[type->precision] - 1 : INT64_MAX;
+    if (type->physical == PHYSICAL_I128)
+        return copy_totals(self, sizeof(Int128), largest, out->values);
+    bool is_word = type->physical == PHYSICAL_F64 || type->physical == PHYSICAL_I64;
+    if (type->physical == PHYSICAL_F64)
+        largest = UINT64_MAX;
+    return is_word ? copy_totals(self, sizeof(int64_t), largest, out->values) : 0;
+}
+
 static Status finish_total(Accumulator *self, Vector **out, Error *err) {
     TRY(vector_create(self->budget, self->call.type, self->group_count, out, err));
-    for (uint32_t i = 0; i < self->group_count; i++) {
+    for (uint32_t i = finish_plainly(self, *out); i < self->group_count; i++) {
         const Total *total = (const Total *)self->states + i;
         Value value = VALUE_NULL;
         const Type *type = self->call.type;
