@@ -4,17 +4,20 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 Faults faults;
 
-static bool strikes(CallKind kind) {
+bool fault_strikes(CallKind kind) {
     if (faults.kind != kind)
         return false;
     long left = atomic_fetch_sub(&faults.calls_left, 1);
-    if (left > 0 || (left < 0 && !faults.persists))
+    if (left > 0 || (left < 0 && faults.spell != SPELL_FOR_GOOD))
         return false;
     faults.has_struck = true;
     errno = kind == CALL_SYSTEM ? EIO : ENOMEM;
@@ -27,7 +30,7 @@ static bool change_fails(void) {
         hook();
         faults.before_change = hook;
     }
-    return strikes(CALL_SYSTEM);
+    return fault_strikes(CALL_SYSTEM);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
@@ -40,9 +43,9 @@ static bool change_fails(void) {
         return (fails) ? (failure) : __real_##name arguments;                                      \
     }
 #define ALLOCATES(name, parameters, arguments)                                                     \
-    WRAP(void *, name, parameters, arguments, strikes(CALL_ALLOCATION), NULL)
+    WRAP(void *, name, parameters, arguments, fault_strikes(CALL_ALLOCATION), NULL)
 #define READS(Result, name, parameters, arguments)                                                 \
-    WRAP(Result, name, parameters, arguments, strikes(CALL_SYSTEM), -1)
+    WRAP(Result, name, parameters, arguments, fault_strikes(CALL_SYSTEM), -1)
 #define CHANGES(Result, name, parameters, arguments)                                               \
     WRAP(Result, name, parameters, arguments, change_fails(), -1)
 
@@ -54,7 +57,12 @@ READS(int, stat, (const char *path, struct stat *info), (path, info))
 READS(int, lstat, (const char *path, struct stat *info), (path, info))
 READS(int, fstat, (int file, struct stat *info), (file, info))
 READS(ssize_t, pread, (int file, void *data, size_t size, off_t at), (file, data, size, at))
-WRAP(DIR *, opendir, (const char *path), (path), strikes(CALL_SYSTEM), NULL)
+WRAP(DIR *, opendir, (const char *path), (path), fault_strikes(CALL_SYSTEM), NULL)
+WRAP(struct dirent *, readdir, (DIR *folder), (folder), fault_strikes(CALL_SYSTEM), NULL)
+WRAP(FTSENT *, fts_read, (FTS *walk), (walk), fault_strikes(CALL_SYSTEM), NULL)
+READS(int, mkostemp, (char *pattern, int flags), (pattern, flags))
+WRAP(int, pthread_create, (pthread_t *out, const pthread_attr_t *how, void *(*run)(void *), void *with),
+     (out, how, run, with), fault_strikes(CALL_ALLOCATION), ENOMEM)
 CHANGES(ssize_t, pwrite, (int file, const void *data, size_t size, off_t at), (file, data, size, at))
 CHANGES(int, mkdir, (const char *path, mode_t mode), (path, mode))
 CHANGES(int, rmdir, (const char *path), (path))
@@ -71,13 +79,13 @@ DECLARE(int, open, (const char *path, int flags, ...)) {
     va_start(rest, flags);
     mode_t mode = flags & O_CREAT ? va_arg(rest, mode_t) : 0;
     va_end(rest);
-    return strikes(CALL_SYSTEM) ? -1 : __real_open(path, flags, mode);
+    return fault_strikes(CALL_SYSTEM) ? -1 : __real_open(path, flags, mode);
 }
 
 /* As on Linux, the descriptor is closed even if that fails. */
 DECLARE(int, close, (int file)) {
     int result = __real_close(file);
-    return strikes(CALL_SYSTEM) ? -1 : result;
+    return fault_strikes(CALL_SYSTEM) ? -1 : result;
 }
 
 /* The real one would only take time. */
@@ -89,9 +97,16 @@ DECLARE(int, fsync, (int file)) {
     return 0;
 }
 
+/* So would the pauses between attempts. */
+DECLARE(int, usleep, (useconds_t micros)) {
+    (void)micros;
+    return 0;
+}
+
 DECLARE(StatusCode, budget_create, (size_t limit_bytes, Budget **out, Error *err)) {
     TRY(__real_budget_create(limit_bytes, out, err));
-    faults.budget = *out;
+    if (faults.after_budget)
+        faults.after_budget(*out);
     return STATUS_OK;
 }
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
