@@ -4,6 +4,7 @@
  */
 #include "table/z_order.h"
 
+#include "base/cpu.h"
 #include "column/compare.h"
 #include "exec/order.h"
 #include "exec/projection.h"
@@ -28,16 +29,33 @@ typedef struct Curve {
 
 /* NULL comes first. */
 static void load_integers(const Vector *vector, Selection rows, int64_t *out) {
+    bool is_plain = vector->shape == VECTOR_FLAT && !vector->nulls && !rows.rows;
     switch (vector->type->physical) {
 #define LOAD(physical, name, T)                                                                    \
     case physical:                                                                                 \
-        FOR_EACH_ROW (row, rows)                                                                   \
-            *out++ = vector_is_null(vector, row) ? INT64_MIN : VECTOR_AT(vector, T, row);          \
+        if (is_plain)                                                                              \
+            for (size_t row = 0; row < rows.count; row++)                                          \
+                out[row] = (int64_t)((const T *)vector->values)[row];                              \
+        else                                                                                       \
+            FOR_EACH_ROW (row, rows)                                                               \
+                *out++ = vector_is_null(vector, row) ? INT64_MIN : VECTOR_AT(vector, T, row);      \
         break;
         SMALL_INTEGER_PHYSICALS(LOAD)
 #undef LOAD
     default:
         break;
+    }
+}
+
+/* With this few ranges, comparing with every end is quicker than a search. */
+VECTORISED static void count_lower_ends(const int64_t *ends, const int64_t *values, size_t count,
+                                        uint32_t *restrict ranges) {
+    for (size_t i = 0; i < count; i++) {
+        int64_t lower = 0;
+#pragma GCC unroll 16
+        for (size_t end = 0; end + 1 < 1 << LEAST_RANGE_BITS; end++)
+            lower += ends[end] < values[i];
+        ranges[i] = (uint32_t)lower;
     }
 }
 
@@ -48,6 +66,10 @@ static void find_ranges(const Vector *ends, const Vector *values, Selection rows
     bool is_integer = values->type->physical <= PHYSICAL_I64;
     load_integers(ends, selection_all(ends->count), integer_ends);
     load_integers(values, rows, integers);
+    if (is_integer && ends->count == 1 << LEAST_RANGE_BITS) {
+        count_lower_ends(integer_ends, integers, rows.count, ranges);
+        return;
+    }
     memset(ranges, 0, rows.count * sizeof *ranges);
     for (uint32_t step = ends->count / 2; step; step /= 2) {
         for (uint32_t i = 0; is_integer && i < rows.count; i++)

@@ -112,7 +112,7 @@ static void snappy_by_words_reads_back_and_is_no_larger(void **state) {
         OK(snappy_encode_words(&portable, buffer_slice(data), start, &twin, &f->err));
         assert_library_reads(f, bytes_slice(&block), buffer_slice(data));
         assert_true(slice_equals(bytes_slice(&block), bytes_slice(&twin)));
-        by_words += words.pays;
+        by_words += words.word_cost > 0;
         total += block.size;
         searched_total += searched->size;
     }

@@ -19,10 +19,12 @@ enum {
     FARTHEST_WORDS = COPY_2_OFFSET / WORD_BYTES,
     NEAR_WORDS = COPY_1_OFFSET / WORD_BYTES,
     SAMPLE_WORDS = 3 << 10,
-    SAMPLE_BYTES = SAMPLE_WORDS * WORD_BYTES,
-    /* In a smaller input a trial would take longer than it can save. */
-    LEAST_BYTES = 2 * SAMPLE_BYTES,
-    BLOCKS_PER_TRIAL = 16,
+    LEAST_WORDS = 256,
+    /* A trial must not take longer than it can save. */
+    KILOBYTES_BEFORE_TRIAL = 48,
+    KILOBYTES_BETWEEN_TRIALS = 1024,
+    COST_UNIT = 256,
+    SAMPLE_NOISE = 256, /* two samples of a column differ by one part in about this many */
     /* A block this much larger than the trial promised is of other data. */
     DRIFT_PERCENT = 3,
 };
@@ -52,6 +54,17 @@ static ALWAYS_INLINE void find_likes(const uint8_t *input, size_t first, size_t 
         *slot = (uint16_t)number;
         out->distances[i] = (uint16_t)distance;
         out->differences[i] = word ^ load_word(input + (number - distance) * WORD_BYTES);
+    }
+}
+
+/* Takes those of `longer` that do have the longer key. */
+static ALWAYS_INLINE void prefer_longer(const Likes *restrict longer, size_t count,
+                                        unsigned key_shift, Likes *restrict likes) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t takes =
+            -(uint64_t)((longer->differences[i] >> key_shift == 0) & (longer->distances[i] != 0));
+        likes->differences[i] ^= (likes->differences[i] ^ longer->differences[i]) & takes;
+        likes->distances[i] ^= (likes->distances[i] ^ longer->distances[i]) & (uint16_t)takes;
     }
 }
 
@@ -120,15 +133,21 @@ TARGET_COMPRESS static ALWAYS_INLINE uint8_t *put_eight(const uint8_t *here, con
 
 typedef uint8_t *(*PutEight)(const uint8_t *here, const Likes *likes, size_t first, uint8_t *out);
 
-static ALWAYS_INLINE uint8_t *put_all(const uint8_t *input, size_t count, unsigned key_shift,
+static ALWAYS_INLINE uint8_t *put_all(SnappyWords plan, const uint8_t *input, size_t count,
                                       PutEight put_group, uint8_t *out) {
-    uint16_t table[1 << HASH_BITS] = {0};
-    Likes likes;
+    uint16_t tables[2][1 << HASH_BITS];
+    memset(tables, 0, plan.longer_key_bits ? sizeof tables : sizeof *tables);
+    Likes likes, longer;
+    unsigned longer_shift = plan.key_shift - plan.longer_key_bits;
     out = snappy_put_literal(out, input, WORD_BYTES);
     for (size_t first = 1; first < count; first += STEP_WORDS) {
         size_t step = MIN(count - first, (size_t)STEP_WORDS);
         const uint8_t *words = input + first * WORD_BYTES;
-        find_likes(input, first, step, key_shift, table, &likes);
+        find_likes(input, first, step, plan.key_shift, tables[0], &likes);
+        if (plan.longer_key_bits) {
+            find_likes(input, first, step, longer_shift, tables[1], &longer);
+            prefer_longer(&longer, step, longer_shift, &likes);
+        }
         for (size_t group = 0; group < step; group += 8) {
             uint8_t *end = put_group && group + 8 <= step
                                ? put_group(words + group * WORD_BYTES, &likes, group, out)
@@ -143,9 +162,9 @@ static ALWAYS_INLINE uint8_t *put_all(const uint8_t *input, size_t count, unsign
 }
 
 #if CPU_X86
-TARGET_COMPRESS static uint8_t *put_all_avx512(const uint8_t *input, size_t count,
-                                               unsigned key_shift, uint8_t *out) {
-    return put_all(input, count, key_shift, put_eight, out);
+TARGET_COMPRESS static uint8_t *put_all_avx512(SnappyWords plan, const uint8_t *input, size_t count,
+                                               uint8_t *out) {
+    return put_all(plan, input, count, put_eight, out);
 }
 #endif
 
@@ -156,11 +175,11 @@ static Status put_words(const SnappyWords *words, const uint8_t *input, size_t c
     uint8_t *start = out->data + out->size;
 #if CPU_X86
     if (!words->portable && cpu_has_avx512() && __builtin_cpu_supports("avx512vbmi2")) {
-        out->size += (size_t)(put_all_avx512(input, count, words->key_shift, start) - start);
+        out->size += (size_t)(put_all_avx512(*words, input, count, start) - start);
         return STATUS_OK;
     }
 #endif
-    out->size += (size_t)(put_all(input, count, words->key_shift, NULL, start) - start);
+    out->size += (size_t)(put_all(*words, input, count, NULL, start) - start);
     return STATUS_OK;
 }
 
@@ -184,54 +203,82 @@ static unsigned choose_rotation(const uint8_t *numbers, SnappyWords *words) {
     return longest;
 }
 
-/* Uses the room after the end of `out`. */
-static Status run_trial(SnappyWords *words, const uint8_t *numbers, Bytes *out, Error *err) {
+/* The best plan so far for a sample. Its compressions use the room after the end of `out`. */
+typedef struct Trial {
+    const uint8_t *sample;
+    size_t count, least_bytes;
+    SnappyWords best;
+    Bytes *out;
+} Trial;
+
+static Status try_plan(Trial *trial, SnappyWords plan, Error *err) {
+    size_t start = trial->out->size;
+    TRY(put_words(&plan, trial->sample, trial->count, trial->out, err));
+    if (trial->out->size - start < trial->least_bytes) {
+        trial->least_bytes = trial->out->size - start;
+        trial->best = plan;
+    }
+    trial->out->size = start;
+    return STATUS_OK;
+}
+
+/* There are more than `count` numbers. A second look is slower, so it must be needed. */
+static Status run_trial(SnappyWords *words, const uint8_t *numbers, size_t count, Bytes *out,
+                        Error *err) {
     enum { MOST_KEY_BYTES = 3 }; /* besides the steady ones */
-    size_t start = out->size;
+    *words = (SnappyWords){.is_tried = true, .portable = words->portable};
     unsigned steady_bytes = choose_rotation(numbers, words);
-    words->blocks_left = BLOCKS_PER_TRIAL;
-    words->pays = false;
     if (steady_bytes + 1 < MATCH_BYTES || steady_bytes == WORD_BYTES)
         return STATUS_OK;
-    const uint8_t *sample = numbers + words->rotation;
-    SnappyWords tried = *words;
-    words->trial_bytes = SIZE_MAX;
+    Trial trial = {numbers + words->rotation, count, SIZE_MAX, *words, out};
+    size_t start = out->size;
+    TRY(snappy_encode_elements((Slice){(const char *)trial.sample, count * WORD_BYTES}, out, err));
+    size_t allowed_bytes = out->size - start + (out->size - start) / SAMPLE_NOISE;
+    out->size = start;
+
+    SnappyWords plan = *words;
     for (unsigned key_bytes = steady_bytes + 1;
          key_bytes <= MIN(steady_bytes + MOST_KEY_BYTES, WORD_BYTES); key_bytes++) {
-        tried.key_shift = (uint8_t)((WORD_BYTES - key_bytes) * 8);
-        TRY(put_words(&tried, sample, SAMPLE_WORDS, out, err));
-        if (out->size - start < words->trial_bytes) {
-            words->trial_bytes = out->size - start;
-            words->key_shift = tried.key_shift;
-        }
-        out->size = start;
+        plan.key_shift = (uint8_t)((WORD_BYTES - key_bytes) * 8);
+        TRY(try_plan(&trial, plan, err));
     }
-    TRY(snappy_encode_elements((Slice){(const char *)sample, SAMPLE_BYTES}, out, err));
-    words->pays = words->trial_bytes <= out->size - start + WORD_BYTES;
-    out->size = start;
+    plan = trial.best;
+    while (trial.least_bytes > allowed_bytes && trial.least_bytes < allowed_bytes / 4 * 5 &&
+           plan.longer_key_bits < plan.key_shift) {
+        plan.longer_key_bits += 8;
+        TRY(try_plan(&trial, plan, err));
+    }
+    if (trial.least_bytes <= allowed_bytes) {
+        *words = trial.best;
+        words->word_cost = (uint16_t)(trial.least_bytes * COST_UNIT / count);
+    }
     return STATUS_OK;
 }
 
 Status snappy_encode_words(SnappyWords *words, Slice input, size_t start, Bytes *out, Error *err) {
-    const uint8_t *bytes = (const uint8_t *)input.data;
-    if (input.size < start + LEAST_BYTES || input.size > INT32_MAX)
+    if (input.size < start + (size_t)LEAST_WORDS * WORD_BYTES || input.size > INT32_MAX)
         return snappy_encode(input, out, err);
-    if (!words->blocks_left)
-        TRY(run_trial(words, bytes + input.size - LEAST_BYTES, out, err));
-    words->blocks_left--;
-    if (!words->pays)
+    const uint8_t *numbers = (const uint8_t *)input.data + start;
+    size_t count = (input.size - start) / WORD_BYTES - 1; /* under any rotation */
+    size_t untried = words->untried_kilobytes + (input.size >> 10);
+    if (untried >= (words->is_tried ? KILOBYTES_BETWEEN_TRIALS : KILOBYTES_BEFORE_TRIAL)) {
+        size_t sampled = MIN(count, (size_t)SAMPLE_WORDS);
+        TRY(run_trial(words, numbers + (count - sampled) / 2 * WORD_BYTES, sampled, out, err));
+    } else {
+        words->untried_kilobytes = (uint16_t)untried;
+    }
+    if (!words->word_cost)
         return snappy_encode(input, out, err);
 
     size_t block_start = out->size, first = start + words->rotation;
-    size_t count = (input.size - first) / WORD_BYTES;
     TRY(snappy_encode_size(input.size, out, err));
     TRY(snappy_encode_elements((Slice){input.data, first}, out, err));
     size_t words_start = out->size;
-    TRY(put_words(words, bytes + first, count, out, err));
-    if ((out->size - words_start) * SAMPLE_WORDS * 100 <=
-        words->trial_bytes * count * (100 + DRIFT_PERCENT))
+    TRY(put_words(words, numbers + words->rotation, count, out, err));
+    if ((out->size - words_start) * COST_UNIT * 100 <=
+        words->word_cost * count * (100 + DRIFT_PERCENT))
         return snappy_encode_elements(slice_from(input, first + count * WORD_BYTES), out, err);
-    words->blocks_left = 0;
+    *words = (SnappyWords){.portable = words->portable};
     out->size = block_start;
     return snappy_encode(input, out, err);
 }

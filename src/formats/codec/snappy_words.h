@@ -6,12 +6,13 @@
 
 /* What one column's blocks have taught. Starts zeroed. */
 typedef struct SnappyWords {
-    uint8_t blocks_left; /* until the next trial */
-    bool pays;
-    uint8_t rotation;   /* words start this many bytes after the numbers do */
-    uint8_t key_shift;  /* the low bits of a word that play no part in finding its like */
-    size_t trial_bytes; /* what the trial's sample came to */
-    bool portable;      /* for tests: no vector instructions */
+    _Alignas(uint64_t) uint16_t untried_kilobytes; /* since the last trial */
+    uint16_t word_cost;                            /* in the trial, in 1/256 bytes; 0 if it lost */
+    uint8_t rotation;        /* words start this many bytes after the numbers do */
+    uint8_t key_shift;       /* the low bits of a word that play no part in finding its like */
+    uint8_t longer_key_bits; /* those that a second look adds to the key; 0 for no such look */
+    bool is_tried : 1;
+    bool portable : 1; /* for tests: no vector instructions */
 } SnappyWords;
 
 /* As snappy_encode, for an input that has numbers from `start` on. */

@@ -84,16 +84,6 @@ Status chunk_compress(EncodedChunk *chunk, CodecState *codecs, const PageHeader 
     return codec_compress(codecs, codec, body, out, err);
 }
 
-Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
-                           size_t level_bytes, uint32_t row_count,
-                           const ValueStatistics *statistics, Error *err) {
-    TRY(chunk_check_page_size(body.size, err));
-    header.uncompressed_bytes = (int32_t)body.size;
-    SCOPED(bytes_release) Bytes compressed = {.budget = chunk->data.budget};
-    TRY(chunk_compress(chunk, codecs, &header, body, level_bytes, &compressed, err));
-    return chunk_add_page(chunk, header, bytes_slice(&compressed), row_count, statistics, err);
-}
-
 void chunk_seal_page(EncodedChunk *chunk) {
     chunk->pages[chunk->page_count - 1].sealed = TAKE(chunk->data.data);
     bytes_release(&chunk->data);

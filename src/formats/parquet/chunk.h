@@ -47,12 +47,8 @@ Status chunk_check_page_size(size_t size, Error *err);
  * `statistics`. */
 Status chunk_add_page(EncodedChunk *chunk, PageHeader header, Slice body, uint32_t row_count,
                       const ValueStatistics *statistics, Error *err);
-/* The same from a version 1 or dictionary page that is not compressed yet, whose size is filled in
- * too. MEMORY_PADDING follows it, and its values come after `level_bytes`. */
-Status chunk_compress_page(EncodedChunk *chunk, CodecState *codecs, PageHeader header, Slice body,
-                           size_t level_bytes, uint32_t row_count,
-                           const ValueStatistics *statistics, Error *err);
-/* Appends to `out` what the codec makes of a page's body. */
+/* Appends to `out` what the codec makes of a page's body, whose values come after `level_bytes`.
+ * MEMORY_PADDING follows it. */
 Status chunk_compress(EncodedChunk *chunk, CodecState *codecs, const PageHeader *header, Slice body,
                       size_t level_bytes, Bytes *out, Error *err);
 

@@ -1,8 +1,9 @@
 /* Rows are taken in steps of a few kilobytes, and a page ends between steps.
  *
- * A chunk starts with a dictionary. If the first values hardly repeat, or the first page would be
- * no smaller for it, they are rewritten as PLAIN and the chunk has no dictionary at all. If it
- * outgrows its limits later, the pages from there on are PLAIN. */
+ * A chunk's first values are gathered as PLAIN, and then numbered in a dictionary all at once: many
+ * small dictionaries that grew side by side would miss the cache. If those values hardly repeat, or
+ * the first page would be no smaller for it, the chunk has no dictionary at all. If it outgrows its
+ * limits later, the pages from there on are PLAIN. */
 #include "formats/parquet/leaf_encoder.h"
 
 #include "column/compare.h"
@@ -29,6 +30,7 @@ LeafScratch leaf_scratch_init(Budget *budget) {
     return (LeafScratch){.shredded = {.budget = budget},
                          .plain = empty,
                          .page = empty,
+                         .compressed = empty,
                          .used = empty,
                          .translation = empty,
                          .new_slots = empty,
@@ -39,6 +41,7 @@ void leaf_scratch_release(LeafScratch *scratch) {
     shredded_release(&scratch->shredded);
     bytes_release(&scratch->plain);
     bytes_release(&scratch->page);
+    bytes_release(&scratch->compressed);
     bytes_release(&scratch->used);
     bytes_release(&scratch->translation);
     bytes_release(&scratch->new_slots);
@@ -62,7 +65,7 @@ LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, LeafHistor
                            .repetitions = empty,
                            .definitions = empty,
                            .values = empty};
-    encoder.mode = is_boolean(&encoder) ? LEAF_PLAIN : LEAF_SAMPLING;
+    encoder.mode = is_boolean(&encoder) ? LEAF_PLAIN : LEAF_GATHERING;
     encoder.chunk.null_containers = 0;
     return encoder;
 }
@@ -130,6 +133,21 @@ static Status encode_values(const LeafEncoder *encoder, LeafScratch *scratch,
                                : bytes_append_slice(&scratch->page, bytes_slice(values), err);
 }
 
+/* What snappy has learnt of the numbers serves the leaf's other chunks too. */
+static Status add_page(LeafEncoder *encoder, LeafScratch *scratch, PageHeader header, Slice body,
+                       size_t level_bytes, const ValueStatistics *statistics, Error *err) {
+    EncodedChunk *chunk = &encoder->chunk;
+    TRY(chunk_check_page_size(body.size, err));
+    header.uncompressed_bytes = (int32_t)body.size;
+    scratch->compressed.size = 0;
+    chunk->words = encoder->history->words;
+    TRY(chunk_compress(chunk, &scratch->codecs, &header, body, level_bytes, &scratch->compressed,
+                       err));
+    encoder->history->words = chunk->words;
+    return chunk_add_page(chunk, header, bytes_slice(&scratch->compressed), encoder->row_count,
+                          statistics, err);
+}
+
 static Status write_page(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
     if (encoder->row_count == 0)
         return STATUS_OK;
@@ -151,8 +169,8 @@ static Status write_page(LeafEncoder *encoder, LeafScratch *scratch, Error *err)
                          .encoding =
                              encoder->mode == LEAF_PLAIN ? ENCODING_PLAIN : ENCODING_RLE_DICTIONARY,
                          .value_count = (int32_t)encoder->level_count};
-    TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header, bytes_slice(&scratch->page),
-                            level_bytes, encoder->row_count, &statistics, err));
+    TRY(add_page(encoder, scratch, header, bytes_slice(&scratch->page), level_bytes, &statistics,
+                 err));
     chunk_seal_page(&encoder->chunk);
     encoder->row_count = 0;
     encoder->level_count = encoder->value_count = 0;
@@ -182,8 +200,7 @@ static Status end_dictionary(LeafEncoder *encoder, LeafScratch *scratch, Error *
                          .encoding = ENCODING_PLAIN,
                          .value_count = (int32_t)encoder->dictionary.count};
     TRY(bytes_reserve(&encoder->dictionary.plain, 0, err));
-    TRY(chunk_compress_page(&encoder->chunk, &scratch->codecs, header,
-                            bytes_slice(&encoder->dictionary.plain), 0, 0, NULL, err));
+    TRY(add_page(encoder, scratch, header, bytes_slice(&encoder->dictionary.plain), 0, NULL, err));
     dictionary_builder_release(&encoder->dictionary);
     encoder->mode = LEAF_PLAIN;
     return STATUS_OK;
@@ -212,17 +229,63 @@ static bool page_is_full(const LeafEncoder *encoder) {
            encoder->level_count >= PAGE_BYTES;
 }
 
-static Status end_step(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
-    bool is_full = page_is_full(encoder);
+/* `bytes` are those of its values, or of the distinct ones. */
+static bool sample_is_complete(const LeafEncoder *encoder, size_t bytes) {
     size_t sample_values = encoder->history->samples_one_step ? STEP_ROWS : SAMPLE_VALUES;
-    if (encoder->mode == LEAF_SAMPLING && (is_full || encoder->value_count >= sample_values ||
-                                           encoder->dictionary.plain.size >= SAMPLE_BYTES)) {
-        encoder->mode = LEAF_DICTIONARY;
-        if (!sample_favours_dictionary(encoder)) {
-            encoder->history->plain_chunks = CHUNKS_PER_PLAIN_SAMPLE - 1;
-            TRY(drop_dictionary(encoder, err));
-        }
+    return page_is_full(encoder) || encoder->value_count >= sample_values || bytes >= SAMPLE_BYTES;
+}
+
+/* Judges the sample, if it is complete. */
+static bool sample_rejects_dictionary(LeafEncoder *encoder) {
+    if (encoder->mode != LEAF_SAMPLING ||
+        !sample_is_complete(encoder, encoder->dictionary.plain.size))
+        return false;
+    encoder->mode = LEAF_DICTIONARY;
+    if (sample_favours_dictionary(encoder))
+        return false;
+    encoder->history->plain_chunks = CHUNKS_PER_PLAIN_SAMPLE - 1;
+    return true;
+}
+
+static bool short_chunk_rejects_dictionary(LeafEncoder *encoder) {
+    if (dictionary_pays(encoder))
+        return false;
+    /* Had many values repeated, the next chunk's might well pay. */
+    if (encoder->value_count >= STEP_ROWS / 8 &&
+        encoder->dictionary.count > encoder->value_count / 8 * 7) {
+        encoder->history->short_chunk_values = encoder->value_count + encoder->value_count / 4;
+        encoder->history->short_plain_chunks = CHUNKS_PER_PLAIN_SAMPLE - 1;
     }
+    return true;
+}
+
+/* Numbers the gathered values, but goes back to them if the judge says so. */
+static Status end_gathering(LeafEncoder *encoder, bool (*rejects)(LeafEncoder *), Error *err) {
+    size_t count = encoder->value_count;
+    encoder->mode = count > DICTIONARY_MAX_ENTRIES ? LEAF_PLAIN : LEAF_SAMPLING;
+    if (encoder->mode == LEAF_PLAIN)
+        return STATUS_OK;
+    SCOPED(bytes_release) Bytes other = encoder->values;
+    encoder->values = (Bytes){.budget = other.budget};
+    TRY(bytes_reserve(&encoder->values, count * sizeof(uint32_t), err));
+    encoder->values.size = count * sizeof(uint32_t);
+    TRY(dictionary_builder_insert(&encoder->dictionary, other.data, count,
+                                  words_of(&encoder->values), err));
+    if (rejects(encoder)) {
+        Bytes indices = encoder->values;
+        encoder->values = other;
+        other = indices;
+        dictionary_builder_release(&encoder->dictionary);
+        encoder->mode = LEAF_PLAIN;
+    }
+    return STATUS_OK;
+}
+
+static Status end_step(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
+    if (encoder->mode == LEAF_GATHERING && sample_is_complete(encoder, encoder->values.size))
+        TRY(end_gathering(encoder, sample_rejects_dictionary, err));
+    else if (sample_rejects_dictionary(encoder))
+        TRY(drop_dictionary(encoder, err));
     if (encoder->dictionary.plain.size > DICTIONARY_BYTES)
         TRY(end_dictionary(encoder, scratch, err));
     return page_is_full(encoder) ? write_page(encoder, scratch, err) : STATUS_OK;
@@ -397,6 +460,8 @@ static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start,
     TRY(shred(run->columns[leaf->column], leaf, run->rows, *start, *start + rows, step, err));
     const Vector *source =
         encoder->mode == LEAF_PLAIN ? NULL : translatable(step->leaf, rows_in_all);
+    if (source && encoder->mode == LEAF_GATHERING)
+        return end_gathering(encoder, sample_rejects_dictionary, err);
     size_t value_bytes =
         source ? step->value_count * sizeof(uint32_t)
                : plain_encoded_size(leaf->format, step->leaf, step->slots, step->value_count);
@@ -408,10 +473,10 @@ static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start,
     if (rows == encoder->step_rows && size < STEP_BYTES / 3)
         encoder->step_rows = MIN(rows * 2, (uint32_t)STEP_ROWS);
 
-    if (encoder->mode != LEAF_PLAIN &&
-        encoder->dictionary.count + step->value_count > DICTIONARY_MAX_ENTRIES)
+    bool has_indices = encoder->mode == LEAF_SAMPLING || encoder->mode == LEAF_DICTIONARY;
+    if (has_indices && encoder->dictionary.count + step->value_count > DICTIONARY_MAX_ENTRIES)
         return end_dictionary(encoder, scratch, err);
-    if (encoder->mode == LEAF_PLAIN)
+    if (!has_indices)
         TRY(plain_encode_sized(leaf->format, step->leaf, step->slots, step->value_count,
                                value_bytes, &encoder->values, err));
     else
@@ -422,14 +487,32 @@ static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start,
     return end_step(encoder, scratch, err);
 }
 
+static Status follow_history(LeafEncoder *encoder, Error *err) {
+    bool is_new = encoder->mode == LEAF_GATHERING && encoder->value_count == 0;
+    if ((!is_new && encoder->mode != LEAF_SAMPLING) || encoder->history->plain_chunks <= 0 ||
+        dictionary_is_compact(encoder))
+        return STATUS_OK;
+    encoder->history->plain_chunks--;
+    return drop_dictionary(encoder, err);
+}
+
+/* A chunk that gets a few rows at a time would otherwise move its page again and again. */
+static Status make_room(LeafEncoder *encoder, uint32_t rows, Error *err) {
+    Bytes *buffers[] = {&encoder->values, &encoder->definitions, &encoder->repetitions};
+    for (size_t i = 0; encoder->row_count && i < COUNT_OF(buffers); i++) {
+        Bytes *bytes = buffers[i];
+        size_t expected = MIN(bytes->size * rows / encoder->row_count, (size_t)STEP_BYTES);
+        if (bytes->size + expected > bytes->capacity && bytes->size < STEP_BYTES)
+            TRY(bytes_reserve(bytes, MIN(expected * 4, (size_t)STEP_BYTES), err));
+    }
+    return STATUS_OK;
+}
+
 Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, LeafScratch *scratch,
                            Error *err) {
     scratch->translated = NULL;
-    if (encoder->mode == LEAF_SAMPLING && encoder->history->plain_chunks > 0 &&
-        !dictionary_is_compact(encoder)) {
-        encoder->history->plain_chunks--;
-        TRY(drop_dictionary(encoder, err));
-    }
+    TRY(follow_history(encoder, err));
+    TRY(make_room(encoder, append->row_count, err));
     dictionary_builder_warm(&encoder->dictionary, append->row_count);
     uint32_t skipped = append->skipped_rows;
     uint32_t left = append->row_count;
@@ -445,6 +528,14 @@ Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, Leaf
 }
 
 Status leaf_encoder_finish(LeafEncoder *encoder, LeafScratch *scratch, Error *err) {
+    LeafHistory *history = encoder->history;
+    if (encoder->mode == LEAF_GATHERING && history->short_plain_chunks > 0 &&
+        encoder->value_count <= history->short_chunk_values) {
+        history->short_plain_chunks--;
+        encoder->mode = LEAF_PLAIN;
+    } else if (encoder->mode == LEAF_GATHERING) {
+        TRY(end_gathering(encoder, short_chunk_rejects_dictionary, err));
+    }
     if (encoder->mode != LEAF_PLAIN)
         TRY(end_dictionary(encoder, scratch, err));
     TRY(write_page(encoder, scratch, err));

@@ -9,7 +9,7 @@
 /* Working memory that one thread lends to any leaf. Starts from leaf_scratch_init. */
 typedef struct LeafScratch {
     Shredded shredded;
-    Bytes plain, page, used;
+    Bytes plain, page, compressed, used;
     Bytes translation; /* a source dictionary's entries as ours */
     Bytes new_slots, new_indices;
     const Vector *translated;
@@ -19,12 +19,16 @@ typedef struct LeafScratch {
 LeafScratch leaf_scratch_init(Budget *budget);
 void leaf_scratch_release(LeafScratch *scratch);
 
-typedef enum LeafMode { LEAF_SAMPLING, LEAF_DICTIONARY, LEAF_PLAIN } LeafMode;
+typedef enum LeafMode { LEAF_GATHERING, LEAF_SAMPLING, LEAF_DICTIONARY, LEAF_PLAIN } LeafMode;
 
 /* What the chunks of one leaf share. Starts zeroed. */
 typedef struct LeafHistory {
     atomic_int
         plain_chunks; /* how many more go without a sample, since one was against a dictionary */
+    /* Likewise for chunks that end before a sample would, with at most so many values. */
+    atomic_int short_plain_chunks;
+    atomic_size_t short_chunk_values;
+    _Atomic SnappyWords words;
     bool samples_one_step; /* for a leaf among so many that their samples would fill the memory */
 } LeafHistory;
 
