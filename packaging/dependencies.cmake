@@ -10,7 +10,7 @@ endif()
 set(HEADERS
   brotli/decode.h libbrotli-dev  cctz/time_zone.h libcctz-dev  expat.h libexpat1-dev
   histedit.h libedit-dev  libdeflate.h libdeflate-dev  lz4.h liblz4-dev  pcre2.h libpcre2-dev
-  roaring/roaring.h libroaring-dev  sha2.h libmd-dev  simdjson.h libsimdjson-dev
+  roaring/roaring.h libroaring-dev  simdjson.h libsimdjson-dev
   utf8proc.h libutf8proc-dev  xxhash.h libxxhash-dev  zlib.h zlib1g-dev  zstd.h libzstd-dev
   curl/curl.h libcurl4-openssl-dev  librdkafka/rdkafka.h librdkafka-dev  openssl/evp.h libssl-dev
   zip.h libzip-dev)
@@ -37,7 +37,7 @@ find_package(simdjson REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
 find_library(ROARING_LIBRARY roaring REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  libzstd liblz4 libdeflate libbrotlidec libxxhash libpcre2-8 libutf8proc libmd expat zlib)
+  libzstd liblz4 libdeflate libbrotlidec libxxhash libpcre2-8 libutf8proc expat zlib)
 set(SHARED_ONLY simdjson::simdjson ${CCTZ_LIBRARY} ${ROARING_LIBRARY} Threads::Threads
   ${CMAKE_DL_LIBS} m stdc++)
 set(DEPENDENCIES PkgConfig::LIBRARIES ${SHARED_ONLY})

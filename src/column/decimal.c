@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "column/decimal_quick.h"
 #include "column/text_internal.h"
 #include "column/text_shim.h"
 
@@ -44,6 +45,12 @@ bool decimal_rescale(Int128 unscaled, int from_scale, int precision, int scale, 
 bool decimal_from_double(double real, int precision, int scale, Int128 *out) {
     if (!isfinite(real))
         return false;
+    double whole;
+    if (scale <= DECIMAL_I64_PRECISION &&
+        real_round_quickly(real, (double)(int64_t)DECIMAL_POWERS[scale], &whole)) {
+        *out = (int64_t)whole;
+        return decimal_fits(*out, precision);
+    }
     char text[SCALAR_TEXT_BYTES];
     size_t size = format_real(text, real, false) - text;
     return parse_decimal((Slice){text, size}, precision, scale, out);

@@ -1,5 +1,5 @@
 /* Scalars: their order, and their form inside a vector. */
-#include "column/vector.h"
+#include "column/string_view_set.h"
 
 int value_compare(const Type *type, Value a, Value b) {
     if (a.is_null || b.is_null)
@@ -48,7 +48,7 @@ void value_store(const Type *type, Value value, void *element) {
         *(double *)element = value.real;
         break;
     case PHYSICAL_STRING:
-        *(StringView *)element = string_view(value.bytes.data, value.bytes.size);
+        string_view_set(element, value.bytes);
         break;
     default:
         break;

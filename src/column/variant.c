@@ -13,13 +13,15 @@ enum { SIZE_BYTES = 4 };
 
 static uint64_t load(const uint8_t *bytes, size_t width) {
     uint64_t number = 0;
-    memcpy(&number, bytes, width);
+    while (width--)
+        number = number << 8 | bytes[width];
     return number;
 }
 
 static Int128 load_signed(const uint8_t *bytes, size_t width) {
     Int128 number = bytes[width - 1] & 0x80 ? -1 : 0;
-    memcpy(&number, bytes, width);
+    while (width--)
+        number = (Int128)((UInt128)number << 8 | bytes[width]);
     return number;
 }
 
@@ -30,7 +32,7 @@ typedef struct Listing {
     size_t count, ids, offsets, data;
 } Listing;
 
-static Listing listing_header(const uint8_t *header, bool is_metadata) {
+static ALWAYS_INLINE Listing listing_header(const uint8_t *header, bool is_metadata) {
     size_t info = *header >> 2;
     if (is_metadata)
         return (Listing){header, .count_width = (info >> 4) + 1, .offset_width = (info >> 4) + 1};
@@ -40,7 +42,7 @@ static Listing listing_header(const uint8_t *header, bool is_metadata) {
                      .offset_width = (info & 3) + 1};
 }
 
-static Listing listing_of(const uint8_t *header, bool is_metadata) {
+static ALWAYS_INLINE Listing listing_of(const uint8_t *header, bool is_metadata) {
     Listing listing = listing_header(header, is_metadata);
     listing.count = load(header + 1, listing.count_width);
     listing.ids = 1 + listing.count_width;

@@ -87,7 +87,7 @@ static Status add_primitive(VariantBuilder *builder, int primitive, const void *
     return bytes_append(&builder->value, payload, size, err);
 }
 
-static Status add_integer(VariantBuilder *builder, int64_t integer, Error *err) {
+Status variant_add_integer(VariantBuilder *builder, int64_t integer, Error *err) {
     int step = (integer != (int8_t)integer) + (integer != (int16_t)integer) +
                (integer != (int32_t)integer);
     return add_primitive(builder, PRIMITIVE_INT8 + step, &integer, (size_t)1 << step, err);
@@ -135,15 +135,18 @@ Status variant_add_value(VariantBuilder *builder, const Type *type, Value value,
     case TYPE_VARIANT:
         return variant_add(builder, variant_open(value.bytes), err);
     default:
-        return add_integer(builder, (int64_t)value.integer, err);
+        return variant_add_integer(builder, (int64_t)value.integer, err);
     }
 }
 
 /* ---- Containers ---- */
 
 static Status next_child(VariantBuilder *builder, uint32_t key_id, Error *err) {
-    Child child = {key_id, builder->value.size};
-    return bytes_append(&builder->children, &child, sizeof child, err);
+    TRY(bytes_reserve(&builder->children, sizeof(Child), err));
+    *(Child *)(builder->children.data + builder->children.size) =
+        (Child){key_id, builder->value.size};
+    builder->children.size += sizeof(Child);
+    return STATUS_OK;
 }
 
 Status variant_next_element(VariantBuilder *builder, Error *err) {
@@ -176,7 +179,9 @@ static size_t width_for(size_t largest) {
 }
 
 static uint8_t *put(uint8_t *out, size_t number, size_t width) {
-    return mempcpy(out, &number, width);
+    for (; width--; number >>= 8)
+        *out++ = (uint8_t)number;
+    return out;
 }
 
 Status variant_close(VariantBuilder *builder, VariantMark mark, VariantKind kind, Error *err) {

@@ -18,6 +18,7 @@ void variant_builder_reset(VariantBuilder *builder);
 
 /* Of any type that is not nested or an interval; a NULL is JSON's null. */
 Status variant_add_value(VariantBuilder *builder, const Type *type, Value value, Error *err);
+Status variant_add_integer(VariantBuilder *builder, int64_t integer, Error *err);
 Status variant_add(VariantBuilder *builder, Variant variant, Error *err);
 /* Any row: structs and maps, whose keys must be strings, become objects. */
 Status variant_add_row(VariantBuilder *builder, const Vector *vector, uint32_t row, Error *err);

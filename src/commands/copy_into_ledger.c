@@ -1,10 +1,10 @@
 /* The record of loaded files, in the table's own log. */
 #include "commands/copy_into_ledger.h"
 
-#include <sha2.h>
 #include <stdlib.h>
 
 #include "base/name.h"
+#include "store/remote/crypto.h"
 
 #define ID_PREFIX "silt.copyInto."
 enum { ID_DIGITS = 32 };
@@ -15,8 +15,10 @@ static Status file_id(Arena *arena, const char *path, const char **out, Error *e
     if (path[0] == '/')
         TRY(store_real_path(arena, path, &real_path, err));
     Slice identity = slice_of(real_path ? real_path : path);
-    char digest[SHA256_DIGEST_STRING_LENGTH];
-    SHA256Data((const uint8_t *)identity.data, identity.size, digest);
+    Slice hashed;
+    const char *digest;
+    TRY(crypto_digest(arena, "SHA256", identity, &hashed, err));
+    TRY(crypto_hex(arena, hashed, &digest, err));
     return arena_printf(arena, out, err, ID_PREFIX "%.*s", ID_DIGITS, digest);
 }
 

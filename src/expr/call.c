@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/limits.h"
+#include "column/string_view_set.h"
 
 /* Below one selected row in this many, gathering costs less than computing every row. */
 enum { SPARSE_RATIO = 4 };
@@ -191,12 +192,9 @@ typedef struct Space {
 static Status store_string(Vector *result, uint32_t row, Slice text, Space *space, Error *err) {
     enum { LARGEST_PIECE = 32 << 10 };
     StringView *view = (StringView *)result->values + row;
-    view->size = (uint32_t)text.size;
-    if (text.size <= STRING_INLINE_BYTES) {
-        for (size_t i = 0; i < text.size; i++)
-            view->inline_bytes[i] = text.data[i];
+    string_view_set(view, text);
+    if (text.size <= STRING_INLINE_BYTES)
         return STATUS_OK;
-    }
     if (text.size > LIMIT_VALUE_BYTES)
         return vector_set(result, row, value_bytes(text), err);
     if (text.size > space->free_bytes) {
@@ -204,7 +202,7 @@ static Status store_string(Vector *result, uint32_t row, Slice text, Space *spac
         space->total_bytes += space->free_bytes;
         TRY(vector_string_space(result, space->free_bytes, &space->next, err));
     }
-    memcpy(view->prefix, text.data, sizeof view->prefix);
+
     view->pointer = memcpy(space->next, text.data, text.size);
     space->next += text.size;
     space->free_bytes -= text.size;

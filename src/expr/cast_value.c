@@ -2,9 +2,9 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "base/cpu.h"
 #include "column/decimal.h"
 #include "column/text.h"
+#include "expr/cast_kernels.h"
 #include "expr/variant.h"
 
 enum { MICROS_DIGITS = 6 };
@@ -236,70 +236,7 @@ static Status cast_row(Call *call) {
     return from_exact(call, call->in[0].integer, from->scale);
 }
 
-/* ---- Kernels between numbers. A source below 2^63 and a factor below 10^19 cannot overflow. ----
- */
-
-#define DEFINE_EXACT(from, From, to, To)                                                           \
-    VECTORISED static bool cast_##from##_##to(const Dense *dense) {                                \
-        DENSE_UNARY(From, To);                                                                     \
-        const Type *type = dense->expr->type;                                                      \
-        int64_t factor =                                                                           \
-            (int64_t)DECIMAL_POWERS[type->scale - argument_type(dense->expr, 0)->scale];           \
-        Int128 largest = type->kind == TYPE_DECIMAL                                                \
-                             ? (DECIMAL_POWERS[type->precision] - 1) / factor                      \
-                             : (Int128)(((UInt128)1 << (8 * sizeof(To) - 1)) - 1);                 \
-        int64_t limit = (int64_t)MIN(largest, INT64_MAX);                                          \
-        uint64_t outside = 0;                                                                      \
-        for (size_t i = 0; i < count; i++)                                                         \
-            outside |= (a[i] > limit) | (a[i] < -limit);                                           \
-        for (size_t i = 0; i < count && !outside; i++)                                             \
-            out[i] = factor == 1 ? (To)a[i] : (To)((To)(int64_t)a[i] * factor);                    \
-        return !outside;                                                                           \
-    }
-
-/* Exact while both the integer and the power of ten are exact as doubles. */
-#define DEFINE_FROM(physical, from, From)                                                          \
-    DEFINE_EXACT(from, From, i32, int32_t)                                                         \
-    DEFINE_EXACT(from, From, i64, int64_t)                                                         \
-    DEFINE_EXACT(from, From, i128, Int128)                                                         \
-    VECTORISED static bool cast_##from##_f64(const Dense *dense) {                                 \
-        DENSE_UNARY(From, double);                                                                 \
-        int scale = argument_type(dense->expr, 0)->scale;                                          \
-        double divisor = (double)DECIMAL_POWERS[scale];                                            \
-        int64_t limit = scale ? INT64_C(1) << 53 : INT64_MAX;                                      \
-        uint64_t outside = 0;                                                                      \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            outside |= (a[i] > limit) | (a[i] < -limit);                                           \
-            out[i] = (double)(int64_t)a[i] / divisor;                                              \
-        }                                                                                          \
-        return !outside;                                                                           \
-    }
-INTEGER_PHYSICALS(DEFINE_FROM)
-
-VECTORISED static bool cast_f32_f64(const Dense *dense) {
-    DENSE_UNARY(float, double);
-    for (size_t i = 0; i < count; i++)
-        out[i] = a[i];
-    return true;
-}
-
-static DenseKernel choose_cast(const Expr *cast) {
-#define ENTRY(physical, from, From)                                                                \
-    [physical] = {[PHYSICAL_I32] = cast_##from##_i32,                                              \
-                  [PHYSICAL_I64] = cast_##from##_i64,                                              \
-                  [PHYSICAL_I128] = cast_##from##_i128,                                            \
-                  [PHYSICAL_F64] = cast_##from##_f64},
-    static const DenseKernel KERNELS[PHYSICAL_F64 + 1][PHYSICAL_F64 + 1] = {
-        [PHYSICAL_F32] = {[PHYSICAL_F64] = cast_f32_f64}, INTEGER_PHYSICALS(ENTRY)};
-    const Type *from = argument_type(cast, 0), *to = cast->type;
-    if (!type_is_numeric(from) || !type_is_numeric(to))
-        return NULL;
-    int digits = type_is_float(to) ? from->scale : to->scale - from->scale;
-    return digits >= 0 && digits <= DECIMAL_I64_PRECISION ? KERNELS[from->physical][to->physical]
-                                                          : NULL;
-}
-
-const Function CAST_FUNCTION = {.name = "cast", .row = cast_row, .choose_kernel = choose_cast};
+const Function CAST_FUNCTION = {.name = "cast", .row = cast_row, .choose_kernel = cast_kernel};
 
 Status cast_scalar(const Type *from, Value value, const Type *to, const TimeZone *zone, Bytes *text,
                    Value *out, bool *fits, Error *err) {

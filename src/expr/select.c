@@ -97,9 +97,25 @@ Selection select_true(const Vector *booleans, Selection rows, uint32_t *room) {
 }
 
 Selection select_rest(Selection rows, Selection taken, uint32_t *room) {
+    enum { MARKED_ROWS = 8192 };
     if (!taken.count || taken.count == rows.count)
         return kept(rows, room, rows.count - taken.count);
     uint32_t count = 0, passed = 0;
+    uint8_t is_left[MARKED_ROWS];
+    uint32_t all_bits = rows.rows ? 0 : rows.count - 1;
+    for (uint32_t i = 0; rows.rows && i < rows.count; i++)
+        all_bits |= rows.rows[i];
+    /* With marks, no step has to wait for the one before. */
+    if (all_bits < MARKED_ROWS && rows.count >= all_bits / 64) {
+        memset(is_left, 1, all_bits + 1);
+        FOR_EACH_ROW (row, taken)
+            is_left[row] = 0;
+        FOR_EACH_ROW (row, rows) {
+            room[count] = row;
+            count += is_left[row];
+        }
+        return (Selection){room, count};
+    }
     FOR_EACH_ROW (row, rows) {
         bool is_taken = selection_row(taken, MIN(passed, taken.count - 1)) == row;
         room[count] = row;

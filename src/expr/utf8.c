@@ -25,7 +25,7 @@ static ptrdiff_t find_in_short(Slice text, size_t start, Slice part) {
                         places_of(part.data[last], text.data + start + last);
         for (; hits; hits &= hits - 1) {
             size_t at = start + (size_t)__builtin_ctz(hits);
-            if (at + last < text.size && memcmp(text.data + at, part.data, last) == 0)
+            if (at + last < text.size && (last < 2 || memcmp(text.data + at, part.data, last) == 0))
                 return (ptrdiff_t)at;
         }
     }

@@ -1,21 +1,23 @@
 /* The functions and casts of VARIANT. */
 #include "expr/variant.h"
 
+#include "column/text.h"
 #include "expr/functions/support.h"
+#include "formats/json/json_dialect.h"
 #include "formats/json/json_variant.h"
 
 enum { STRICT, LENIENT };
 
 typedef struct Tools {
     VariantBuilder builder;
-    JsonParser parser;
+    JsonDialectParser parser;
     Bytes text;
 } Tools;
 
 static void tools_destroy(void *state) {
     Tools *tools = state;
     variant_builder_release(&tools->builder);
-    json_parser_release(&tools->parser);
+    json_dialect_release(&tools->parser);
     bytes_release(&tools->text);
     memory_free(&tools);
 }
@@ -23,7 +25,8 @@ static void tools_destroy(void *state) {
 static Status tools_of(Call *call, Tools **out) {
     if (!call->state) {
         TRY(MEMORY_NEW(call->budget, *out, call->err));
-        **out = (Tools){variant_builder_start(call->budget), .parser.budget = call->budget,
+        **out = (Tools){variant_builder_start(call->budget),
+                        .parser = {.budget = call->budget, .is_padded = true},
                         .text.budget = call->budget};
         call->state = *out;
         call->release_state = tools_destroy;
@@ -41,16 +44,17 @@ static Status give_built(Call *call, Tools *tools) {
 
 /* ---- Making ---- */
 
-/* The text goes in brackets, since the parser takes no bare number. */
 static Status add_text(Tools *tools, Slice text, Error *err) {
-    const Json *list;
-    TRY(bytes_append_byte(&tools->text, '[', err));
-    TRY(bytes_append_slice(&tools->text, text, err));
-    TRY(bytes_append_byte(&tools->text, ']', err));
-    TRY(json_parse(&tools->parser, bytes_slice(&tools->text), &list, err));
-    if (list->span == 1 || list->span != list[1].span + 1)
+    const Json *value;
+    TRY(json_dialect_parse(&tools->parser, text, &value, err));
+    size_t end = tools->parser.used;
+    while (end < text.size && text.data[end] && strchr(" \t\r\n", text.data[end]))
+        end++;
+    if (!value || end < text.size)
         return error_set(err, ERR_MALFORMED_JSON, "it is not one JSON value");
-    return variant_add_json(&tools->builder, list + 1, err);
+    if (!text_is_utf8(text))
+        return error_set(err, ERR_MALFORMED_JSON, "it is not UTF-8");
+    return variant_add_json(&tools->builder, value, err);
 }
 
 static Status parse_json(Call *call) {

@@ -16,6 +16,8 @@ typedef enum Operation {
 /* Between numbers, or intervals of one kind. */
 Status arithmetic_row(Call *call);
 DenseKernel arithmetic_kernel(const Expr *call);
+/* For the sum or difference of two INTs, or of what is stored as one. */
+DenseKernel int_kernel(Operation operation);
 /* Both set the types of an operator's operands and result. */
 Status bind_number_operands(Binding *binding);
 Status bind_time_operands(Binding *binding);

@@ -64,8 +64,44 @@ static Status bind_extreme(Binding *binding) {
     return check_orderable(binding->name, binding->call->type, binding->err);
 }
 
+#define DEFINE_KEEP_EXTREME(name, T, compare)                                                      \
+    static void keep_extreme_##name(const Vector *other, int sign, Vector *best) {                 \
+        T *values = best->values;                                                                  \
+        for (uint32_t row = 0; row < best->count; row++) {                                         \
+            T a = VECTOR_AT(other, T, row), b = values[row];                                       \
+            bool wins = (!vector_is_null(other, row)) & (best->nulls[row] | ((compare) == sign));  \
+            values[row] = wins ? a : b;                                                            \
+            best->nulls[row] &= !wins;                                                             \
+        }                                                                                          \
+    }
+DEFINE_KEEP_EXTREME(i32, int32_t, (a > b) - (a < b))
+DEFINE_KEEP_EXTREME(i64, int64_t, (a > b) - (a < b))
+DEFINE_KEEP_EXTREME(f64, double, real_compare(a, b))
+
+typedef void (*KeepExtreme)(const Vector *other, int sign, Vector *best);
+
+static Status extreme_numbers(Call *call, KeepExtreme keep, Vector **out) {
+    SCOPED(vector_release) Vector *best = NULL;
+    TRY(call_new_result(call, &best));
+    TRY(vector_add_nulls(best, call->err));
+    memset(best->nulls, 1, best->count);
+    for (size_t i = 0; i < call->argument_count; i++)
+        keep(call->arguments[i], call->variant, best);
+    if (!memchr(best->nulls, 1, best->count))
+        best->nulls = NULL;
+    *out = TAKE(best);
+    return STATUS_OK;
+}
+
 /* The variant is the sign of the comparison by which a value wins. */
 static Status extreme(Call *call, Vector **out) {
+    Physical physical = call->expr->type->physical;
+    KeepExtreme keep = physical == PHYSICAL_I32   ? keep_extreme_i32
+                       : physical == PHYSICAL_I64 ? keep_extreme_i64
+                       : physical == PHYSICAL_F64 ? keep_extreme_f64
+                                                  : NULL;
+    if (keep)
+        return extreme_numbers(call, keep, out);
     SCOPED(builder_destroy) VectorBuilder *builder = NULL;
     TRY(builder_create(call->budget, call->expr->type, &builder, call->err));
     FOR_EACH_ROW (row, call->rows) {

@@ -46,12 +46,14 @@ Status append_hex(Call *call, Slice bytes, const char *digits) {
 }
 
 static Status hex(Call *call) {
-    if (argument_type(call->expr, 0)->kind == TYPE_LONG) {
-        TRY(bytes_printf(&call->text, call->err, "%llX", (unsigned long long)call->in[0].integer));
+    static const char DIGITS[] = "0123456789ABCDEF";
+    if (argument_type(call->expr, 0)->kind != TYPE_LONG) {
+        TRY(append_hex(call, call->in[0].bytes, DIGITS));
         return give_text(call);
     }
-    TRY(append_hex(call, call->in[0].bytes, "0123456789ABCDEF"));
-    return give_text(call);
+    uint64_t number = (uint64_t)call->in[0].integer, highest_first = __builtin_bswap64(number);
+    TRY(append_hex(call, (Slice){(const char *)&highest_first, sizeof number}, DIGITS));
+    return give_bytes(call, slice_from(bytes_slice(&call->text), __builtin_clzll(number | 1) / 4));
 }
 
 /* An odd number of digits has a zero before it. */
@@ -73,18 +75,22 @@ static Status unhex(Call *call) {
 static Status base64(Call *call) {
     enum { LINE_BYTES = 57 };
     Slice bytes = call->in[0].bytes;
+    size_t line_ends = bytes.size ? (bytes.size - 1) / LINE_BYTES : 0;
+    size_t size = (bytes.size + 2) / 3 * 4 + 2 * line_ends;
+    TRY(call_check_size(call, size));
+    TRY(bytes_reserve(&call->text, size, call->err));
+    const uint8_t *in = (const uint8_t *)bytes.data;
+    char *out = (char *)call->text.data;
     for (size_t start = 0; start < bytes.size; start += 3) {
-        size_t count = MIN(bytes.size - start, 3);
-        uint32_t group = 0;
-        memcpy(&group, bytes.data + start, count);
-        group = __builtin_bswap32(group);
-        char digits[] = "====";
-        for (size_t i = 0; i <= count; i++)
-            digits[i] = BASE64_DIGITS[group >> (26 - 6 * i) & 63];
+        size_t left = bytes.size - start;
+        uint32_t group =
+            in[start] << 16 | (left > 1 ? in[start + 1] << 8 : 0) | (left > 2 ? in[start + 2] : 0);
         if (start && start % LINE_BYTES == 0)
-            TRY(call_append(call, SLICE("\r\n")));
-        TRY(call_append(call, (Slice){digits, 4}));
+            out = mempcpy(out, "\r\n", 2);
+        for (size_t i = 0; i < 4; i++)
+            *out++ = (char)(i <= left ? BASE64_DIGITS[group >> (18 - 6 * i) & 63] : '=');
     }
+    call->text.size = size;
     return give_text(call);
 }
 

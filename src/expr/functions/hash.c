@@ -1,12 +1,8 @@
-/* Digests, checksums, and the two hashes that Spark defines for values of every type. */
+/* The two hashes that Spark defines for values of every type. */
 #include "expr/functions/hash.h"
 
 #include <math.h>
 
-#include <libdeflate.h>
-#include <md5.h>
-#include <sha1.h>
-#include <sha2.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -118,59 +114,6 @@ static Status bind_hash(Binding *binding) {
     return STATUS_OK;
 }
 
-static Status give_digest(Call *call, const uint8_t *digest, size_t size) {
-    TRY(append_hex(call, (Slice){(const char *)digest, size}, "0123456789abcdef"));
-    return give_text(call);
-}
-
-#define DIGEST(call, name, context, digest)                                                        \
-    (name##Update(context, (const uint8_t *)(call)->in[0].bytes.data, (call)->in[0].bytes.size),   \
-     name##Final(digest, context))
-
-static Status md5(Call *call) {
-    uint8_t digest[MD5_DIGEST_LENGTH];
-    MD5_CTX context;
-    MD5Init(&context);
-    DIGEST(call, MD5, &context, digest);
-    return give_digest(call, digest, sizeof digest);
-}
-
-static Status sha1(Call *call) {
-    uint8_t digest[SHA1_DIGEST_LENGTH];
-    SHA1_CTX context;
-    SHA1Init(&context);
-    DIGEST(call, SHA1, &context, digest);
-    return give_digest(call, digest, sizeof digest);
-}
-
-/* SHA-224, which libmd lacks, is SHA-256 from another start and cut short (FIPS 180-4, 5.3.2). */
-static Status sha2(Call *call) {
-    static const uint32_t START_224[] = {0xc1059ed8, 0x367cd507, 0x3070dd17, 0xf70e5939,
-                                         0xffc00b31, 0x68581511, 0x64f98fa7, 0xbefa4fa4};
-    uint8_t digest[SHA512_DIGEST_LENGTH];
-    SHA2_CTX context;
-    int bits = call->in[1].integer ? (int)call->in[1].integer : 256;
-    if (bits == 224 || bits == 256) {
-        SHA256Init(&context);
-        if (bits == 224)
-            memcpy(context.state.st32, START_224, sizeof START_224);
-        DIGEST(call, SHA256, &context, digest);
-    } else if (bits == 384) {
-        SHA384Init(&context);
-        DIGEST(call, SHA384, &context, digest);
-    } else if (bits == 512) {
-        SHA512Init(&context);
-        DIGEST(call, SHA512, &context, digest);
-    } else {
-        return give_null(call);
-    }
-    return give_digest(call, digest, bits / 8);
-}
-
-static Status crc32(Call *call) {
-    return give_integer(call, libdeflate_crc32(0, call->in[0].bytes.data, call->in[0].bytes.size));
-}
-
 #define HASH(name, result, description)                                                            \
     {                                                                                              \
         name, "any any* -> " result, description,                                                  \
@@ -179,13 +122,7 @@ static Status crc32(Call *call) {
     }
 
 const Function HASH_FUNCTIONS[] = {
-    {"crc32", "binary -> long", "The CRC-32 checksum", .row = crc32},
     HASH("hash", "int", "Spark's 32-bit Murmur3 hash of the values"),
-    {"md5", "binary -> string", "The MD5 digest, in hexadecimal", .row = md5},
-    {"sha", "binary -> string", "The same as sha1", .row = sha1},
-    {"sha1", "binary -> string", "The SHA-1 digest, in hexadecimal", .row = sha1},
-    {"sha2", "binary int -> string", "The SHA-2 digest of 224, 256, 384 or 512 bits", sha2,
-     .flags = FUNCTION_GIVES_NULL},
     HASH("xxhash64", "long", "Spark's 64-bit xxHash of the values"),
     {0},
 };

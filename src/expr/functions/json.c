@@ -39,6 +39,7 @@ static Status call_json(Call *call, PatternUse use, JsonState **out) {
     state->arena.budget = state->parser.budget = state->query.budget = call->budget;
     TRY(read_options(&state->arena, call->expr, call->variant, use, &state->options, call->err));
     state->parser.dialect = state->options.dialect;
+    state->parser.is_padded = true;
     return STATUS_OK;
 }
 

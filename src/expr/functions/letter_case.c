@@ -76,7 +76,11 @@ Status append_in_case(Slice text, LetterCase letter_case, Bytes *out, Error *err
         all |= byte;
         copy[i] = byte ^ ((uint8_t)(byte - first) < 26 ? 0x20 : 0);
     }
-    if (all < 0x80 && letter_case != CASE_TITLE) {
+    if (all < 0x80) {
+        for (size_t i = 0; letter_case == CASE_TITLE && i < text.size; i++) {
+            bool starts_word = !i || text.data[i - 1] == ' ';
+            copy[i] ^= (starts_word & ((uint8_t)(copy[i] - 'a') < 26)) << 5;
+        }
         out->size += text.size;
         return STATUS_OK;
     }

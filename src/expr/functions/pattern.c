@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <pcre2.h>
 
+#include "column/string_view_set.h"
 #include "expr/functions/like.h"
 #include "expr/functions/pattern.h"
 #include "expr/functions/strings.h"
@@ -41,6 +42,16 @@ static Status fail_regex(Call *call, ErrorClass error_class, Slice pattern, int 
                      SLICE_ARGS(pattern), (const char *)reason);
 }
 
+/* Such as `,` or `\|`, which most splitting is by. */
+static Slice literal_of(Slice pattern) {
+    if (pattern.size == 2 && pattern.data[0] == '\\' && ispunct((uint8_t)pattern.data[1]))
+        return slice_from(pattern, 1);
+    for (size_t i = 0; i < pattern.size; i++)
+        if (strchr("\\^$.|?*+()[]{}", pattern.data[i]))
+            return SLICE("");
+    return pattern;
+}
+
 static Status compile(Call *call, Slice pattern, Regex *regex) {
     if (regex->match && slice_equals(pattern, bytes_slice(&regex->source)))
         return STATUS_OK;
@@ -64,8 +75,10 @@ static Status compile(Call *call, Slice pattern, Regex *regex) {
     }
     if (!regex->code)
         return fail_regex(call, ERR_INVALID_PARAMETER_VALUE__PATTERN, pattern, code);
-    if (call->expr->arguments.items[1]->constant && !call->expr->constant)
-        pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
+    regex->literal = literal_of(bytes_slice(&regex->source));
+    regex->is_machine_code = !regex->literal.size && call->expr->arguments.items[1]->constant &&
+                             !call->expr->constant &&
+                             pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE) == 0;
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
     regex->limits = pcre2_match_context_create(NULL);
     if (regex->limits) {
@@ -76,19 +89,34 @@ static Status compile(Call *call, Slice pattern, Regex *regex) {
                         : fail_regex(call, ERR_OUT_OF_MEMORY, pattern, PCRE2_ERROR_NOMEMORY);
 }
 
+static int match(const Regex *regex, Slice text, size_t start) {
+    /* The first search checks the whole text, which pcre2_jit_match would not. */
+    uint32_t options = start || text_is_ascii(text) ? PCRE2_NO_UTF_CHECK : 0;
+    PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
+    int code = (regex->is_machine_code && options ? pcre2_jit_match : pcre2_match)(
+        regex->code, subject, text.size, start, options, regex->match, regex->limits);
+    if (code != PCRE2_ERROR_JIT_STACKLIMIT)
+        return code;
+    return pcre2_match(regex->code, subject, text.size, start, options | PCRE2_NO_JIT, regex->match,
+                       regex->limits);
+}
+
 Status search_next(Call *call, Search *search) {
     Regex *regex = search->regex;
     Slice text = search->text;
     search->found = false;
     if (search->next > text.size)
         return STATUS_OK;
-    /* The first search has checked the whole text. */
-    uint32_t options = search->next ? PCRE2_NO_UTF_CHECK : 0;
-    int code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next, options,
-                           regex->match, regex->limits);
-    if (code == PCRE2_ERROR_JIT_STACKLIMIT)
-        code = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, search->next,
-                           options | PCRE2_NO_JIT, regex->match, regex->limits);
+    if (regex->literal.size) {
+        ptrdiff_t found = text_find(text, search->next, regex->literal);
+        search->found = found != NOT_FOUND;
+        if (search->found) {
+            search->start = (size_t)found;
+            search->next = search->end = search->start + regex->literal.size;
+        }
+        return STATUS_OK;
+    }
+    int code = match(regex, text, search->next);
     if (code == PCRE2_ERROR_NOMATCH)
         return STATUS_OK;
     if (code < 0) {
@@ -123,7 +151,9 @@ static Status search_group(Call *call, const Search *search, int64_t group, Slic
         return error_set(call->err, ERR_INVALID_PARAMETER_VALUE__REGEX_GROUP_INDEX,
                          "%s expects a group from 0 to %u, but got %lld", call->function->name,
                          search->regex->group_count, (long long)group);
-    const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(search->regex->match) + 2 * group;
+    const PCRE2_SIZE whole[] = {search->start, search->end};
+    const PCRE2_SIZE *offsets =
+        group ? pcre2_get_ovector_pointer(search->regex->match) + 2 * group : whole;
     *out = offsets[0] == PCRE2_UNSET
                ? SLICE("")
                : (Slice){search->text.data + offsets[0], offsets[1] - offsets[0]};
@@ -240,33 +270,72 @@ Status split_next(Call *call, Splitter *splitter, Slice *part) {
     return search_next(call, search);
 }
 
-DEFINE_BUILT(split) {
-    Call *call = build->call;
-    Regex *regex;
-    Splitter splitter;
-    int32_t limit = call->argument_count > 2 ? (int32_t)build_value(build, 2).integer : 0;
-    TRY(call_regexes(call, &regex));
-    TRY(split_start(call, regex, build_value(build, 0).bytes, build_value(build, 1).bytes, limit,
-                    &splitter));
-    while (!splitter.ended) {
-        Value part = {0};
-        TRY(split_next(call, &splitter, &part.bytes));
-        TRY(builder_append_value(builder_child(build->builder, 0), part, build->err));
-    }
-    return build_close(build);
+static inline Status add_part(Call *call, Bytes *views, Slice part) {
+    TRY(bytes_reserve(views, sizeof(StringView), call->err));
+    string_view_set((StringView *)(views->data + views->size), part);
+    views->size += sizeof(StringView);
+    return STATUS_OK;
 }
 
-DEFINE_BUILT(regexp_extract_all) {
-    Call *call = build->call;
+/* Arrays of parts of the first argument, into whose strings they point. */
+static ALWAYS_INLINE Status list_parts(Call *call, StatusCode (*add_row)(Call *call, Bytes *views),
+                                       Vector **out) {
+    SCOPED(vector_release) Vector *lists = NULL;
+    SCOPED(bytes_release) Bytes views = {.budget = call->budget};
+    uint32_t count = 0;
+    TRY(call_new_result(call, &lists));
+    FOR_EACH_ROW (row, call->rows) {
+        call->row = row;
+        TRY(add_row(call, &views));
+        if (views.size / sizeof(StringView) >= UINT32_MAX)
+            return error_set(call->err, ERR_LIMIT_EXCEEDED, "%s gives too many parts",
+                             call->function->name);
+        uint32_t end = (uint32_t)(views.size / sizeof(StringView));
+        ((ListEntry *)lists->values)[row] = (ListEntry){count, end - count};
+        count = end;
+    }
+    TRY(vector_create_unset(call->budget, type_simple(TYPE_STRING), count, &lists->children[0],
+                            call->err));
+    memcpy(lists->children[0]->values, bytes_slice(&views).data, views.size);
+    TRY(vector_keep_vector(lists->children[0], call->arguments[0], call->err));
+    *out = TAKE(lists);
+    return STATUS_OK;
+}
+
+static Status add_split(Call *call, Bytes *views) {
+    Vector **arguments = call->arguments;
+    Regex *regex;
+    Splitter splitter;
+    int32_t limit = call->argument_count > 2 ? VECTOR_AT(arguments[2], int32_t, call->row) : 0;
+    TRY(call_regexes(call, &regex));
+    TRY(split_start(call, regex, vector_string(arguments[0], call->row),
+                    vector_string(arguments[1], call->row), limit, &splitter));
+    while (!splitter.ended) {
+        Slice part;
+        TRY(split_next(call, &splitter, &part));
+        TRY(add_part(call, views, part));
+    }
+    return STATUS_OK;
+}
+
+static Status split(Call *call, Vector **out) {
+    return list_parts(call, add_split, out);
+}
+
+static Status add_groups(Call *call, Bytes *views) {
     Search search;
-    TRY(search_text(call, build_value(build, 0).bytes, &search));
+    TRY(search_text(call, vector_string(call->arguments[0], call->row), &search));
     while (search.found) {
-        Value part = {0};
-        TRY(search_group(call, &search, (int64_t)build_value(build, 2).integer, &part.bytes));
-        TRY(builder_append_value(builder_child(build->builder, 0), part, build->err));
+        Slice part;
+        TRY(search_group(call, &search, VECTOR_AT(call->arguments[2], int32_t, call->row), &part));
+        TRY(add_part(call, views, part));
         TRY(search_next(call, &search));
     }
-    return build_close(build);
+    return STATUS_OK;
+}
+
+static Status regexp_extract_all(Call *call, Vector **out) {
+    return list_parts(call, add_groups, out);
 }
 
 static Status bind_extract_all(Binding *binding) {

@@ -6,6 +6,8 @@
 /* The pattern that was used last, compiled. */
 typedef struct Regex {
     Bytes source;
+    Slice literal; /* all that it matches, if it is plain text, for which PCRE2 is not needed */
+    bool is_machine_code;
     struct pcre2_real_code_8 *code;
     struct pcre2_real_match_data_8 *match;
     struct pcre2_real_match_context_8 *limits;

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "expr/functions/hash.h"
+#include "expr/functions/strings.h"
 #include "expr/node.h"
 
 Status bind_seed(Binding *binding, size_t index) {
@@ -172,23 +173,19 @@ static uint64_t twister_long(Twister *twister) {
     return high << 32 | twister_next(twister);
 }
 
-static Status seeded_uuid(Call *call) {
+static Status random_uuid(Call *call) {
     Twister *twister;
     TRY(call_twister(call, 0, &twister));
     uint64_t high = (twister_long(twister) & ~UINT64_C(0xf000)) | 0x4000;
     uint64_t low = twister_long(twister) << 2 >> 2 | UINT64_C(1) << 63;
-    TRY(bytes_printf(&call->text, call->err, "%08x-%04x-%04x-%04x-%012llx", (unsigned)(high >> 32),
-                     (uint16_t)(high >> 16), (uint16_t)high, (uint16_t)(low >> 48),
-                     (unsigned long long)(low << 16 >> 16)));
-    return give_text(call);
-}
-
-static Status random_uuid(Call *call) {
-    if (call->argument_count)
-        return seeded_uuid(call);
-    char text[UUID_TEXT_BYTES];
-    system_uuid(text);
-    TRY(call_append(call, slice_of(text)));
+    static const uint8_t GROUP_BYTES[] = {4, 2, 2, 2, 6};
+    uint64_t words[] = {__builtin_bswap64(high), __builtin_bswap64(low)};
+    const char *bytes = (const char *)words;
+    for (size_t i = 0; i < COUNT_OF(GROUP_BYTES); bytes += GROUP_BYTES[i++]) {
+        if (i)
+            TRY(bytes_append_byte(&call->text, '-', call->err));
+        TRY(append_hex(call, (Slice){bytes, GROUP_BYTES[i]}, "0123456789abcdef"));
+    }
     return give_text(call);
 }
 

@@ -2,6 +2,7 @@
  * in a BINARY. */
 #include "expr/functions/nested.h"
 #include "expr/functions/strings.h"
+#include "expr/functions/support.h"
 
 static bool is_binary(const Call *call) {
     return argument_type(call->expr, 0)->kind == TYPE_BINARY;
@@ -166,8 +167,49 @@ static Status replace(Call *call) {
     return give_text(call);
 }
 
+/* What each byte becomes, if `from` and `to` are the same for all rows, and ASCII. */
+typedef struct ByteMap {
+    bool serves;
+    uint8_t bytes[256], is_kept[256];
+} ByteMap;
+
+static Status call_byte_map(Call *call, const ByteMap **out) {
+    if (!call->state) {
+        TRY(call_keep_state(call, sizeof **out, NULL));
+        ByteMap *map = call->state;
+        Slice from = call->in[1].bytes, to = call->in[2].bytes;
+        Expr **arguments = call->expr->arguments.items;
+        map->serves = arguments[1]->kind == EXPR_LITERAL && arguments[2]->kind == EXPR_LITERAL &&
+                      text_is_ascii(from) && text_is_ascii(to);
+        for (size_t byte = 0; map->serves && byte < COUNT_OF(map->bytes); byte++) {
+            const char *found = memchr(from.data, (int)byte, from.size);
+            map->is_kept[byte] = !found || (size_t)(found - from.data) < to.size;
+            map->bytes[byte] =
+                found && map->is_kept[byte] ? (uint8_t)to.data[found - from.data] : (uint8_t)byte;
+        }
+    }
+    *out = call->state;
+    return STATUS_OK;
+}
+
+static Status translate_bytes(Call *call, const ByteMap *map, Slice text) {
+    TRY(bytes_reserve(&call->text, text.size, call->err));
+    uint8_t *out = call->text.data;
+    size_t size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        out[size] = map->bytes[(uint8_t)text.data[i]];
+        size += map->is_kept[(uint8_t)text.data[i]];
+    }
+    call->text.size = size;
+    return give_text(call);
+}
+
 static Status translate(Call *call) {
     Slice text = call->in[0].bytes, from = call->in[1].bytes, to = call->in[2].bytes;
+    const ByteMap *map;
+    TRY(call_byte_map(call, &map));
+    if (map->serves)
+        return translate_bytes(call, map, text);
     for (size_t offset = 0; offset < text.size; offset = utf8_skip(text, offset, 1)) {
         Slice character = utf8_character(text, offset);
         ptrdiff_t found = text_find(from, 0, character);
@@ -234,9 +276,14 @@ static Status bind_reverse(Binding *binding) {
 }
 
 static Status reverse(Call *call) {
-    for (Slice text = call->in[0].bytes; text.size;) {
+    Slice text = call->in[0].bytes;
+    TRY(bytes_reserve(&call->text, text.size, call->err));
+    uint8_t *out = call->text.data;
+    call->text.size = text.size;
+    while (text.size) {
         size_t last = utf8_back(text, text.size);
-        TRY(call_append(call, slice_from(text, last)));
+        for (size_t i = last; i < text.size; i++)
+            *out++ = (uint8_t)text.data[i];
         text.size = last;
     }
     return give_text(call);

@@ -9,6 +9,15 @@ typedef enum LetterCase { CASE_LOWER, CASE_UPPER, CASE_TITLE } LetterCase;
 /* Appends `text` in another case, by Unicode's full rules. */
 Status append_in_case(Slice text, LetterCase letter_case, Bytes *out, Error *err);
 
+static inline bool text_is_ascii(Slice text) {
+    bool is_ascii = true;
+    for (size_t i = 0; text.size < 8 && i < text.size; i++)
+        is_ascii &= !(text.data[i] & 0x80);
+    for (size_t i = 0; text.size >= 8 && i < text.size; i += 8)
+        is_ascii &= is_ascii_word(text.data + MIN(i, text.size - 8));
+    return is_ascii;
+}
+
 /* Keeps the arguments as BINARY if all are, and else makes them strings. */
 Status bind_bytes(Binding *binding);
 

@@ -2,6 +2,7 @@
  * interval, on the left. Days and months are added on the wall clock. */
 #include <math.h>
 
+#include "column/calendar_split.h"
 #include "expr/decimal_math.h"
 #include "expr/functions/arithmetic.h"
 
@@ -88,7 +89,7 @@ Status bind_time_operands(Binding *binding) {
 }
 
 int64_t add_months(int32_t days, int64_t months) {
-    CivilDate date = calendar_from_days(days);
+    CivilDate date = calendar_split_days(days);
     int64_t total = date.year * INT64_C(12) + date.month - 1 + months;
     date.year = (int32_t)floor_divide(total, 12);
     date.month = (int32_t)(total - date.year * INT64_C(12) + 1);

@@ -262,19 +262,18 @@ static Status read_value(Reader *reader, Slice key, int depth) {
         TRY(MEMORY_RESERVE(parser->budget, parser->nodes, parser->node_capacity, reader->count + 16,
                            reader->err));
     size_t position = reader->count++;
-    Json node = {JSON_STRING, 1, key, SLICE("")};
+    Json *node = &parser->nodes[position];
+    *node = (Json){JSON_STRING, 1, .key = key};
     char byte = skip_blanks(reader);
-    if (byte == '{' || byte == '[') {
-        node.kind = byte == '{' ? JSON_OBJECT : JSON_ARRAY;
-        node.text.data = reader->at;
-        TRY(read_children(reader, byte == '{' ? '}' : ']', depth + 1));
-        node.span = (uint32_t)(reader->count - position);
-        node.text.size = (size_t)(reader->at - node.text.data);
-    } else {
-        TRY(starts_string(reader, byte) ? read_string(reader, &node.text)
-                                        : read_atom(reader, &node));
-    }
-    parser->nodes[position] = node;
+    if (byte != '{' && byte != '[')
+        return starts_string(reader, byte) ? read_string(reader, &node->text)
+                                           : read_atom(reader, node);
+    const char *start = reader->at;
+    TRY(read_children(reader, byte == '{' ? '}' : ']', depth + 1));
+    node = &parser->nodes[position]; /* they may have moved */
+    node->kind = byte == '{' ? JSON_OBJECT : JSON_ARRAY;
+    node->span = (uint32_t)(reader->count - position);
+    node->text = (Slice){start, (size_t)(reader->at - start)};
     return STATUS_OK;
 }
 

@@ -4,6 +4,15 @@
 #include "column/text.h"
 
 static Status add_number(VariantBuilder *builder, Slice text, Error *err) {
+    enum { SHORT_DIGITS = 18 };
+    bool is_negative = *text.data == '-';
+    size_t end = is_negative;
+    int64_t whole = 0;
+    for (; end < MIN(text.size, (size_t)SHORT_DIGITS) && (uint8_t)(text.data[end] - '0') < 10;
+         end++)
+        whole = whole * 10 + (text.data[end] - '0');
+    if (end == text.size)
+        return variant_add_integer(builder, is_negative ? -whole : whole, err);
     const char *point = memchr(text.data, '.', text.size);
     size_t scale = point ? (size_t)(text.data + text.size - point - 1) : 0;
     bool is_exact = !memchr(text.data, 'e', text.size) && !memchr(text.data, 'E', text.size) &&
