@@ -30,13 +30,21 @@ if TYPE_CHECKING:
     from silt.streaming import StreamingQuery, stream
     from silt.table import DeltaTable, convert_to_deltalake
 else:
+    _HOMES = {
+        "commit": ("CommitProperties", "Transaction"),
+        "files": ("read", "write", "write_deltalake"),
+        "result": ("Result",),
+        "schema": ("Field", "Schema"),
+        "session": ("Session", "connect", "default_session", "sql"),
+        "streaming": ("StreamingQuery", "stream"),
+        "table": ("DeltaTable", "convert_to_deltalake"),
+    }
 
     def __getattr__(name):
-        if name in __all__:
-            for home in "commit", "schema", "result", "session", "table", "files", "streaming":
-                if found := getattr(__import__(f"silt.{home}", fromlist=[name]), name, None):
-                    globals()[name] = found
-                    return found
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(__import__(f"silt.{home}", fromlist=[name]), name)
+                return globals()[name]
         raise AttributeError(f"module 'silt' has no attribute {name!r}")
 
     def __dir__():

@@ -5,6 +5,7 @@ import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -20,7 +21,10 @@ from pyspark.errors import (
 )
 from pyspark.sql import Observation, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.conversion import ArrowTableToRowsConversion
 from pyspark.sql.types import StructType
+
+from silt.spark.server.objects import to_rows
 
 
 def test_a_long_chain_is_checked_at_each_step_and_runs(spark):
@@ -215,3 +219,50 @@ def test_z_order_makes_small_files_that_a_filter_skips(spark, tmp_path):
     table.optimize().executeZOrderBy("k0", "k1")
     assert (before, table.detail().first().numFiles, len(point.inputFiles())) == (8, 4, 1)
     assert table.toDF().count() == 20000
+
+
+@pytest.mark.parametrize("with_arrow", ["true", "false"])
+def test_pandas_columns_that_arrow_holds_in_chunks(spark, with_arrow):
+    key = "spark.sql.execution.arrow.pyspark.enabled"
+    part = pd.DataFrame({"text": ["a", None], "number": pd.array([1, None], "int64[pyarrow]")})
+    part = part.astype({"text": "string[pyarrow]"})
+    spark.conf.set(key, with_arrow)
+    try:
+        rows = spark.createDataFrame(pd.concat([part, part])).collect()
+    finally:
+        spark.conf.unset(key)
+    assert rows == [("a", 1), (None, None)] * 2
+
+
+def test_nested_rows_are_those_that_pyspark_makes_of_the_same_arrow(spark):
+    def sometimes(value, period):
+        return f"if(id % {period} = 0, NULL, {value})"
+
+    scalars = "id, id / 3, id % 2 = 0, 'x' || id, unhex(id), timestamp_seconds(id * 99999), "
+    scalars += "date_from_unix_date(int(id)), (id / 1e9)::DECIMAL(38, 12), parse_json(id || '')"
+    record = sometimes(f"struct({scalars})", 3)
+    records = sometimes(f"array_repeat({record}, int(id % 4))", 5)
+    pairs = sometimes(f"map(id, {records}, -1, NULL)", 7)
+    frame = spark.range(0, 600, 1, 3).selectExpr(
+        f"{record} a", f"{records} b", f"{pairs} c", "struct() d"
+    )
+    table, schema = frame._to_table()
+    assert repr(frame.collect()) == repr(ArrowTableToRowsConversion.convert(table, schema))
+    middle = table.slice(7, 100)
+    assert repr(to_rows(middle, schema)) == repr(ArrowTableToRowsConversion.convert(middle, schema))
+
+
+def test_nested_rows_come_back_from_create_data_frame(spark):
+    schema = (
+        "a ARRAY<STRUCT<n: INT NOT NULL, d: DECIMAL(3, 1)>>, s STRUCT<t: ARRAY<STRING> NOT NULL>"
+    )
+    given = [([(1, Decimal("1.25")), None], (["x", None],)), (None, None), ([], ([],))]
+    given += [([(2, Decimal("99.95")), (3, Decimal("Infinity")), (4, Decimal("-99.94"))], None)]
+    assert spark.createDataFrame(given, schema).collect() == [
+        ([(1, Decimal("1.3")), None], (["x", None],)),
+        *given[1:3],
+        ([(2, None), (3, None), (4, Decimal("-99.9"))], None),
+    ]
+    for wrong in ([(None, None)], None), ([(2**31, None)], None), (None, (None,)):
+        with pytest.raises(PySparkValueError):
+            spark.createDataFrame([*given, wrong], schema)

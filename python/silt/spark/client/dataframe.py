@@ -19,17 +19,15 @@ from pyspark.sql.pandas.types import _create_converter_to_pandas, to_arrow_schem
 
 from silt.spark.client.errors import as_pyspark, no_jvm
 from silt.spark.client.lowered import Built, Lowered
+from silt.spark.server.objects import NESTED, to_python, to_rows
 from silt.spark.server.partitions import partition_count
 from silt.spark.server.python_functions import user_code
 from silt.spark.server.rows import Rows
 from silt.spark.server.session import Session
 from silt.spark.server.tree import Node
-from silt.spark.server.values import to_python, to_rows
 
 if TYPE_CHECKING:
     from silt.spark.client.rdd import LocalRDD
-
-_NESTED = (types.ArrayType, types.MapType, types.StructType)
 
 
 def _is_empty(subset: Any) -> bool:
@@ -156,7 +154,7 @@ class DataFrame(connect.DataFrame):
         conf = self._served.conf
         with_arrow = conf.flag("spark.sql.execution.arrow.pyspark.enabled")
         is_blank_text = field.dataType == types.StringType() and not len(array)
-        if (isinstance(field.dataType, _NESTED) or is_blank_text) and not with_arrow:
+        if (isinstance(field.dataType, NESTED) or is_blank_text) and not with_arrow:
             return pd.Series(to_python(array, field.dataType), dtype=object)
         structs = conf.require("spark.sql.execution.pandas.structHandlingMode")
         convert = _create_converter_to_pandas(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,14 @@ from pyspark.sql.connect.plan import LocalRelation
 from pyspark.sql.pandas.types import _check_series_convert_timestamps_internal
 
 from silt.spark.server.conf import Conf
-from silt.spark.server.values import arrow_type, record, to_arrow
+from silt.spark.server.values import arrow_type, parts_of, record, to_arrow, without_collector
 
 _SAMPLED = (
     types.BooleanType,
     types.IntegralType,
     types.FloatType,
     types.DoubleType,
+    types.DecimalType,
     types.StringType,
     types.DatetimeType,
 )
@@ -30,6 +31,11 @@ _SAMPLED = (
 def relation_of_values(conf: Conf, data: Iterable[Any], schema: Any, verify: bool) -> LocalRelation:
     """`schema` is a type, a list of names or None."""
     rows = list(data)
+    with without_collector():
+        return _relation_of_rows(conf, rows, schema, verify)
+
+
+def _relation_of_rows(conf: Conf, rows: list[Any], schema: Any, verify: bool) -> LocalRelation:
     if isinstance(schema, types.DataType):
         if verify and not _surely_fit(rows, schema):
             name = None if isinstance(schema, types.StructType) else "field value"
@@ -73,23 +79,24 @@ def relation_of_values(conf: Conf, data: Iterable[Any], schema: Any, verify: boo
     return LocalRelation(table, named.json())
 
 
-def _surely_fit(rows: list[Any], schema: types.DataType) -> bool:
+def _surely_fit(values: Sequence[Any], data_type: Any, nullable: bool = True) -> bool:
     """Checks a column of scalars by one value of each type, and its least and greatest integer."""
-    if not isinstance(schema, types.StructType):
-        return False
-    if not set(map(type, rows)) <= {tuple, list, types.Row} or set(map(len, rows)) != {len(schema)}:
-        return False
+    parts = parts_of(values, data_type)
+    if parts is not None and (nullable or all(value is not None for value in values)):
+        if isinstance(data_type, types.ArrayType):
+            return _surely_fit(parts[0], data_type.elementType, data_type.containsNull)
+        pairs = zip(parts, data_type, strict=True)
+        return all(_surely_fit(part, field.dataType, field.nullable) for part, field in pairs)
+    samples: Iterable[Any] = values
     try:
-        for values, field in zip(zip(*rows, strict=True), schema, strict=True):
-            samples: Iterable[Any] = values
-            if isinstance(field.dataType, _SAMPLED):
-                samples = list(dict(zip(map(type, values), values, strict=True)).values())
-                if isinstance(field.dataType, types.IntegralType):
-                    numbers = [value for value in values if value is not None]
-                    samples += [min(numbers, default=None), max(numbers, default=None)]
-            check = types._make_type_verifier(field.dataType, field.nullable)
-            for value in samples:
-                check(value)
+        if isinstance(data_type, _SAMPLED):
+            samples = list(dict(zip(map(type, values), values, strict=True)).values())
+            if isinstance(data_type, types.IntegralType):
+                numbers = [value for value in values if value is not None]
+                samples += [min(numbers), max(numbers)] if numbers else []
+        check = types._make_type_verifier(data_type, nullable)
+        for value in samples:
+            check(value)
     except (TypeError, ValueError):  # checking by rows says where
         return False
     return True
@@ -147,6 +154,19 @@ def as_without_arrow(frame: pd.DataFrame, schema: Any) -> pd.DataFrame:
         elif dtype.kind == "f" and given in (None, types.DoubleType(), types.FloatType()):
             array = pa.array(values).cast(arrow_type(given or types.DoubleType()))
             frame.isetitem(i, pd.arrays.ArrowExtensionArray(array))
+    return frame
+
+
+def in_one_piece(frame: pd.DataFrame) -> pd.DataFrame:
+    """PySpark cannot take a column that Arrow holds in chunks, as it does pandas 3's text."""
+    frame = frame.copy(deep=False)
+    for i, (_, series) in enumerate(frame.items()):
+        if isinstance(series.array, pd.arrays.ArrowExtensionArray):
+            held = series.array.__arrow_array__()
+            if held.num_chunks != 1:
+                frame.isetitem(
+                    i, series.dtype.__from_arrow__(pa.chunked_array([held.combine_chunks()]))
+                )
     return frame
 
 

@@ -27,6 +27,7 @@ from silt.spark.client.errors import as_pyspark, no_jvm
 from silt.spark.client.local_data import (
     as_without_arrow,
     holds_dicts,
+    in_one_piece,
     relation_of_values,
     values_of,
 )
@@ -97,6 +98,8 @@ class SparkSession(connect.SparkSession, classic.SparkSession):
         if isinstance(schema, str):
             schema = self._parse_ddl(schema)
         with_arrow = conf.flag("spark.sql.execution.arrow.pyspark.enabled")
+        if isinstance(data, pd.DataFrame):
+            data = in_one_piece(data)
         if isinstance(data, pd.DataFrame) and not with_arrow:
             # Whole columns are much faster. Values decide where those fail or would differ.
             if not holds_dicts(data):

@@ -8,9 +8,9 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.expressions import LiteralExpression
 
 from silt.spark.server.handlers import RELATIONS
+from silt.spark.server.objects import to_rows
 from silt.spark.server.session import Session
 from silt.spark.server.tree import Deferred, Node, lineage_of
-from silt.spark.server.values import to_rows
 
 
 @RELATIONS.on("collect_metrics", "input name metrics")

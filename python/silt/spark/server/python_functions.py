@@ -28,10 +28,11 @@ from silt.spark.server.analysis import parse_type
 from silt.spark.server.errors import FAILURES, Failure, unsupported
 from silt.spark.server.expressions import OverGroup, type_text
 from silt.spark.server.handlers import COMMANDS, EXPRESSIONS, RELATIONS, check_fields
+from silt.spark.server.objects import to_python
 from silt.spark.server.session import Session
 from silt.spark.server.side_sessions import UNNAMED_FUNCTION
 from silt.spark.server.tree import Node, alias, call, project
-from silt.spark.server.values import arrow_type, to_arrow, to_python
+from silt.spark.server.values import arrow_type, to_arrow
 from silt.spark.server.vectors import ArrowForm, PandasForm
 
 FUNCTION_FIELDS = "function_name deterministic arguments python_udf"

@@ -19,10 +19,11 @@ from pyspark.sql.types import StructType
 from pyspark.util import PythonEvalType as Eval
 
 from silt.spark.server.handlers import RELATIONS
+from silt.spark.server.objects import to_python
 from silt.spark.server.python_functions import unpickle, user_code
 from silt.spark.server.session import Session
 from silt.spark.server.tree import Deferred, Node, alias, call, column, literal, project
-from silt.spark.server.values import arrow_type, to_python
+from silt.spark.server.values import arrow_type
 from silt.spark.server.vectors import ArrowForm, PandasForm
 
 _TAKE_PANDAS = (

@@ -17,11 +17,11 @@ from pyspark.sql.connect import proto
 from silt import _core
 from silt.spark.server.errors import FAILURES, Failure, unsupported
 from silt.spark.server.handlers import COMMANDS
+from silt.spark.server.objects import to_rows
 from silt.spark.server.python_functions import user_code
 from silt.spark.server.session import Session
 from silt.spark.server.streams import failure_of
 from silt.spark.server.tree import Deferred, Held, Node, walk
-from silt.spark.server.values import to_rows
 from silt.streaming import MODES, StreamingQuery, open_query
 
 BatchFunction = Callable[[Node, int], None]

@@ -1,25 +1,25 @@
-"""Python values to Arrow and back, by the rules of classic PySpark."""
+"""Python values to Arrow, by the rules of classic PySpark."""
 
 from __future__ import annotations
 
 import datetime
 import decimal
+import gc
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from itertools import repeat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import types
-from pyspark.sql.conversion import ArrowTableToRowsConversion
 from pyspark.sql.pandas.types import _deduplicate_field_names, to_arrow_type
 
 from silt.spark.server.errors import unsupported
 
 Convert = Callable[[Any], Any]
-_DECIMALS = decimal.Context(prec=80, rounding=decimal.ROUND_HALF_UP)
+_LISTS = {tuple, list, types.Row, type(None)}
 # A list of just these, and of None, needs no conversion.
 _PLAIN = {
     types.BooleanType: bool,
@@ -33,53 +33,25 @@ _PLAIN = {
 }
 
 
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """New rows hold no cycles, and searching them for some takes longer than making them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def arrow_type(data_type: types.DataType) -> pa.DataType:
     return to_arrow_type(_deduplicate_field_names(data_type))
 
 
-def to_python(array: Any, data_type: types.DataType, as_bytes: bool = True) -> list[Any]:
-    if (plain := _by_numpy(array, data_type)) is not None:
-        return plain
-    convert: Convert | None
-    if isinstance(data_type, types.TimestampType):  # much faster than by way of a time zone
-        array, convert = array.cast(pa.int64()), data_type.fromInternal
-    elif isinstance(data_type, types.YearMonthIntervalType):
-        raise unsupported("a year-month interval as a Python value")
-    else:
-        convert = ArrowTableToRowsConversion._create_converter(
-            data_type, none_on_identity=True, binary_as_bytes=as_bytes
-        )
-        if isinstance(data_type, (types.StructType, types.ArrayType, types.MapType)):
-            array = _with_distinct_fields(array, data_type)
-    values: list[Any] = array.to_pylist()
-    return list(map(convert, values)) if convert else values
-
-
-def _is_in_utc() -> bool:
+def is_in_utc() -> bool:
     """Python's times are those of the process's zone."""
     return time.tzname == ("UTC", "UTC") and not time.timezone
-
-
-def _by_numpy(array: Any, data_type: types.DataType) -> list[Any] | None:
-    """NumPy makes scalars several times as fast as Arrow. None where it would make others."""
-    is_time = type(data_type) in (types.DateType, types.TimestampNTZType) or (
-        isinstance(data_type, types.TimestampType) and _is_in_utc()
-    )
-    is_number = isinstance(data_type, (types.IntegralType, types.DoubleType, types.FloatType))
-    if not (
-        is_time or isinstance(data_type, types.StringType) or (is_number and not array.null_count)
-    ):
-        return None
-    values: list[Any] = array.to_numpy(zero_copy_only=False).tolist()
-    return None if is_time and int in map(type, values) else values  # a year beyond Python's
-
-
-def _with_distinct_fields(array: Any, data_type: types.DataType) -> Any:
-    """Arrow makes a dict of a struct, which cannot have a name twice."""
-    if _deduplicate_field_names(data_type) == data_type:
-        return array
-    whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    return whole.view(arrow_type(data_type))
 
 
 def as_spark_sends(batch: pa.RecordBatch, schema: types.StructType) -> pa.RecordBatch:
@@ -91,21 +63,38 @@ def as_spark_sends(batch: pa.RecordBatch, schema: types.StructType) -> pa.Record
     return batch
 
 
-def to_rows(table: Any, schema: types.StructType, as_bytes: bool = True) -> list[types.Row]:
-    pairs = zip(table.columns, schema.fields, strict=True)
-    columns = [to_python(array, field.dataType, as_bytes) for array, field in pairs]
-    records = zip(*columns, strict=True) if columns else [()] * table.num_rows
-    rows = list(map(tuple.__new__, repeat(types.Row), records))
-    attributes = {"__fields__": schema.names}  # shared: a dict for each row would double the time
-    for row in rows:
-        object.__setattr__(row, "__dict__", attributes)
-    return rows
+def parts_of(values: Sequence[Any], data_type: types.DataType) -> list[Sequence[Any]] | None:
+    """The values of each field of structs, or all the elements of arrays, NULLs left out.
+    None unless they are plain sequences of the right length."""
+    is_sequence = isinstance(data_type, (types.StructType, types.ArrayType))
+    if not is_sequence or set(map(type, values)) - _LISTS:
+        return None
+    present = [value for value in values if value is not None]
+    if not isinstance(data_type, types.StructType):
+        return [list(chain.from_iterable(present))]
+    if not data_type.names or set(map(len, present)) != {len(data_type)}:
+        return None
+    return list(zip(*present, strict=True))
+
+
+def _assemble(values: Sequence[Any], parts: list[Sequence[Any]], data_type: Any) -> pa.Array:
+    kind = arrow_type(data_type)
+    is_null = np.fromiter((value is None for value in values), bool, len(values))
+    if isinstance(data_type, types.ArrayType):
+        offsets = np.cumsum([0, *(len(value or ()) for value in values)])
+        elements = to_arrow(parts[0], data_type.elementType)
+        return pa.ListArray.from_arrays(offsets, elements, kind, mask=pa.array(is_null))
+    fields = [to_arrow(part, field.dataType) for part, field in zip(parts, data_type, strict=True)]
+    present = pa.StructArray.from_arrays(fields, fields=list(kind))
+    return present.take(pa.array(np.cumsum(~is_null) - 1, mask=is_null))
 
 
 def to_arrow(values: Sequence[Any], data_type: types.DataType) -> pa.Array:
     """A value of the wrong type becomes NULL, except that anything becomes a string."""
+    if (parts := parts_of(values, data_type)) is not None:
+        return _assemble(values, parts, data_type)
     plain = _PLAIN.get(type(data_type))
-    if isinstance(data_type, types.TimestampType) and _is_in_utc():
+    if isinstance(data_type, types.TimestampType) and is_in_utc():
         is_naive = not any(getattr(value, "tzinfo", None) for value in values)
         plain = datetime.datetime if is_naive else None
     if set(map(type, values)) <= {plain, type(None)}:
@@ -136,7 +125,7 @@ def _rule(data_type: Any) -> tuple[Any, Convert]:
         case types.FloatType() | types.DoubleType():
             return float, float
         case types.DecimalType():
-            return decimal.Decimal, lambda value: _fit(value, data_type)
+            return decimal.Decimal, _fitter(data_type)
         case types.StringType() | types.CharType() | types.VarcharType():
             return object, _java_text
         case types.BinaryType():
@@ -175,11 +164,15 @@ def record(value: Any, struct: types.StructType) -> Sequence[Any]:
     return [named.get(name) for name in struct.names]
 
 
-def _fit(value: decimal.Decimal, data_type: types.DecimalType) -> decimal.Decimal | None:
-    if not value.is_finite() or value.adjusted() > 38:
-        return None
-    rounded = value.quantize(decimal.Decimal(1).scaleb(-data_type.scale), context=_DECIMALS)
-    return rounded if len(rounded.as_tuple().digits) <= data_type.precision else None
+def _fitter(data_type: types.DecimalType) -> Convert:
+    context = decimal.Context(data_type.precision, decimal.ROUND_HALF_UP, traps=[])
+    unit = context.scaleb(1, -data_type.scale)
+
+    def fit(value: decimal.Decimal) -> decimal.Decimal | None:
+        rounded = context.quantize(value, unit)
+        return None if rounded.is_nan() else rounded
+
+    return fit
 
 
 def _java_text(value: Any) -> str:
