@@ -49,7 +49,7 @@ NESTED = {
 class Shape:
     rows: int
     keys: tuple[str, ...]
-    group: str  # a column with a quarter as many values as there are rows
+    group: str  # a column of many values: up to a quarter as many as rows, and a million of `owner`
     columns: dict[str, str]
 
 
