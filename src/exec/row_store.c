@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 
+#include "column/collect.h"
 #include "column/vector_internal.h"
 #include "exec/row_buffer.h"
 #include "exec/spill.h"
@@ -295,12 +296,11 @@ static ALWAYS_INLINE void gather_pieces(const Piece *pieces, const RowPlace *pla
 
 static Status gather_nested(const RowStore *store, size_t column, const RowPlace *places,
                             uint32_t count, Vector **out, Error *err) {
-    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
-    TRY(builder_create(store->budget, store->layout.items[column].type, &builder, err));
-    for (const RowPlace *place = places; place < places + count; place++)
-        TRY(builder_append(builder, store->chunks[place->chunk].batch.columns[column],
-                           (Selection){&place->row, 1}, err));
-    return builder_finish(builder, out, err);
+    SCOPED(memory_free) VectorRow *rows = NULL;
+    TRY(MEMORY_ARRAY(store->budget, rows, count, err));
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = (VectorRow){store->chunks[places[i].chunk].batch.columns[column], places[i].row};
+    return vector_collect(store->budget, store->layout.items[column].type, rows, count, out, err);
 }
 
 Status row_store_gather(const RowStore *store, size_t column, const RowPlace *places,

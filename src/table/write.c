@@ -12,10 +12,8 @@
 
 #include <stdlib.h>
 
-#include "column/builder.h"
 #include "column/window.h"
-#include "table/write_partition.h"
-#include "table/write_spill.h"
+#include "table/write_worker.h"
 
 enum {
     WINDOW_ROWS = 64 << 10,
@@ -26,65 +24,10 @@ enum {
     /* Open row groups may hold the sum of these, if the budget allows. */
     BYTES_PER_THREAD = 128 << 20,
     BYTES_PER_GROUP = 256 << 10,
-    /* Past this many partitions a batch has only a few rows for each, so windows are longer and
-       their batches are joined. */
-    MANY_PARTITIONS = 200,
-    LONG_WINDOW_FACTOR = 4,
     /* Rows are spilled if the row groups that fit are smaller than this, or if this much for each
        column of each partition does not fit. */
     LEAST_GROUP_BYTES = 1 << 20,
     LEAST_LEAF_BYTES = 2 << 10,
-};
-
-typedef struct Pending {
-    Batch batch;
-    size_t split, sequence;
-} Pending;
-
-/* A partition as one worker knows it. */
-typedef struct Slot {
-    Partition *partition;
-    OpenGroup *own;
-    uint32_t batch_rows; /* zero between batches */
-    uint32_t run_count;  /* zero between windows */
-    RowRun *next_run;
-    GroupAppend append; /* what is left of the window's rows */
-} Slot;
-
-typedef struct SlotRun {
-    uint32_t slot;
-    RowRun run;
-} SlotRun;
-
-typedef LIST(uint32_t) SlotNumbers;
-
-/* The batches that are not encoded yet. */
-typedef struct Window {
-    Arena arena;
-    LIST(Pending) batches;
-    size_t held_bytes, selected_rows;
-    LIST(SlotRun) runs;
-    SlotNumbers slots; /* those with rows */
-} Window;
-
-typedef struct Worker {
-    TableWriter *writer;
-    Arena arena;
-    KeyTable *keys;
-    LIST(Slot) slots; /* by the numbers of `keys` */
-    Window window;
-    size_t split;
-    bool has_encoded, has_long_group;
-    size_t flush_bytes;
-} Worker;
-
-struct TableWriter {
-    PartitionSet set;
-    size_t *data_columns;    /* their positions in the table */
-    WriteSpill *spill;       /* NULL if there are no partitions, or they are parted enough */
-    atomic_bool is_spilling; /* for good, until those rows come back */
-    size_t worker_count;
-    Worker workers[];
 };
 
 Status table_writer_create(const Runtime *runtime, Transaction *transaction,
@@ -113,13 +56,6 @@ Status table_writer_create(const Runtime *runtime, Transaction *transaction,
     return STATUS_OK;
 }
 
-static void window_release(Window *window) {
-    FOR_EACH (pending, window->batches)
-        batch_release(&pending->batch);
-    arena_release(&window->arena);
-    *window = (Window){.arena = window->arena};
-}
-
 static void worker_reset(Worker *worker) {
     FOR_EACH (slot, worker->slots)
         open_group_destroy(&slot->own);
@@ -138,138 +74,6 @@ void table_writer_destroy(TableWriter **writer) {
     partition_set_release(&(*writer)->set);
     memory_free(&(*writer)->data_columns);
     memory_free(writer);
-}
-
-/* ---- From batches to runs of rows for each partition ---- */
-
-static Status add_slot(Worker *worker, const Batch *batch, const Batch *keys, uint32_t row,
-                       Error *err) {
-    Slot slot = {0};
-    TRY(partition_find(&worker->writer->set, batch, keys, row, &slot.partition, err));
-    return LIST_PUSH(&worker->arena, worker->slots, slot, err);
-}
-
-static Status add_run(Worker *worker, uint32_t number, RowRun run, Error *err) {
-    Window *window = &worker->window;
-    Slot *slot = &worker->slots.items[number];
-    if (slot->run_count++ == 0) {
-        TRY(LIST_PUSH(&window->arena, window->slots, number, err));
-        slot->append = (GroupAppend){0};
-    }
-    slot->append.row_count += run.rows.count;
-    return LIST_PUSH(&window->arena, window->runs, ((SlotRun){number, run}), err);
-}
-
-static Status number_rows(Worker *worker, const Batch *batch, uint32_t *numbers, Error *err) {
-    PartitionSet *set = &worker->writer->set;
-    SCOPED(batch_release) Batch keys = {0};
-    TRY(partition_keys(set, batch, &keys, err));
-    if (!worker->keys)
-        TRY(key_table_create(set->runtime->budget, set->key_types, keys.column_count, &worker->keys,
-                             err));
-    TRY(key_table_insert(worker->keys, keys.columns, batch->selection, numbers, err));
-    for (uint32_t i = 0; worker->slots.count < key_table_count(worker->keys); i++)
-        if (numbers[i] == worker->slots.count)
-            TRY(add_slot(worker, batch, &keys, selection_row(batch->selection, i), err));
-    return STATUS_OK;
-}
-
-/* A counting sort, whose cost does not depend on the partitions that the batch lacks. */
-static Status split_batch(Worker *worker, const Batch *batch, Vector *const *columns, Error *err) {
-    Selection selection = batch->selection;
-    SCOPED(memory_free) uint32_t *numbers = NULL;
-    TRY(MEMORY_ARRAY(worker->arena.budget, numbers, (size_t)selection.count * 2, err));
-    TRY(number_rows(worker, batch, numbers, err));
-    Slot *slots = worker->slots.items;
-    uint32_t *present = numbers + selection.count;
-    size_t present_count = 0;
-    for (uint32_t i = 0; i < selection.count; i++)
-        if (slots[numbers[i]].batch_rows++ == 0)
-            present[present_count++] = numbers[i];
-
-    uint32_t *rows;
-    TRY(ARENA_ARRAY(&worker->window.arena, rows, selection.count, err));
-    for (uint32_t i = 0, start = 0; i < present_count; i++) {
-        uint32_t count = slots[present[i]].batch_rows;
-        TRY(add_run(worker, present[i], (RowRun){columns, {rows + start, count}}, err));
-        slots[present[i]].batch_rows = start;
-        start += count;
-    }
-    for (uint32_t i = 0; i < selection.count; i++)
-        rows[slots[numbers[i]].batch_rows++] = selection_row(selection, i);
-    for (size_t i = 0; i < present_count; i++)
-        slots[present[i]].batch_rows = 0;
-    return STATUS_OK;
-}
-
-static Status route_batch(Worker *worker, const Batch *batch, Error *err) {
-    const TableWriter *writer = worker->writer;
-    if (!writer->set.keys) {
-        if (!worker->slots.count)
-            TRY(add_slot(worker, batch, NULL, 0, err));
-        return add_run(worker, 0, (RowRun){batch->columns, batch->selection}, err);
-    }
-    Vector **columns;
-    size_t count = writer->set.data_schema->field_count;
-    TRY(ARENA_ARRAY(&worker->window.arena, columns, count, err));
-    for (size_t i = 0; i < count; i++)
-        columns[i] = batch->columns[writer->data_columns[i]];
-    return split_batch(worker, batch, columns, err);
-}
-
-typedef struct Join {
-    const Window *window;
-    Batch batch;
-} Join;
-
-static Status join_column(void *context, size_t column, size_t thread, Error *err) {
-    (void)thread;
-    Join *join = context;
-    const Window *window = join->window;
-    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
-    TRY(builder_create(window->arena.budget, window->batches.items[0].batch.columns[column]->type,
-                       &builder, err));
-    TRY(builder_reserve(builder, join->batch.row_count, err));
-    FOR_EACH (pending, window->batches)
-        TRY(builder_append(builder, pending->batch.columns[column], pending->batch.selection, err));
-    return builder_finish(builder, &join->batch.columns[column], err);
-}
-
-static void join_release(Join *join) {
-    batch_release(&join->batch);
-}
-
-static Status join_batches(const Runtime *runtime, Window *window, Error *err) {
-    Batch *first = &window->batches.items[0].batch;
-    SCOPED(join_release) Join join = {.window = window};
-    TRY(batch_init(runtime->budget, first->column_count, (uint32_t)window->selected_rows,
-                   &join.batch, err));
-    TRY(runtime_run(runtime, first->column_count, join_column, &join, err));
-    FOR_EACH (pending, window->batches)
-        batch_release(&pending->batch);
-    *first = batch_move(&join.batch);
-    window->batches.count = 1;
-    return STATUS_OK;
-}
-
-/* Gives each of the window's slots its `append`. */
-static Status route_window(Worker *worker, Error *err) {
-    Window *window = &worker->window;
-    if (worker->slots.count > MANY_PARTITIONS && window->batches.count > 1)
-        TRY(join_batches(worker->writer->set.runtime, window, err));
-    FOR_EACH (pending, window->batches)
-        TRY(route_batch(worker, &pending->batch, err));
-    RowRun *next;
-    TRY(ARENA_ARRAY(&window->arena, next, window->runs.count, err));
-    FOR_EACH (number, window->slots) {
-        Slot *slot = &worker->slots.items[*number];
-        slot->append.runs = slot->next_run = next;
-        next += slot->run_count;
-        slot->run_count = 0;
-    }
-    FOR_EACH (entry, window->runs)
-        *worker->slots.items[entry->slot].next_run++ = entry->run;
-    return STATUS_OK;
 }
 
 /* ---- Encoding ---- */
@@ -371,7 +175,7 @@ static Status encode_window(Worker *worker, Error *err) {
     Window *window = &worker->window;
     if (worker->writer->is_spilling)
         return spill_window(worker, err);
-    TRY(route_window(worker, err));
+    TRY(worker_route_window(worker, err));
     if (has_too_many_partitions(worker))
         return spill_window(worker, err);
     SlotNumbers own = {0};
@@ -432,13 +236,6 @@ static Status end_split(Worker *worker, Error *err) {
     }
     worker->has_long_group = false;
     return bound_memory(worker, err);
-}
-
-static Status window_take(Window *window, Batch *batch, size_t split, Error *err) {
-    Pending pending = {*batch, split, window->batches.count};
-    TRY(LIST_PUSH(&window->arena, window->batches, pending, err));
-    window->selected_rows += batch_move(batch).selection.count;
-    return STATUS_OK;
 }
 
 static bool window_is_full(const Window *window, const TableWriter *writer, size_t factor) {

@@ -145,3 +145,10 @@ def test_sorted_rows_stay_sorted_across_files(silt):
 def test_negative_zero_is_a_partition_of_its_own(silt):
     query = source(silt, pa.table({"id": [1, 2, 3], "p": [0.0, -0.0, None]}))
     assert create(silt, query, "PARTITIONED BY (p)") == {"0.0": [[1]], "-0.0": [[2]], None: [[3]]}
+
+
+@pytest.mark.parametrize("clauses", ["", "PARTITIONED BY (p)"])
+def test_one_long_row_group_is_read_while_it_is_written(silt, clauses):
+    rows = numbered(150_000, 3)
+    partitions = create(silt, source(silt, rows), clauses, options=("--threads", "2"))
+    assert sorted(i for (ids,) in partitions.values() for i in ids) == list(range(150_000))

@@ -6,6 +6,7 @@
 #include "column/builder.h"
 #include "column/compare.h"
 #include "column/decimal.h"
+#include "formats/parquet/dictionary_builder.h"
 #include "formats/parquet/encoder.h"
 #include "formats/parquet/file.h"
 #include "formats/parquet/rle.h"
@@ -321,6 +322,38 @@ static void the_encoding_follows_the_values(void **state) {
     }
 }
 
+/* The range grows by fits and starts, so that spans come and go, also at the ends of the type. */
+static void a_dictionary_numbers_values_as_first_seen(void **state) {
+    Fixture *f = *state;
+    enum { MOST = 300, STEPS = 12 };
+    const uint64_t centres[] = {0, INT32_MAX, INT64_MAX, 1234567890123};
+    for (uint32_t round = 0; round < 64; round++) {
+        size_t width = round % 2 ? 4 : 8;
+        SCOPED(dictionary_builder_release)
+        DictionaryBuilder dictionary = {.width = (uint32_t)width, .plain.budget = f->budget};
+        uint8_t seen[MOST * STEPS * 8], plain[MOST * 8 + MEMORY_PADDING] = {0};
+        uint32_t indices[MOST], seen_count = 0, range = 1;
+        for (int step = 0; step < STEPS; step++, range <<= random_below(f, 4)) {
+            uint32_t count = random_below(f, MOST), bound = MIN(range - 1, 1U << 20) + 1;
+            for (size_t i = 0; i < count; i++)
+                memcpy(plain + i * width,
+                       &(uint64_t){centres[round / 2 % 4] + random_below(f, bound) - bound / 2},
+                       width);
+            OK(dictionary_builder_insert(&dictionary, plain, count, indices, &f->err));
+            for (size_t i = 0; i < count; i++) {
+                size_t index = 0;
+                memcpy(seen + seen_count * width, plain + i * width, width);
+                while (memcmp(seen + index * width, plain + i * width, width) != 0)
+                    index++;
+                seen_count += index == seen_count;
+                assert_int_equal(indices[i], index);
+            }
+        }
+        assert_true(slice_equals(bytes_slice(&dictionary.plain),
+                                 (Slice){(const char *)seen, seen_count * width}));
+    }
+}
+
 static void unused_entries_stay_out_of_the_file(void **state) {
     Fixture *f = *state;
     SCOPED(trip_release) Trip trip = trip_start(f, type_simple(TYPE_STRING), (ParquetOptions){0});
@@ -377,6 +410,7 @@ int main(void) {
         TEST(long_strings_are_cut_to_bounds),
         TEST(random_columns_read_back),
         TEST(the_encoding_follows_the_values),
+        TEST(a_dictionary_numbers_values_as_first_seen),
         TEST(unused_entries_stay_out_of_the_file),
         TEST(statistics_can_be_left_out),
         TEST(what_parquet_cannot_hold_is_refused),

@@ -1,5 +1,6 @@
 /* Every way to derive a vector gives the rows asked for, whatever the type and shape. */
 #include "column/batch.h"
+#include "column/collect.h"
 #include "column/compare.h"
 #include "random_vectors.h"
 
@@ -122,8 +123,31 @@ static void a_batch_compacts_to_its_selection(void **state) {
     assert_has_rows(f, shared.columns[0], batch.columns[0], (Selection){(uint32_t[]){2, 4}, 2});
 }
 
+static void rows_are_collected_from_several_vectors(void **state) {
+    Fixture *f = *state;
+    for (int round = 0; round < 300; round++) {
+        const Type *type = random_type(f, 3);
+        SCOPED(vector_release) Vector *first = random_vector(f, type);
+        SCOPED(vector_release) Vector *second = random_vector(f, type);
+        VectorRow rows[40], used_up[COUNT_OF(rows)];
+        uint32_t count = 0;
+        for (size_t i = 0; i < COUNT_OF(rows); i++) {
+            const Vector *vector = random_below(f, 2) ? first : second;
+            if (vector->count)
+                rows[count++] = (VectorRow){vector, random_below(f, vector->count)};
+        }
+        SCOPED(vector_release) Vector *collected = NULL;
+        OK(vector_collect(f->budget, type, memcpy(used_up, rows, count * sizeof *rows), count,
+                          &collected, &f->err));
+        for (uint32_t i = 0; i < count; i++)
+            assert_string_equal(row_text(f, collected, i),
+                                row_text(f, rows[i].vector, rows[i].row));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(rows_are_collected_from_several_vectors),
         TEST(derived_vectors_hold_the_rows_asked_for),
         TEST(a_field_is_null_where_its_struct_is),
         TEST(a_builder_copies_what_it_is_given),
