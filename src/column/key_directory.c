@@ -5,8 +5,8 @@
 enum {
     PAGE_BITS = KEY_DIRECTORY_PAGE_BITS,
     PAGE_ENTRIES = 1 << PAGE_BITS,
-    FREE_PAGES = 512,    /* allowed whatever the count, */
-    KEYS_PER_PAGE = 128, /* and one more for so many keys */
+    FREE_PAGES = 512,   /* allowed whatever the count, */
+    KEYS_PER_PAGE = 64, /* and one more for so many keys */
     SPAN_PER_PAGE = 64,
     BUDGET_SHARE = 256,
     CACHED_PAGES = 64,

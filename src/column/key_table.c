@@ -20,6 +20,8 @@ enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 24 };
 /* From `place` on, the first slot that is empty or has this half-hash. */
 static ALWAYS_INLINE size_t probe(const KeyTable *table, uint64_t hash, size_t place) {
     size_t mask = slot_mask(table);
+    /* A first step is too common to be guessed, so it is taken without a branch. */
+    place += is_in_the_way(table->slots[place & mask], hash);
     for (place &= mask; is_in_the_way(table->slots[place], hash);)
         place = (place + 1) & mask;
     return place;

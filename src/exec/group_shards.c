@@ -31,8 +31,10 @@ struct Shards {
     LayoutColumn dealt_columns[MOST_COLUMNS];
     size_t sources[MOST_COLUMNS]; /* where those stand in the input */
     atomic_size_t sampled_groups;
+    atomic_bool are_few; /* the groups proved to fit in the cache after all */
     Shard shards[KEY_SHARDS];
-    Dealer *dealers[]; /* by worker; NULL until it joins */
+    Groups merged;
+    Dealer *dealers[]; /* by worker; NULL while it uses its own table */
 };
 
 /* ---- Whether to use them ---- */
@@ -102,6 +104,7 @@ void shards_destroy(Shards **shards) {
     for (size_t i = 0; i < KEY_SHARDS; i++)
         if (ended->shards[i].groups.calls)
             groups_release(ended->aggregation, &ended->shards[i].groups);
+    groups_release(ended->aggregation, &ended->merged);
     for (size_t i = 0; i < runtime_threads(ended->runtime); i++)
         dealer_destroy(&ended->dealers[i]);
     memory_free(&ended);
@@ -109,8 +112,9 @@ void shards_destroy(Shards **shards) {
 
 /* The share of the rows whose keys were known is about the share of all keys that are known. Rows
  * that come sorted by key find their groups in the cache, however many there are. */
-bool shards_are_worthwhile(uint32_t known, const uint32_t *ids, uint32_t count) {
-    if (known < LEAST_GROUPS)
+bool shards_are_worthwhile(const Shards *shards, uint32_t known, const uint32_t *ids,
+                           uint32_t count) {
+    if (!shards || known < (shards->are_few ? 2 * LEAST_EXPECTED_GROUPS : LEAST_GROUPS))
         return false;
     uint32_t old = 0, repeated = 0;
     for (size_t i = 1; i < count; i++) {
@@ -205,6 +209,15 @@ static Status hand_over(Shards *shards, size_t worker, Error *err) {
     return STATUS_OK;
 }
 
+static size_t count_groups(Shards *shards) {
+    size_t count = 0;
+    for (Shard *shard = shards->shards; shard < shards->shards + KEY_SHARDS; shard++) {
+        LOCK_SCOPE(&shard->lock);
+        count += groups_count(&shard->groups);
+    }
+    return count;
+}
+
 /* The rows that are held must be able to become groups before the operator has to spill. */
 static bool holds_enough(const Shards *shards, const Dealer *dealer) {
     const Budget *budget = shards->runtime->budget;
@@ -228,7 +241,16 @@ Status shards_add(Shards *shards, size_t worker, Vector *const *keys, const Batc
     if (!dealer_is_due(dealer))
         return STATUS_OK;
     TRY(pack_deck(shards, worker, err));
-    return holds_enough(shards, dealer) ? hand_over(shards, worker, err) : STATUS_OK;
+    if (!holds_enough(shards, dealer))
+        return STATUS_OK;
+    size_t row_count = dealer_row_count(dealer);
+    TRY(hand_over(shards, worker, err));
+    /* Keys that come in a cycle all look new until it ends. */
+    if (count_groups(shards) < MIN((size_t)LEAST_EXPECTED_GROUPS, row_count / 2)) {
+        shards->are_few = true;
+        dealer_destroy(&shards->dealers[worker]);
+    }
+    return STATUS_OK;
 }
 
 /* ---- Taking over a worker's groups ---- */
@@ -298,7 +320,10 @@ Status shards_finish(Shards *shards, Groups *workers, Error *err) {
                        &(Ending){shards, workers}, err);
 }
 
+/* The shards have the earlier rows, so it is `into` that is merged into them. */
 Status shards_merge(Shards *shards, Groups *into, Error *err) {
+    if (!shards || (!shards->are_few && !shards_are_used(shards)))
+        return STATUS_OK;
     for (size_t i = 0; i < runtime_threads(shards->runtime); i++) {
         if (!shards->dealers[i])
             continue;
@@ -306,10 +331,18 @@ Status shards_merge(Shards *shards, Groups *into, Error *err) {
         TRY(hand_over(shards, i, err));
         dealer_destroy(&shards->dealers[i]);
     }
+    const Aggregation *aggregation = shards->aggregation;
+    Groups *merged = &shards->merged;
+    TRY(groups_init(aggregation, merged, err));
+    TRY(key_table_reserve(merged->table, MIN(count_groups(shards), (size_t)INT32_MAX), err));
     for (Shard *shard = shards->shards; shard < shards->shards + KEY_SHARDS; shard++) {
-        TRY(groups_merge(shards->aggregation, into, &shard->groups, false, err));
-        groups_release(shards->aggregation, &shard->groups);
+        TRY(groups_merge(aggregation, merged, &shard->groups, false, err));
+        groups_release(aggregation, &shard->groups);
     }
+    TRY(groups_merge(aggregation, merged, into, false, err));
+    groups_release(aggregation, into);
+    *into = *merged;
+    *merged = (Groups){0};
     return STATUS_OK;
 }
 

@@ -10,14 +10,16 @@ typedef struct Shards Shards;
 Status shards_create(const Aggregation *aggregation, Shards **out, Error *err);
 void shards_destroy(Shards **shards);
 
-/* Judges by the ids that a batch got in a worker's table, which had `known` groups before it. */
-bool shards_are_worthwhile(uint32_t known, const uint32_t *ids, uint32_t count);
-/* These two also take NULL. */
+/* These three also take NULL.
+ * The first judges by the ids that a batch got in a worker's table, which had `known` groups before
+ * it. */
+bool shards_are_worthwhile(const Shards *shards, uint32_t known, const uint32_t *ids,
+                           uint32_t count);
 bool shards_have_worker(const Shards *shards, size_t worker);
 bool shards_are_used(const Shards *shards);
 
 /* Workers call these two at the same time. The first takes over a worker's groups and leaves it an
- * empty table; the second then takes its rows, whose `keys` are evaluated. */
+ * empty table; the second takes its rows, whose `keys` are evaluated, while the shards have it. */
 Status shards_join(Shards *shards, size_t worker, Groups *groups, Error *err);
 Status shards_add(Shards *shards, size_t worker, Vector *const *keys, const Batch *batch,
                   Error *err);
@@ -26,5 +28,5 @@ Status shards_add(Shards *shards, size_t worker, Vector *const *keys, const Batc
 Status shards_finish(Shards *shards, Groups *workers, Error *err);
 /* Then gives a row for each group. */
 Status shards_reader(const ExecContext *context, Shards *shards, Operator **out, Error *err);
-/* In the place of those two, moves every group to one table. */
+/* In the place of those two, moves any groups to a worker's table. It also takes NULL. */
 Status shards_merge(Shards *shards, Groups *into, Error *err);

@@ -40,7 +40,7 @@ static Status add_batch(Grouping *grouping, size_t worker, const Batch *batch, E
     uint32_t known = groups_count(groups);
     TRY(MEMORY_ARRAY(budget_of(grouping), ids, batch->selection.count, err));
     TRY(groups_add(&grouping->all, groups, keys.columns, batch, ids, err));
-    if (grouping->shards && shards_are_worthwhile(known, ids, batch->selection.count))
+    if (shards_are_worthwhile(grouping->shards, known, ids, batch->selection.count))
         return shards_join(grouping->shards, worker, groups, err);
     return STATUS_OK;
 }
@@ -145,12 +145,9 @@ static Status group_input(Grouping *grouping, Error *err) {
     TRY(shards_create(&grouping->all, &grouping->shards, err));
     TRY(operator_drain(grouping->input, consume, grouping, err));
     TRY(partitions_finish(grouping->spilled, err));
-    if (!shards_are_used(grouping->shards))
-        shards_destroy(&grouping->shards);
-    if (grouping->shards && !grouping->all.is_full)
+    if (shards_are_used(grouping->shards) && !grouping->all.is_full)
         return shards_finish(grouping->shards, grouping->workers, err);
-    if (grouping->shards)
-        TRY(shards_merge(grouping->shards, all, err));
+    TRY(shards_merge(grouping->shards, all, err));
     shards_destroy(&grouping->shards);
     Groups *last = all + runtime_threads(grouping->input->runtime) - 1;
     while (!last->calls)

@@ -11,6 +11,7 @@ typedef struct Join {
     JoinTable *table;
     Operator *lone_right; /* or NULL */
     Operator *spilled;    /* does the whole job, if the right side did not fit */
+    bool *wanted;         /* by column */
     bool built, left_ended, ended;
 } Join;
 
@@ -52,10 +53,12 @@ static Status give_pairs(const JoinCursor *cursor, Pairs pairs, Batch *out, Erro
     Budget *budget = join->base.runtime->budget;
     TRY(batch_init(budget, join->base.layout.count, pairs.count, out, err));
     for (size_t i = 0; i < cursor->left.column_count; i++)
-        TRY(vector_take(budget, cursor->left.columns[i], (Selection){pairs.probe_rows, pairs.count},
-                        &out->columns[i], err));
+        if (join->wanted[i])
+            TRY(vector_take(budget, cursor->left.columns[i],
+                            (Selection){pairs.probe_rows, pairs.count}, &out->columns[i], err));
     return row_store_fetch(join_table_rows(join->table), (Selection){pairs.held_rows, pairs.count},
-                           NULL, out->columns + cursor->left.column_count, err);
+                           join->wanted + cursor->left.column_count,
+                           out->columns + cursor->left.column_count, err);
 }
 
 static Status finish_left_batch(JoinCursor *cursor, Batch *out, Error *err) {
@@ -175,6 +178,15 @@ JoinTable *join_table_of(const Operator *join) {
     return ((const Join *)join)->table;
 }
 
+void join_want_only(Operator *self, const Layout *wanted) {
+    Join *join = (Join *)self;
+    size_t position;
+    memset(join->wanted, false, self->layout.count);
+    FOR_EACH (column, *wanted)
+        if (layout_find(&self->layout, column->id, &position))
+            join->wanted[position] = true;
+}
+
 Status exec_join(const ExecContext *context, JoinType type, Operator *left, Operator *right,
                  Expr *condition, Operator **out, Error *err) {
     Arena *arena = context->expressions->arena;
@@ -192,5 +204,8 @@ Status exec_join(const ExecContext *context, JoinType type, Operator *left, Oper
     if (keeps_right)
         TRY(join_table_held_rows(join->table, type == JOIN_RIGHT_SEMI, &join->lone_right, err));
     *out = &join->base;
-    return join_layout(join->table, type, left->layout, &join->base.layout, err);
+    TRY(join_layout(join->table, type, left->layout, &join->base.layout, err));
+    TRY(ARENA_ARRAY(arena, join->wanted, join->base.layout.count, err));
+    memset(join->wanted, true, join->base.layout.count);
+    return STATUS_OK;
 }

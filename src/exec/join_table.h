@@ -40,6 +40,8 @@ Status join_table_key_set(JoinTable *table, const Expr *probe_key, const ValueSe
                           Error *err);
 /* The table of an operator from exec_join, which is built before the left side starts. */
 JoinTable *join_table_of(const Operator *join);
+/* Lets such an operator leave out the vectors of other columns, for a projection that follows. */
+void join_want_only(Operator *self, const Layout *wanted);
 /* The held rows that some prober has paired, or that none has, to be run when all probing is over.
  */
 Status join_table_held_rows(const JoinTable *table, bool matched, Operator **out, Error *err);

@@ -386,10 +386,13 @@ Status row_store_column(const Runtime *runtime, const RowStore *store, size_t co
 Status row_store_fetch(const RowStore *store, Selection rows, const bool *wanted, Vector **out,
                        Error *err) {
     SCOPED(memory_free) RowPlace *places = NULL;
-    TRY(row_store_locate(store, rows, &places, err));
-    for (size_t i = 0; i < store->layout.count; i++)
-        if (!wanted || wanted[i])
-            TRY(row_store_gather(store, i, places, rows.count, &out[i], err));
+    for (size_t i = 0; i < store->layout.count; i++) {
+        if (wanted && !wanted[i])
+            continue;
+        if (!places)
+            TRY(row_store_locate(store, rows, &places, err));
+        TRY(row_store_gather(store, i, places, rows.count, &out[i], err));
+    }
     return STATUS_OK;
 }
 

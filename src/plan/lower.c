@@ -159,6 +159,7 @@ static Status lower_step(Statement *statement, PlanNode *node, Operators inputs,
     case NODE_JOIN:
         TRY(exec_join(exec, node->join, input, inputs.items[1], condition, out, err));
         node->join_table = join_table_of(*out);
+        join_want_only(*out, &node->output);
         return STATUS_OK;
     case NODE_UNION:
         return exec_union(exec, inputs, node->output, out, err);

@@ -35,8 +35,8 @@ def test_shards_give_what_one_table_does(silt, name):
 
 @pytest.mark.parametrize(
     ("groups", "rows", "memory"),
-    [(50_021, 1_200_000, "2GB"), (1_000_003, 2_000_006, "64MB")],
-    ids=["handed over on the way", "spilled"],
+    [(50_021, 700_000, "2GB"), (270_001, 3_000_000, "2GB"), (1_000_003, 2_000_006, "64MB")],
+    ids=["few after all", "handed over on the way", "spilled"],
 )
 def test_shards_keep_the_order_of_a_split(silt, groups, rows, memory):
     sql = f"""SELECT count(*) = {groups} AND sum(n) = {rows} AND every(is_ordered) AS right FROM (
