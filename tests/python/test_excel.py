@@ -175,3 +175,11 @@ def test_subtotals_are_left_out(silt):
     group = [[1, "a", 5], [2, "b", 7], ["East Total", None, 12]]
     book = workbook(Data=[["id", "name", "n"], *group * 3, ["Total", None, 36]])
     assert [row["id"] for row in silt.sql(select(silt, book))] == [1, 2] * 3
+
+
+@pytest.mark.parametrize("options", [(), ("--memory-limit", "16m")])
+def test_a_long_sheet_is_read_whole_whether_or_not_its_cells_are_kept(silt, options):
+    row = '<row><c><v>{0}</v></c><c t="inlineStr"><is><t>text {0}</t></is></c></row>'
+    query = select_parts(silt, "".join(map(row.format, range(70000))))
+    lines = silt.output(query, "--format", "csv", *options).splitlines()
+    assert lines[1:] == [f"{n},text {n}" for n in range(70000)]

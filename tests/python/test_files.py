@@ -168,3 +168,14 @@ def test_a_load_survives_cuts_inside_quotes(silt, tmp_path):
     (tmp_path / "a.csv").write_text("n,s\n" + record * 400)
     silt.sql("CREATE TABLE t AS SELECT * FROM read_files('a.csv', sep => ',', header => true)")
     assert silt.sql("SELECT count(*) AS c, sum(n) AS n FROM t") == [{"c": 400, "n": 400}]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.json", "a.csv.gz", "a.json.gz"])
+def test_a_load_sees_what_follows_the_sample_of_one_file(silt, tmp_path, name):
+    head, line = ("n,s\n", "{},{}\n") if "csv" in name else ("", '{{"n":{},"s":"{}"}}\n')
+    text = "x" * 1000
+    data = head + "".join(line.format(0.5 if n == 3000 else 1, text) for n in range(5000))
+    packed = gzip.compress(data.encode(), 0) if "gz" in name else data.encode()
+    (tmp_path / name).write_bytes(packed)
+    silt.sql(f"CREATE TABLE t AS SELECT * FROM read_files('{name}')")
+    assert silt.sql("SELECT count(*) AS c, sum(n) AS n FROM t") == [{"c": 5000, "n": 4999.5}]

@@ -175,6 +175,30 @@ bool csv_conversion_examines(const CsvTable *table, size_t column) {
                table->schema->fields[column].type->kind;
 }
 
+/* Makes them NULL, and leaves the other rows. */
+static Status set_empty_cells(const CsvReader *reader, size_t field, Vector *vector, uint32_t start,
+                              uint32_t *rows, size_t *count, Error *err) {
+    size_t kept = 0, width = type_width(vector->type);
+    for (size_t i = 0; i < *count; i++) {
+        uint32_t row = start + rows[i];
+        if (csv_raw_field(&reader->records, reader->next_record + row, field).size) {
+            rows[kept++] = rows[i];
+            continue;
+        }
+        if (UNLIKELY(!vector->nulls))
+            TRY(vector_add_nulls(vector, err));
+        vector->nulls[row] = 1;
+        if (width == sizeof(int64_t))
+            ((int64_t *)vector->values)[row] = 0;
+        else if (width == sizeof(int32_t))
+            ((int32_t *)vector->values)[row] = 0;
+        else
+            ((int8_t *)vector->values)[row] = 0;
+    }
+    *count = kept;
+    return STATUS_OK;
+}
+
 static Status convert_scalars(const CsvReader *reader, size_t column, Vector *vector, Error *err) {
     const Type *type = vector->type;
     size_t field = field_of(reader, column);
@@ -187,6 +211,7 @@ static Status convert_scalars(const CsvReader *reader, size_t column, Vector *ve
             csv_read_plain(type->kind, &reader->records, field, reader->next_record + start,
                            MIN(vector->count - start, CSV_PLAIN_ROWS),
                            (char *)vector->values + start * type_width(type), others);
+        TRY(set_empty_cells(reader, field, vector, start, others, &left, err));
         if (left && examines)
             csv_examine_cells(&reader->table->options, &reader->records, field,
                               reader->next_record + start, (Selection){others, (uint32_t)left},

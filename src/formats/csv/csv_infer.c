@@ -101,7 +101,7 @@ bool csv_sample_covers(const CellEvidence *sample, const CellEvidence *all) {
 
 typedef struct Inference {
     const CsvTable *table;
-    FileSplits splits;
+    FormatSample sample;
     bool may_skip;
     CellEvidence *evidence; /* for each worker, then column */
 } Inference;
@@ -125,8 +125,9 @@ static Status examine(const CsvTable *table, FileSplit split, bool may_skip, Cel
 static StatusCode examine_split(void *context, size_t split, size_t worker, Error *err) {
     const Inference *inference = context;
     const CsvTable *table = inference->table;
-    return examine(table, inference->splits.items[split], inference->may_skip,
-                   &inference->evidence[worker * table->field_count], &(uint64_t){UINT64_MAX}, err);
+    return examine(table, inference->sample.splits.items[split], inference->may_skip,
+                   &inference->evidence[worker * table->field_count],
+                   &(uint64_t){inference->sample.split_bytes}, err);
 }
 
 static Status examine_splits(const CsvTable *table, bool may_skip, CellEvidence *evidence,
@@ -137,10 +138,10 @@ static Status examine_splits(const CsvTable *table, bool may_skip, CellEvidence 
     TRY(MEMORY_ARRAY(runtime->budget, shares, total, err));
     for (size_t i = 0; i < total; i++)
         shares[i] = evidence[i % count];
-    FileSplit sample[FORMAT_SAMPLE_SPLITS];
-    FileSplits splits = format_splits_to_examine(table->base, sample);
-    TRY(progress_run(runtime, splits.count, examine_split,
-                     &(Inference){table, splits, may_skip, shares}, err));
+    FileSplit room[FORMAT_SAMPLE_SPLITS];
+    FormatSample sample = format_sample(table->base, room);
+    TRY(progress_run(runtime, sample.splits.count, examine_split,
+                     &(Inference){table, sample, may_skip, shares}, err));
     for (size_t i = 0; i < total; i++)
         cell_evidence_add(&evidence[i % count], &shares[i]);
     return STATUS_OK;

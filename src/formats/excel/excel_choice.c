@@ -37,7 +37,7 @@ static Status find_named(const ExcelWorkbook *workbook, const char *name, size_t
     if (*out < workbook->sheets.count)
         return STATUS_OK;
     return error_set(err, ERR_INVALID_OPTIONS, "%s has no sheet '%s'; its sheets are %s",
-                     excel_package_path(workbook->package), name, bytes_text(&names));
+                     workbook->path, name, bytes_text(&names));
 }
 
 Status excel_choose_sheet(ExcelTable *table, const ExcelWorkbook *workbook, size_t *out,
@@ -58,7 +58,7 @@ Status excel_choose_sheet(ExcelTable *table, const ExcelWorkbook *workbook, size
         *out = rank > best ? i : *out;
         best = MAX(best, rank);
     }
-    const char *path = excel_package_path(workbook->package);
+    const char *path = workbook->path;
     const char *name = workbook->sheets.items[*out].name;
     if (best != SHEET_EMPTY && counts[best] > 1)
         return error_set(err, ERR_AMBIGUOUS_FILE_CONTENT,

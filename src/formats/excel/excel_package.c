@@ -14,7 +14,7 @@
 // clang-format on
 LAZY_LIBRARY(zip, "libzip.so.4", ZIP_FUNCTIONS);
 
-enum { PIECE_BYTES = 64 << 10, WINDOW_BYTES = 1 << 20 };
+enum { WINDOW_BYTES = 1 << 20 };
 
 struct ExcelPackage {
     Budget *budget;
@@ -138,25 +138,22 @@ void excel_package_close(ExcelPackage **package) {
     memory_free(package);
 }
 
-const char *excel_package_path(const ExcelPackage *package) {
-    return input_path(package->file);
-}
-
 Status excel_part_open(ExcelPart *part, ExcelPackage *package, const char *name, Error *err) {
     part->package = package;
     part->name = name;
     part->file = zip.zip_fopen(package->archive, name, ZIP_FL_NOCASE);
     if (!part->file)
         return fail_archive(package, name, zip.zip_strerror(package->archive), err);
-    return MEMORY_ARRAY(package->budget, part->piece, PIECE_BYTES, err);
+    return MEMORY_ARRAY(package->budget, part->pieces, 2 * EXCEL_PIECE_BYTES, err);
 }
 
-static Status inflate_piece(ExcelPart *part, Slice *out, Error *err) {
+Status excel_part_inflate(ExcelPart *part, Slice *out, Error *err) {
     const ExcelPackage *package = part->package;
-    zip_int64_t size = zip.zip_fread(part->file, part->piece, PIECE_BYTES);
+    char *piece = part->pieces + part->piece_count++ % 2 * EXCEL_PIECE_BYTES;
+    zip_int64_t size = zip.zip_fread(part->file, piece, EXCEL_PIECE_BYTES);
     if (size < 0)
         return fail_archive(package, part->name, zip.zip_file_strerror(part->file), err);
-    *out = (Slice){part->piece, (size_t)size};
+    *out = (Slice){piece, (size_t)size};
     part->size += out->size;
     if (part->size <= MAX(LIMIT_EXCEL_FREE_BYTES, LIMIT_EXCEL_RATIO * input_size(package->file)))
         return STATUS_OK;
@@ -164,22 +161,24 @@ static Status inflate_piece(ExcelPart *part, Slice *out, Error *err) {
                      input_path(package->file), LIMIT_EXCEL_RATIO);
 }
 
-Status excel_part_run(ExcelPart *part, Error *err) {
-    XmlParser *parser = &part->parser;
-    StatusCode status = parser->is_paused ? xml_parser_resume(parser, err) : STATUS_OK;
-    while (status == STATUS_OK && !parser->is_paused && !parser->has_ended) {
-        Slice piece;
-        TRY(inflate_piece(part, &piece, err));
-        status = xml_parser_feed(parser, piece, err);
-    }
-    return status == STATUS_OK
+Status excel_part_feed(ExcelPart *part, Slice piece, Error *err) {
+    return xml_parser_feed(&part->parser, piece, err) == STATUS_OK
                ? STATUS_OK
                : error_prefix(err, "%s, in %s", input_path(part->package->file), part->name);
+}
+
+Status excel_part_run(ExcelPart *part, Error *err) {
+    while (!part->parser.has_ended) {
+        Slice piece;
+        TRY(excel_part_inflate(part, &piece, err));
+        TRY(excel_part_feed(part, piece, err));
+    }
+    return STATUS_OK;
 }
 
 void excel_part_release(ExcelPart *part) {
     xml_parser_release(&part->parser);
     if (part->file)
         zip.zip_fclose(TAKE(part->file));
-    memory_free(&part->piece);
+    memory_free(&part->pieces);
 }

@@ -1,4 +1,4 @@
-/* Opening surveys each sheet, and reading parses it a second time. */
+/* Opening surveys each sheet, and reading replays its cells or else parses it a second time. */
 #include "formats/excel/excel_reader.h"
 
 #include <math.h>
@@ -6,6 +6,7 @@
 #include "column/decimal.h"
 #include "formats/excel/excel_table.h"
 #include "formats/files/batch_builder.h"
+#include "store/store.h"
 
 static StatusCode open_table(FormatTable *base, Arena *arena, Error *err) {
     ExcelTable *table;
@@ -20,6 +21,7 @@ static StatusCode open_table(FormatTable *base, Arena *arena, Error *err) {
     table->range.first_row += table->cells.skip_rows;
     TRY(ARENA_ARRAY(arena, table->sheets, base->files.count, err));
     TRY(ARENA_ARRAY(arena, table->subtotals, base->files.count, err));
+    TRY(ARENA_ARRAY(arena, table->kept, base->files.count, err));
     for (size_t file = 0; file < base->files.count; file++)
         TRY(excel_survey_file(table, file, err));
     TRY(excel_settle_columns(table, err));
@@ -29,11 +31,45 @@ static StatusCode open_table(FormatTable *base, Arena *arena, Error *err) {
 typedef struct ExcelReader {
     const FormatScan *scan;
     const ExcelTable *table;
-    ExcelWorkbook workbook;
+    ExcelWorkbook workbook; /* unless the kept one serves */
     ExcelSheet sheet;
     const ExcelCell **cells; /* of the row at hand, by the schema's column */
     BatchBuilder batch;
 } ExcelReader;
+
+/* Those from the one that has the range's first row to the one that has its last. */
+static ExcelBlocks blocks_of(ExcelBlocks blocks, ExcelRange range) {
+    for (; blocks.count > 1; blocks.items++, blocks.count--) {
+        StoredCell next = excel_first_cell(blocks.items[1]);
+        if (next.type == MERGED_CELLS || next.row >= range.first_row)
+            break;
+    }
+    size_t count = 0;
+    while (count < blocks.count && excel_first_cell(blocks.items[count]).row <= range.last_row)
+        count++;
+    blocks.count = count;
+    return blocks;
+}
+
+/* A DataFrame may be run long after it surveyed the file. */
+static Status open_sheet(ExcelReader *reader, ExcelRange range, Error *err) {
+    const FormatTable *base = reader->scan->table;
+    size_t number = reader->scan->split.file;
+    const LooseFile *file = &base->files.items[number];
+    const KeptSheet *kept = &reader->table->kept[number];
+    EntryInfo now = {0};
+    if (kept->blocks.count)
+        TRY(store_stat(base->runtime->budget, file->path, &now, err));
+    if (now.kind == ENTRY_FILE && now.size_bytes == file->size_bytes &&
+        now.modified_micros == file->modified_micros) {
+        excel_sheet_replay(&reader->sheet, base->runtime, &kept->workbook,
+                           blocks_of(kept->blocks, range), range);
+        return STATUS_OK;
+    }
+    TRY(excel_workbook_open(base->runtime, file->path, &reader->workbook, err));
+    return excel_sheet_open(&reader->sheet, &reader->workbook, reader->table->sheets[number], range,
+                            err);
+}
 
 static StatusCode start_reader(void *self, const FormatScan *scan, Error *err) {
     ExcelReader *reader = self;
@@ -44,9 +80,7 @@ static StatusCode start_reader(void *self, const FormatScan *scan, Error *err) {
     range.first_row = (uint32_t)scan->split.start;
     range.last_row = (uint32_t)scan->split.end - 1;
     TRY(MEMORY_ARRAY(base->runtime->budget, reader->cells, base->schema->field_count, err));
-    TRY(excel_workbook_open(base->runtime, format_scan_path(scan), &reader->workbook, err));
-    TRY(excel_sheet_open(&reader->sheet, &reader->workbook, table->sheets[scan->split.file], range,
-                         err));
+    TRY(open_sheet(reader, range, err));
     return batch_builder_start(&reader->batch, scan, err);
 }
 
@@ -60,7 +94,7 @@ static Status report(const ExcelReader *reader, const ExcelCell *cell, const cha
         return bad_records_rescue(bad, row, slice_of(name), excel_cell_text(sheet, cell), false,
                                   err);
     size_t index = reader->table->sheets[reader->scan->split.file];
-    error_format_prefix(err, "sheet '%s', cell %s", reader->workbook.sheets.items[index].name,
+    error_format_prefix(err, "sheet '%s', cell %s", sheet->workbook->sheets.items[index].name,
                         excel_address(sheet->row, cell->column).text);
     SCOPED(bytes_release) Bytes text = {.budget = sheet->text.budget};
     uint32_t column = sheet->cells[0].column;
@@ -98,7 +132,7 @@ static bool parse_stored(const ExcelReader *reader, const CellSpelling *spelling
                          Value *out) {
     const Type *type = spelling->type;
     CellSpelling plain = {type, spelling->zone, .mark = MARK_COUNT, .order = ORDER_COUNT};
-    plain.date_system = reader->workbook.counts_from_1904 ? SYSTEM_1904 : SYSTEM_1900;
+    plain.date_system = reader->sheet.workbook->counts_from_1904 ? SYSTEM_1904 : SYSTEM_1900;
     plain.is_exact = spelling->is_exact && type_is_time(type);
     Value real;
     if (!cell_parse(&plain, text, out))

@@ -1,123 +1,55 @@
-/* <row r="2"><c r="B2" s="1" t="s"><f>formula</f><v>value</v></c></row>. The parser pauses after
- * each row that has something in it. */
+/* Stored cells become text as the workbook's strings and number formats say. */
 #include "formats/excel/excel_sheet.h"
 
 #include "formats/cells/cell_spelling.h"
 
-/* A cell's type is the first letter of its name, but "str" needs one of its own. */
-enum { SHARED_STRING = 's', FORMULA_TEXT = 'f' };
-
-static Status open_row(ExcelSheet *sheet, const char **attributes, Error *err) {
-    const char *number = xml_attribute(attributes, "r");
-    uint32_t row = number ? excel_number(number) : sheet->row + 1;
-    if (row == UINT32_MAX || row <= sheet->row)
-        return error_set(err, ERR_MALFORMED_FILE, "the rows after row %u are out of order",
-                         sheet->row);
-    sheet->row = row;
-    sheet->next_column = 0;
-    sheet->count = sheet->text.size = 0;
-    return runtime_check(sheet->workbook->runtime, err);
-}
-
-static Status open_cell(ExcelSheet *sheet, const char **attributes, Error *err) {
-    uint32_t column = sheet->next_column;
-    sheet->type = 'n';
-    sheet->style = 0;
-    for (; *attributes; attributes += 2) {
-        const char *name = attributes[0], *value = attributes[1];
-        if (name[0] == 'r' && !name[1])
-            column = excel_column_of(value);
-        else if (name[0] == 's' && !name[1])
-            sheet->style = excel_number(value);
-        else if (name[0] == 't' && !name[1])
-            sheet->type = (char)(strcmp(value, "str") == 0 ? FORMULA_TEXT : value[0]);
-    }
-    if (column >= EXCEL_COLUMNS || column < sheet->next_column)
-        return error_set(err, ERR_MALFORMED_FILE, "the cells of row %u are out of order",
-                         sheet->row);
-    sheet->next_column = column + 1;
-    sheet->value.size = 0;
-    sheet->has_value = sheet->has_formula = false;
-    return STATUS_OK;
-}
-
-/* Within <worksheet>, <sheetData> and <row>. Extensions use the same short names elsewhere. */
-enum { ROW_DEPTH = 2, CELL_DEPTH = 3, VALUE_DEPTH = 4 };
-
-static StatusCode on_open(void *context, const char *name, const char **attributes, Error *err) {
-    ExcelSheet *sheet = context;
-    size_t depth = sheet->part.parser.depth;
-    ExcelRange merged;
-    name = xml_local_name(name);
-    if (depth == CELL_DEPTH && strcmp(name, "c") == 0)
-        return open_cell(sheet, attributes, err);
-    if (depth == ROW_DEPTH && strcmp(name, "row") == 0)
-        return open_row(sheet, attributes, err);
-    if (depth == VALUE_DEPTH) {
-        sheet->is_in_value = strcmp(name, "v") == 0;
-        sheet->has_value |= sheet->is_in_value;
-        sheet->has_formula |= strcmp(name, "f") == 0;
-    } else if (depth > VALUE_DEPTH) {
-        excel_runs_follow(&sheet->runs, name, true);
-    } else if (sheet->on_merged && strcmp(name, "mergeCell") == 0) {
-        const char *cells = xml_attribute(attributes, "ref");
-        if (cells && strchr(cells, ':') && excel_range_parse(cells, &merged))
-            sheet->on_merged(sheet->context, merged);
-    }
-    return STATUS_OK;
-}
-
-static StatusCode on_text(void *context, Slice piece, Error *err) {
-    ExcelSheet *sheet = context;
-    return sheet->is_in_value || sheet->runs.is_in_text
-               ? bytes_append_slice(&sheet->value, piece, err)
-               : STATUS_OK;
-}
-
-static Status print_shared(ExcelSheet *sheet, Error *err) {
-    uint32_t index = excel_number(bytes_text(&sheet->value));
+static Status print_shared(ExcelSheet *sheet, StoredCell cell, Slice value, Error *err) {
+    uint32_t index = excel_number_in(value);
     if (index >= sheet->workbook->string_count)
-        return error_set(err, ERR_MALFORMED_FILE, "cell %s names a string that the workbook lacks",
-                         excel_address(sheet->row, sheet->next_column - 1).text);
+        return error_set(err, ERR_MALFORMED_FILE,
+                         "%s: cell %s names a string that the workbook lacks",
+                         sheet->workbook->path, excel_address(cell.row, cell.column).text);
     return bytes_append_slice(&sheet->text, excel_shared_string(sheet->workbook, index), err);
 }
 
-static Status print_cell(ExcelSheet *sheet, ExcelCellKind *kind, Error *err) {
+static Status print_cell(ExcelSheet *sheet, StoredCell cell, Slice value, ExcelCellKind *kind,
+                         Error *err) {
     const ExcelWorkbook *workbook = sheet->workbook;
-    Slice value = bytes_slice(&sheet->value);
-    *kind = EXCEL_TEXT;
-    if (value.size == 0) {
-        if (!sheet->has_formula || (sheet->has_value && sheet->type == FORMULA_TEXT))
-            return STATUS_OK;
-        *kind = EXCEL_UNCOMPUTED;
+    *kind = cell.is_uncomputed ? EXCEL_UNCOMPUTED : EXCEL_TEXT;
+    if (cell.is_uncomputed)
         return bytes_append_text(&sheet->text, "#N/A", err);
-    }
-    if (sheet->type == SHARED_STRING)
-        return print_shared(sheet, err);
-    if (sheet->type == 'b') {
+    if (cell.type == SHARED_STRING)
+        return print_shared(sheet, cell, value, err);
+    if (cell.type == 'b') {
         *kind = EXCEL_STORED;
         return bytes_append_text(&sheet->text, strchr("0f", value.data[0]) ? "false" : "true", err);
     }
-    if (sheet->type != 'n') {
-        excel_unescape(&sheet->value, 0);
-        return bytes_append_slice(&sheet->text, bytes_slice(&sheet->value), err);
+    if (cell.type != 'n') {
+        TRY(bytes_append_slice(&sheet->text, value, err));
+        excel_unescape(&sheet->text, sheet->text.size - value.size);
+        return STATUS_OK;
     }
     bool is_text;
-    const NumberFormat *format = sheet->style < workbook->formats.count
-                                     ? &workbook->formats.items[sheet->style]
+    const NumberFormat *format = cell.style < workbook->formats.count
+                                     ? &workbook->formats.items[cell.style]
                                      : &(const NumberFormat){0};
     TRY(excel_print_number(value, format, workbook->counts_from_1904, &sheet->text, &is_text, err));
     *kind = is_text ? EXCEL_TEXT : EXCEL_STORED;
     return STATUS_OK;
 }
 
-static Status close_cell(ExcelSheet *sheet, Error *err) {
+static Status add_cell(ExcelSheet *sheet, StoredCell stored, Slice value, Error *err) {
     ExcelRange range = sheet->range;
-    ExcelCell cell = {.column = sheet->next_column - 1, .start = sheet->text.size};
-    if (sheet->row < range.first_row || sheet->row > range.last_row ||
-        cell.column < range.first_column || cell.column > range.last_column)
+    ExcelCell cell = {.column = stored.column, .start = sheet->text.size};
+    if (stored.type == MERGED_CELLS && sheet->on_merged) {
+        memcpy(&range, value.data, sizeof range);
+        sheet->on_merged(sheet->context, range);
+    }
+    if (stored.type == MERGED_CELLS || stored.row < range.first_row ||
+        stored.row > range.last_row || cell.column < range.first_column ||
+        cell.column > range.last_column)
         return STATUS_OK;
-    TRY(print_cell(sheet, &cell.kind, err));
+    TRY(print_cell(sheet, stored, value, &cell.kind, err));
     cell.size = sheet->text.size - cell.start;
     if (cell.size == 0 || cell_trim(excel_cell_text(sheet, &cell)).size == 0)
         return STATUS_OK;
@@ -128,41 +60,121 @@ static Status close_cell(ExcelSheet *sheet, Error *err) {
     return STATUS_OK;
 }
 
-static StatusCode on_close(void *context, const char *name, Error *err) {
-    ExcelSheet *sheet = context;
-    size_t depth = sheet->part.parser.depth;
-    name = xml_local_name(name);
-    sheet->is_in_value = false;
-    if (depth > VALUE_DEPTH)
-        excel_runs_follow(&sheet->runs, name, false);
-    else if (depth == CELL_DEPTH && strcmp(name, "c") == 0)
-        return close_cell(sheet, err);
-    else if (depth == ROW_DEPTH && sheet->count)
-        xml_parser_pause(&sheet->part.parser);
+/* `count` is 0 at the end of the block. */
+static Status take_row(ExcelSheet *sheet, Error *err) {
+    for (sheet->count = 0; sheet->rest.size;) {
+        StoredCell cell = excel_first_cell(sheet->rest);
+        if (cell.row != sheet->row && sheet->count)
+            break;
+        if (!sheet->count)
+            sheet->text.size = 0;
+        sheet->row = cell.row;
+        TRY(add_cell(sheet, cell, (Slice){sheet->rest.data + sizeof cell, cell.size}, err));
+        sheet->rest = slice_from(sheet->rest, sizeof cell + cell.size);
+    }
     return STATUS_OK;
+}
+
+void excel_sheet_replay(ExcelSheet *sheet, const Runtime *runtime, const ExcelWorkbook *workbook,
+                        ExcelBlocks blocks, ExcelRange range) {
+    *sheet = (ExcelSheet){.runtime = runtime,
+                          .workbook = workbook,
+                          .range = range,
+                          .kept = blocks,
+                          .text.budget = runtime->budget,
+                          .block.budget = runtime->budget};
 }
 
 Status excel_sheet_open(ExcelSheet *sheet, const ExcelWorkbook *workbook, size_t index,
                         ExcelRange range, Error *err) {
-    static const XmlHandlers HANDLERS = {on_open, on_close, on_text};
-    Budget *budget = workbook->arena.budget;
-    *sheet = (ExcelSheet){.workbook = workbook,
-                          .range = range,
-                          .part.parser = {.handlers = &HANDLERS, .context = sheet},
-                          .text.budget = budget,
-                          .value.budget = budget};
-    return excel_part_open(&sheet->part, workbook->package, workbook->sheets.items[index].part,
-                           err);
+    excel_sheet_replay(sheet, workbook->runtime, workbook, (ExcelBlocks){0}, range);
+    return excel_cells_open(&sheet->source, workbook, index, err);
+}
+
+static bool has_more_xml(const ExcelSheet *sheet) {
+    return sheet->source.part.file && !sheet->source.part.parser.has_ended;
+}
+
+static Status next_block(ExcelSheet *sheet, Error *err) {
+    Slice piece;
+    TRY(runtime_check(sheet->runtime, err));
+    if (sheet->kept.count) {
+        sheet->rest = *sheet->kept.items++;
+        sheet->kept.count--;
+        return STATUS_OK;
+    }
+    TRY(excel_part_inflate(&sheet->source.part, &piece, err));
+    TRY(excel_cells_parse(&sheet->source, piece, &sheet->block, err));
+    sheet->rest = bytes_slice(&sheet->block);
+    return STATUS_OK;
 }
 
 Status excel_sheet_next(ExcelSheet *sheet, Error *err) {
-    sheet->count = 0;
-    return excel_part_run(&sheet->part, err);
+    for (;;) {
+        TRY(take_row(sheet, err));
+        if (sheet->count || (!sheet->kept.count && !has_more_xml(sheet)))
+            return STATUS_OK;
+        TRY(next_block(sheet, err));
+    }
+}
+
+/* In a round, a piece is inflated, the one before is parsed, and the one before that is visited. */
+typedef struct Visit {
+    ExcelSheet *sheet;
+    ExcelVisitor visitor;
+    Slice piece, next_piece;
+    Bytes next_block;
+} Visit;
+
+static void visit_release(Visit *visit) {
+    bytes_release(&visit->next_block);
+}
+
+static Status visit_block(const Visit *visit, Error *err) {
+    ExcelSheet *sheet = visit->sheet;
+    sheet->rest = bytes_slice(&sheet->block);
+    if (sheet->rest.size)
+        TRY(visit->visitor.block(sheet->context, sheet->rest, err));
+    while (sheet->rest.size) {
+        TRY(take_row(sheet, err));
+        if (sheet->count)
+            TRY(visit->visitor.row(sheet->context, sheet, err));
+    }
+    return STATUS_OK;
+}
+
+static StatusCode run_stage(void *context, size_t stage, size_t worker, Error *err) {
+    (void)worker;
+    Visit *visit = context;
+    ExcelCells *source = &visit->sheet->source;
+    if (stage == 0)
+        return excel_cells_parse(source, visit->piece, &visit->next_block, err);
+    TRY(visit_block(visit, err));
+    return visit->piece.size ? excel_part_inflate(&source->part, &visit->next_piece, err)
+                             : STATUS_OK;
+}
+
+Status excel_sheet_visit(ExcelSheet *sheet, ExcelVisitor visitor, Error *err) {
+    SCOPED(visit_release) Visit visit = {sheet, visitor, .next_block.budget = sheet->block.budget};
+    TRY(excel_part_inflate(&sheet->source.part, &visit.next_piece, err));
+    while (has_more_xml(sheet)) {
+        visit.piece = visit.next_piece;
+        if (sheet->source.part.size < EXCEL_PIECE_BYTES) {
+            TRY(run_stage(&visit, 0, 0, err));
+            TRY(run_stage(&visit, 1, 0, err));
+        } else {
+            TRY(runtime_run(sheet->runtime, 2, run_stage, &visit, err));
+        }
+        Bytes visited = sheet->block;
+        sheet->block = visit.next_block;
+        visit.next_block = visited;
+    }
+    return visit_block(&visit, err);
 }
 
 void excel_sheet_release(ExcelSheet *sheet) {
-    excel_part_release(&sheet->part);
+    excel_cells_release(&sheet->source);
     bytes_release(&sheet->text);
-    bytes_release(&sheet->value);
+    bytes_release(&sheet->block);
     memory_free(&sheet->cells);
 }

@@ -4,6 +4,8 @@
 #include "formats/excel/excel_table.h"
 
 enum { HELD_ROWS = 1024, HELD_BYTES = 16 << 20 };
+/* Cells are kept while the session uses at most this fraction of its memory. */
+enum { KEPT_SHARE = 8, BLOCKS_PER_SPLIT = 8 };
 /* Blanks to the left of a value cost time, and no space in the file. */
 enum { LIMIT_EXCEL_BLANKS_PER_VALUE = 1000, LIMIT_EXCEL_FREE_BLANKS = 50000000 };
 
@@ -16,7 +18,7 @@ typedef struct Survey {
     LIST(ExcelCellKind *) kinds;
     size_t older_count;
     size_t first; /* the first of `rows` that is data */
-    bool has_top, is_whole;
+    bool has_top, is_whole, keeps_cells;
     uint32_t last_row;
     uint64_t values, blanks;
     FileSplit split;
@@ -183,41 +185,89 @@ static Status note_merged(const Survey *survey) {
                        excel_address(cells.last_row, cells.last_column).text);
 }
 
-Status excel_survey_file(ExcelTable *table, size_t file, Error *err) {
+static StatusCode see_row(void *context, const ExcelSheet *sheet, Error *err) {
+    Survey *survey = context;
+    size_t held = survey->rows.count - survey->older_count;
+    survey->err = err;
+    if (held >= LAYOUT_ROWS + (size_t)survey->table->cells.skip_footer &&
+        (held >= HELD_ROWS || survey->newer.total_bytes > HELD_BYTES))
+        TRY(age_rows(survey));
+    return hold_row(survey, sheet);
+}
+
+static void forget_cells(KeptSheet *kept) {
+    arena_release(&kept->arena);
+    kept->blocks = (ExcelBlocks){0};
+}
+
+static StatusCode see_block(void *context, Slice block, Error *err) {
+    Survey *survey = context;
+    KeptSheet *kept = &survey->table->kept[survey->split.file];
+    const Budget *budget = kept->arena.budget;
+    survey->keeps_cells &=
+        budget_used_bytes(budget) + block.size < budget_limit_bytes(budget) / KEPT_SHARE;
+    if (!survey->keeps_cells) {
+        forget_cells(kept);
+        return STATUS_OK;
+    }
+    TRY(arena_copy(&kept->arena, block, &block, err));
+    return LIST_PUSH(&kept->arena, kept->blocks, block, err);
+}
+
+static void release_kept(void *kept) {
+    forget_cells(kept);
+    excel_workbook_release(&((KeptSheet *)kept)->workbook);
+}
+
+static Status add_splits(ExcelTable *table, FileSplit rest, Error *err) {
+    ExcelBlocks blocks = table->kept[rest.file].blocks;
+    for (size_t i = BLOCKS_PER_SPLIT; i < blocks.count; i += BLOCKS_PER_SPLIT) {
+        FileSplit split = {rest.file, rest.start, excel_first_cell(blocks.items[i]).row};
+        if (split.end <= rest.start || split.end >= rest.end)
+            continue;
+        TRY(LIST_PUSH(table->arena, table->base->splits, split, err));
+        rest.start = split.end;
+    }
+    return LIST_PUSH(table->arena, table->base->splits, rest, err);
+}
+
+static Status survey_sheet(ExcelTable *table, size_t file, ExcelWorkbook *workbook, Error *err) {
     FormatTable *base = table->base;
-    const char *path = base->files.items[file].path;
-    SCOPED(excel_workbook_release) ExcelWorkbook workbook = {0};
     SCOPED(excel_sheet_release) ExcelSheet sheet = {0};
-    TRY(excel_workbook_open(base->runtime, path, &workbook, err));
-    TRY(excel_choose_sheet(table, &workbook, &table->sheets[file], err));
-    TRY(excel_sheet_open(&sheet, &workbook, table->sheets[file], table->range, err));
+    TRY(excel_choose_sheet(table, workbook, &table->sheets[file], err));
+    TRY(excel_sheet_open(&sheet, workbook, table->sheets[file], table->range, err));
     Arena empty = {.budget = base->runtime->budget};
     SCOPED(release_survey)
     Survey survey = {.table = table,
-                     .file = {base, table->arena, &table->cells, path},
+                     .file = {base, table->arena, &table->cells, workbook->path},
                      .older = empty,
                      .newer = empty,
                      .lists = empty,
                      .is_whole = true,
-                     .split = {file, table->range.first_row, 0},
-                     .err = err};
+                     .keeps_cells = true,
+                     .split = {file, table->range.first_row, 0}};
     sheet.on_merged = see_merged;
     sheet.context = &survey;
-    for (;;) {
-        TRY(excel_sheet_next(&sheet, err));
-        if (!sheet.count)
-            break;
-        size_t held = survey.rows.count - survey.older_count;
-        if (held >= LAYOUT_ROWS + (size_t)table->cells.skip_footer &&
-            (held >= HELD_ROWS || survey.newer.total_bytes > HELD_BYTES))
-            TRY(age_rows(&survey));
-        TRY(hold_row(&survey, &sheet));
-    }
+    TRY(excel_sheet_visit(&sheet, (ExcelVisitor){see_block, see_row}, err));
+    survey.err = err;
     if (!survey.rows.count)
         return STATUS_OK;
     TRY(finish_rows(&survey));
     TRY(note_merged(&survey));
-    return LIST_PUSH(table->arena, base->splits, survey.split, err);
+    return add_splits(table, survey.split, err);
+}
+
+Status excel_survey_file(ExcelTable *table, size_t file, Error *err) {
+    const FormatTable *base = table->base;
+    KeptSheet *kept = &table->kept[file];
+    kept->arena.budget = base->runtime->budget;
+    TRY(arena_defer(table->arena, release_kept, kept, err));
+    TRY(excel_workbook_open(base->runtime, base->files.items[file].path, &kept->workbook, err));
+    TRY(survey_sheet(table, file, &kept->workbook, err));
+    excel_package_close(&kept->workbook.package);
+    if (!kept->blocks.count)
+        excel_workbook_release(&kept->workbook);
+    return STATUS_OK;
 }
 
 /* ---- Columns. ---- */

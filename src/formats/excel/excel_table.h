@@ -5,7 +5,15 @@
 #include "formats/cells/cell_layout.h"
 #include "formats/excel/excel_sheet.h"
 
-/* The state of a FormatTable. A file has one split, whose range is of row numbers. */
+/* The cells that the survey of a file met, if there was room to spare for them. */
+typedef struct KeptSheet {
+    Arena arena;
+    ExcelWorkbook workbook; /* without its package */
+    ExcelBlocks blocks;     /* none if they were not kept */
+} KeptSheet;
+
+/* The state of a FormatTable. A split's range is of row numbers, and a file has just one unless its
+ * cells were kept. */
 typedef struct ExcelTable {
     FormatTable *base;
     Arena *arena;
@@ -14,6 +22,7 @@ typedef struct ExcelTable {
     ExcelRange range;
     size_t *sheets;           /* by file */
     SubtotalShape *subtotals; /* likewise */
+    KeptSheet *kept;          /* likewise */
 
     /* While opening, by the sheet's column. */
     LIST(struct ExcelColumn) found;

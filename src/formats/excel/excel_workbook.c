@@ -1,9 +1,8 @@
 /* Parts are found as the format says, by following relationships from the package's root. */
 #include "formats/excel/excel_workbook.h"
 
-#include <stdlib.h>
-
 #include "base/name.h"
+#include "column/text_internal.h"
 
 typedef struct Relation {
     const char *kind, *part;
@@ -20,9 +19,12 @@ typedef struct Loading {
     ExcelRuns runs;
 } Loading;
 
-uint32_t excel_number(const char *text) {
-    size_t digits = text ? strspn(text, "0123456789") : 0;
-    return digits && digits < 10 && !text[digits] ? (uint32_t)strtoul(text, NULL, 10) : UINT32_MAX;
+uint32_t excel_number_in(Slice text) {
+    Scanner scanner = {text.data, text.data + text.size};
+    uint64_t number = 0;
+    return scan_digits(&scanner, &number) == text.size && text.size && text.size < 10
+               ? (uint32_t)number
+               : UINT32_MAX;
 }
 
 static bool is_named(const char *name, const char *local) {
@@ -169,7 +171,8 @@ static StatusCode text_in_strings(void *context, Slice piece, Error *err) {
 Status excel_workbook_open(const Runtime *runtime, const char *path, ExcelWorkbook *out,
                            Error *err) {
     Budget *budget = runtime->budget;
-    *out = (ExcelWorkbook){.runtime = runtime, .arena.budget = budget, .strings.budget = budget};
+    *out = (ExcelWorkbook){
+        .runtime = runtime, .path = path, .arena.budget = budget, .strings.budget = budget};
     Loading loading = {.workbook = out};
     TRY(excel_package_open(budget, path, &out->package, err));
     TRY(read_relations(&loading, "", err));

@@ -15,6 +15,7 @@ typedef struct ExcelSheetEntry {
 /* Zeroed, it is safe to release. */
 typedef struct ExcelWorkbook {
     const Runtime *runtime;
+    const char *path; /* borrowed */
     Arena arena;
     ExcelPackage *package;
     LIST(ExcelSheetEntry) sheets; /* without those that are only a chart */
@@ -42,4 +43,7 @@ typedef struct ExcelRuns {
 void excel_runs_follow(ExcelRuns *runs, const char *local_name, bool is_opening);
 
 /* Decimal digits, or else UINT32_MAX; also for NULL. */
-uint32_t excel_number(const char *text);
+uint32_t excel_number_in(Slice text);
+static inline uint32_t excel_number(const char *text) {
+    return text ? excel_number_in(slice_of(text)) : UINT32_MAX;
+}

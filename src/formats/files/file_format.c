@@ -37,18 +37,32 @@ Status format_note(FormatTable *table, Arena *arena, Error *err, const char *for
     return STATUS_OK;
 }
 
-void format_consider_guess(FormatTable *table) {
-    if (table->guess && bad_records_fail(&table->policy) && !table->policy.rescued_column)
-        table->guess->is_made = table->splits.count >= 3 * FORMAT_SAMPLE_SPLITS;
+static uint64_t total_bytes(const FormatTable *table) {
+    uint64_t bytes = 0;
+    FOR_EACH (file, table->files)
+        bytes += file->size_bytes;
+    return bytes;
 }
 
-FileSplits format_splits_to_examine(const FormatTable *table,
-                                    FileSplit sample[FORMAT_SAMPLE_SPLITS]) {
+void format_consider_guess(FormatTable *table) {
+    if (table->guess && bad_records_fail(&table->policy) && !table->policy.rescued_column)
+        table->guess->is_made = table->splits.count >= 3 * FORMAT_SAMPLE_SPLITS ||
+                                (table->splits.count && total_bytes(table) > SPLIT_BYTES);
+}
+
+FormatSample format_sample(const FormatTable *table, FileSplit room[FORMAT_SAMPLE_SPLITS]) {
+    enum { LEAST_BYTES = 256 << 10, SHARE = 64 };
+    FormatSample sample = {table->splits, UINT64_MAX};
     if (!format_is_guessed(table))
-        return table->splits;
+        return sample;
+    sample.split_bytes =
+        MIN(MAX(total_bytes(table) / SHARE, (uint64_t)LEAST_BYTES), (uint64_t)SPLIT_BYTES);
+    if (table->splits.count <= FORMAT_SAMPLE_SPLITS)
+        return sample;
     for (size_t i = 0; i < FORMAT_SAMPLE_SPLITS; i++)
-        sample[i] = table->splits.items[i * (table->splits.count - 1) / (FORMAT_SAMPLE_SPLITS - 1)];
-    return (FileSplits){sample, FORMAT_SAMPLE_SPLITS, FORMAT_SAMPLE_SPLITS};
+        room[i] = table->splits.items[i * (table->splits.count - 1) / (FORMAT_SAMPLE_SPLITS - 1)];
+    sample.splits = (FileSplits){room, FORMAT_SAMPLE_SPLITS, FORMAT_SAMPLE_SPLITS};
+    return sample;
 }
 
 Status format_refute_guess(Error *err) {

@@ -102,12 +102,15 @@ static inline bool format_is_guessed(const FormatTable *table) {
     return table->guess && table->guess->is_made;
 }
 
-/* Makes a guess, if that is allowed and the table has many splits. */
+/* Makes a guess, if that is allowed and the table is large or has many splits. */
 void format_consider_guess(FormatTable *table);
-/* The splits to look at: all, or for a guess a few, which are put in `sample`. */
+/* What to look at: everything, or for a guess the starts of a few splits, which `room` takes. */
 enum { FORMAT_SAMPLE_SPLITS = 3 };
-FileSplits format_splits_to_examine(const FormatTable *table,
-                                    FileSplit sample[FORMAT_SAMPLE_SPLITS]);
+typedef struct FormatSample {
+    FileSplits splits;
+    uint64_t split_bytes; /* are enough of each */
+} FormatSample;
+FormatSample format_sample(const FormatTable *table, FileSplit room[FORMAT_SAMPLE_SPLITS]);
 /* For a reader that finds the guess wrong. */
 Status format_refute_guess(Error *err);
 

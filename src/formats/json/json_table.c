@@ -34,7 +34,7 @@ typedef struct Findings {
 
 typedef struct Inference {
     const FormatTable *table;
-    FileSplits splits;
+    FormatSample sample;
     Findings *findings; /* of each worker */
 } Inference;
 
@@ -73,9 +73,11 @@ static StatusCode examine_split(void *context, size_t split, size_t worker, Erro
     Findings *findings = &((Inference *)context)->findings[worker];
     SCOPED(sieve_release) Sieve sieve = {.arena.budget = findings->arena.budget};
     SCOPED(json_records_close) JsonRecords records = {0};
-    TRY(json_records_open(table, ((Inference *)context)->splits.items[split], options->dialect,
-                          &records, err));
-    for (bool has_more = true; has_more;) {
+    FormatSample sample = ((Inference *)context)->sample;
+    TRY(json_records_open(table, sample.splits.items[split], options->dialect, &records, err));
+    uint64_t start = records.lines.block_offset;
+    for (bool has_more = true;
+         has_more && records.lines.block_offset - start < sample.split_bytes;) {
         JsonRecord record;
         if (json_records_at_line(&records)) {
             TRY(sieve_renew(&sieve, &findings->evidence, options, err));
@@ -111,11 +113,11 @@ static Status infer_schema(FormatTable *table, Arena *arena, Error *err) {
         findings[i].arena.budget = arena->budget;
         TRY(arena_defer(&scratch, release_findings, &findings[i], err));
     }
-    FileSplit sample[FORMAT_SAMPLE_SPLITS];
+    FileSplit room[FORMAT_SAMPLE_SPLITS];
     format_consider_guess(table);
-    FileSplits splits = format_splits_to_examine(table, sample);
-    TRY(progress_run(table->runtime, splits.count, examine_split,
-                     &(Inference){table, splits, findings}, err));
+    FormatSample sample = format_sample(table, room);
+    TRY(progress_run(table->runtime, sample.splits.count, examine_split,
+                     &(Inference){table, sample, findings}, err));
     JsonTable *json = table->state;
     json->sample.kinds = 1U << JSON_OBJECT;
     bool shows_bad = table->policy.mode == BAD_RECORDS_PERMISSIVE;
