@@ -1,37 +1,17 @@
 /* An index numbers the held side's distinct keys, and the rows of each key form a chain. With no
- * equality to hash there is one key and one chain, which makes a nested loop. */
-#include "exec/join_table.h"
+ * equality to hash there is one key and one chain, which makes a nested loop. Inequalities narrow a
+ * long chain. */
+#include "exec/join_internal.h"
 
 #include "exec/indexed.h"
-#include "exec/join_index.h"
 #include "exec/projection.h"
 #include "expr/value_set.h"
-
-struct JoinTable {
-    ExecContext context;
-    Operator *held;
-    Expr *condition;
-    Layout probe_layout;
-    Layout pair_layout; /* the probing side's columns, then the held side's */
-    Exprs probe_keys, held_keys;
-    LIST(bool) null_safe;
-    Expr *residual; /* or NULL */
-    bool *residual_reads;
-    bool tracks_matches, only_tracks;
-    ValueSet **key_sets; /* by key; made when asked for */
-
-    Partitions *spilled;
-    _Atomic uint64_t spilled_rows;
-
-    RowStore *rows;
-    JoinIndex index;
-    atomic_bool *matched;
-};
 
 void join_table_release(void *object) {
     JoinTable *table = object;
     partitions_destroy(&table->spilled);
     join_index_release(&table->index);
+    join_ranges_release(&table->ranges);
     row_store_destroy(&table->rows);
     memory_free(&table->matched);
 }
@@ -74,6 +54,7 @@ Status join_table_create(const ExecContext *context, Layout probe_layout, Operat
         TRY(add_term(table, *term, &residual, err));
     if (residual.count)
         TRY(expr_and(context->expressions, residual, &table->residual, err));
+    TRY(range_bounds_find(arena, residual, &probe_layout, &held->layout, &table->bounds, err));
     TRY(ARENA_ARRAY(arena, table->key_sets, table->probe_keys.count, err));
     TRY(ARENA_ARRAY(arena, table->residual_reads, table->pair_layout.count, err));
     TRY(layout_mark_reads(arena, &table->pair_layout, table->residual, table->residual_reads, err));
@@ -109,8 +90,13 @@ Status join_table_build(JoinTable *table, Error *err) {
         return STATUS_OK;
     if (table->tracks_matches)
         TRY(MEMORY_ZEROED(runtime->budget, table->matched, row_store_count(table->rows), err));
-    return join_index_build(runtime, table->rows, &table->held->layout, table->held_keys,
-                            table->null_safe.items, &table->index, err);
+    TRY(join_index_build(runtime, table->rows, &table->held->layout, table->held_keys,
+                         table->null_safe.items, &table->index, err));
+    /* There, matched rows leave their chains, which narrows them more. */
+    if (table->only_tracks)
+        return STATUS_OK;
+    return join_ranges_build(runtime, &table->bounds, table->rows, &table->held->layout,
+                             &table->index, &table->ranges, err);
 }
 
 uint32_t join_table_key_count(const JoinTable *table) {
@@ -205,11 +191,6 @@ typedef struct HeldRows {
     uint32_t *rows;
 } HeldRows;
 
-/* Where all the rows of a key match alike, probers mark only the first. */
-static bool marks_only_first(const JoinTable *table) {
-    return table->only_tracks && !table->residual;
-}
-
 static Status held_rows_prepare(Indexed *self, Error *err) {
     HeldRows *held = (HeldRows *)self;
     const JoinTable *table = held->table;
@@ -247,164 +228,4 @@ Status join_table_held_rows(const JoinTable *table, bool matched, Operator **out
     held->matched = matched;
     *out = &held->indexed.base;
     return arena_defer(table->context.expressions->arena, memory_free, &held->rows, err);
-}
-
-struct Prober {
-    const JoinTable *table;
-    bool follows_chains, stops_at_match;
-    Projection keys;
-    Evaluator *residual;
-
-    const Batch *batch;
-    /* The probing rows that have a key, and those keys. */
-    uint32_t *rows, *keys_found;
-    size_t rows_capacity, keys_found_capacity;
-    uint32_t count, position;
-    uint32_t next_held; /* in the chain of the row at `position`; ROW_NONE before its first */
-    uint32_t stride;    /* how many pairs to test at once */
-
-    uint32_t probe_rows[BATCH_ROWS], held_rows[BATCH_ROWS];
-};
-
-Status prober_create(const JoinTable *table, bool any_pair, Prober **out, Error *err) {
-    Budget *budget = table->context.runtime->budget;
-    SCOPED(prober_destroy) Prober *prober = NULL;
-    TRY(MEMORY_NEW(budget, prober, err));
-    prober->table = table;
-    prober->stride = BATCH_ROWS;
-    prober->stops_at_match = any_pair && !table->tracks_matches;
-    prober->follows_chains = table->index.next_rows && !marks_only_first(table) &&
-                             (!prober->stops_at_match || table->residual);
-    TRY(projection_init(budget, table->probe_keys, &table->probe_layout, &prober->keys, err));
-    if (table->residual)
-        TRY(evaluator_create(budget, table->residual, &table->pair_layout, &prober->residual, err));
-    *out = TAKE(prober);
-    return STATUS_OK;
-}
-
-void prober_destroy(Prober **prober) {
-    if (!*prober)
-        return;
-    projection_release(&(*prober)->keys);
-    evaluator_destroy(&(*prober)->residual);
-    memory_free(&(*prober)->rows);
-    memory_free(&(*prober)->keys_found);
-    memory_free(prober);
-}
-
-Status prober_start(Prober *prober, const Batch *batch, Error *err) {
-    const JoinTable *table = prober->table;
-    Budget *budget = table->context.runtime->budget;
-    Selection rows = batch->selection;
-    prober->batch = batch;
-    prober->count = prober->position = 0;
-    prober->next_held = ROW_NONE;
-    if (join_table_key_count(table) == 0)
-        return STATUS_OK;
-    SCOPED(batch_release) Batch keys = {0};
-    TRY(projection_run(&prober->keys, batch, rows, &keys, err));
-    TRY(MEMORY_RESERVE(budget, prober->rows, prober->rows_capacity, rows.count, err));
-    TRY(MEMORY_RESERVE(budget, prober->keys_found, prober->keys_found_capacity, rows.count, err));
-    return join_index_find(&table->index, &keys, prober->rows, prober->keys_found, &prober->count,
-                           err);
-}
-
-/* Follows a link of a chain. Where only the held rows' marks matter, the marked ones are unlinked
- * as they are met; threads may race at that, since every link that they write skips only marked
- * rows. */
-static ALWAYS_INLINE uint32_t follow_link(const JoinTable *table, uint32_t *link) {
-    uint32_t first = __atomic_load_n(link, __ATOMIC_RELAXED), row = first;
-    if (!table->only_tracks)
-        return row;
-    while (row != ROW_NONE && atomic_load_explicit(&table->matched[row], memory_order_relaxed))
-        row = __atomic_load_n(&table->index.next_rows[row], __ATOMIC_RELAXED);
-    if (row != first)
-        __atomic_store_n(link, row, __ATOMIC_RELAXED);
-    return row;
-}
-
-static uint32_t next_candidates(Prober *prober) {
-    const JoinTable *table = prober->table;
-    uint32_t most = MIN(table->context.runtime->batch_rows, prober->stride);
-    uint32_t position = prober->position;
-    uint32_t count = 0;
-    if (!prober->follows_chains) {
-        count = MIN(most, prober->count - position);
-        memcpy(prober->probe_rows, prober->rows + position, count * sizeof *prober->rows);
-        const uint32_t *keys = prober->keys_found + position, *first = table->index.first_rows;
-        for (uint32_t i = 0; i < count; i++)
-            prober->held_rows[i] = table->index.next_rows ? first[keys[i]] : keys[i];
-        prober->position += count;
-        return count;
-    }
-    uint32_t held = prober->next_held;
-    while (count < most && position < prober->count) {
-        if (held == ROW_NONE)
-            held = follow_link(table, &table->index.first_rows[prober->keys_found[position]]);
-        if (held != ROW_NONE) {
-            prober->probe_rows[count] = prober->rows[position];
-            prober->held_rows[count++] = held;
-            held = follow_link(table, &table->index.next_rows[held]);
-        }
-        position += held == ROW_NONE;
-    }
-    prober->position = position;
-    prober->next_held = held;
-    return count;
-}
-
-/* Leaves the chain of a row that has its match, and tests fewer pairs at once while that happens.
- */
-static void stop_if_matched(Prober *prober, uint32_t count) {
-    enum { LEAST_STRIDE = 32 };
-    bool stops = count && prober->next_held != ROW_NONE &&
-                 prober->rows[prober->position] == prober->probe_rows[count - 1];
-    prober->stride = stops ? MAX(prober->stride / 2, (uint32_t)LEAST_STRIDE)
-                           : MIN(prober->stride * 2, (uint32_t)BATCH_ROWS);
-    if (stops) {
-        prober->position++;
-        prober->next_held = ROW_NONE;
-    }
-}
-
-static Status apply_residual(Prober *prober, uint32_t *count, Error *err) {
-    const JoinTable *table = prober->table;
-    Budget *budget = table->context.runtime->budget;
-    size_t probe_columns = table->probe_layout.count;
-    SCOPED(batch_release) Batch pairs = {0};
-    TRY(batch_init(budget, table->pair_layout.count, *count, &pairs, err));
-    for (size_t i = 0; i < probe_columns; i++)
-        if (table->residual_reads[i])
-            TRY(vector_take(budget, prober->batch->columns[i],
-                            (Selection){prober->probe_rows, *count}, &pairs.columns[i], err));
-    TRY(row_store_fetch(table->rows, (Selection){prober->held_rows, *count},
-                        table->residual_reads + probe_columns, pairs.columns + probe_columns, err));
-    Selection kept;
-    TRY(evaluator_filter(prober->residual, &pairs, pairs.selection, &kept, err));
-    for (uint32_t i = 0; i < kept.count; i++) {
-        prober->probe_rows[i] = prober->probe_rows[selection_row(kept, i)];
-        prober->held_rows[i] = prober->held_rows[selection_row(kept, i)];
-    }
-    *count = kept.count;
-    return STATUS_OK;
-}
-
-Status prober_next(Prober *prober, Pairs *out, Error *err) {
-    const JoinTable *table = prober->table;
-    uint32_t count = 0;
-    while (count == 0 && prober->position < prober->count) {
-        TRY(runtime_check(table->context.runtime, err));
-        count = next_candidates(prober);
-        if (prober->residual)
-            TRY(apply_residual(prober, &count, err));
-        if (prober->stops_at_match)
-            stop_if_matched(prober, count);
-    }
-    /* Writing a mark that is already there would take its cache line from the other threads. */
-    for (uint32_t i = 0; table->matched && i < count; i++)
-        if (!atomic_load_explicit(&table->matched[prober->held_rows[i]], memory_order_relaxed))
-            atomic_store_explicit(&table->matched[prober->held_rows[i]], true,
-                                  memory_order_relaxed);
-    *out = (Pairs){prober->probe_rows, prober->held_rows, count};
-    return STATUS_OK;
 }

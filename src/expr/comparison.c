@@ -46,13 +46,10 @@ static DenseKernel choose_comparison(const Expr *call) {
 static Status compare_rows(Call *call, Vector **out) {
     /* For each comparison, whether it holds for less, for equal and for greater. */
     static const uint8_t HOLDS[][3] = {
-        [COMPARE_EQUAL] = {0, 1, 0},
-        [COMPARE_NOT_EQUAL] = {1, 0, 1},
-        [COMPARE_LESS] = {1, 0, 0},
-        [COMPARE_LESS_EQUAL] = {1, 1, 0},
-        [COMPARE_GREATER] = {0, 0, 1},
-        [COMPARE_GREATER_EQUAL] = {0, 1, 1},
-        [COMPARE_NULL_SAFE_EQUAL] = {0, 1, 0},
+        [COMPARE_EQUAL] = {0, 1, 0},   [COMPARE_NOT_EQUAL] = {1, 0, 1},
+        [COMPARE_LESS] = {1, 0, 0},    [COMPARE_LESS_EQUAL] = {1, 1, 0},
+        [COMPARE_GREATER] = {0, 0, 1}, [COMPARE_GREATER_EQUAL] = {0, 1, 1},
+
     };
     TRY(call_new_result(call, out));
     uint8_t *values = (*out)->values;
@@ -63,7 +60,24 @@ static Status compare_rows(Call *call, Vector **out) {
     return STATUS_OK;
 }
 
+static Status match_rows(Call *call, Vector **out) {
+    uint32_t count = call->rows.count;
+    SCOPED(memory_free) uint32_t *rows = NULL;
+    SCOPED(memory_free) uint8_t *equal = NULL;
+    TRY(MEMORY_ARRAY(call->budget, rows, count, call->err));
+    TRY(MEMORY_ARRAY(call->budget, equal, count, call->err));
+    TRY(call_new_result(call, out));
+    FOR_EACH_ROW (row, call->rows)
+        rows[row_position] = row;
+    vector_match(call->arguments[0], rows, call->arguments[1], rows, count,
+                 memset(equal, 1, count));
+    uint8_t *values = (*out)->values;
+    for (uint32_t i = 0; i < count; i++)
+        values[rows[i]] = equal[i];
+    return STATUS_OK;
+}
+
 const Function COMPARE_FUNCTION = {.name = "compare", .choose_kernel = choose_comparison};
 const Function COMPARE_ROWS_FUNCTION = {.name = "compare", .vector = compare_rows};
 const Function NULL_SAFE_EQUAL_FUNCTION = {
-    .name = "<=>", .vector = compare_rows, .flags = FUNCTION_SEES_NULL};
+    .name = "<=>", .vector = match_rows, .flags = FUNCTION_SEES_NULL};

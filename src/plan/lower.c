@@ -97,8 +97,9 @@ static Status lower_source(Statement *statement, const PlanNode *node, Operator 
         return exec_range(exec, node->columns, node->range.start, node->range.step,
                           node->range.count, node->range.split_count, out, err);
     default:
-        return node->runtime_filters.count ? lower_filtered_scan(statement, node, out, err)
-                                           : lower_scan(statement, node, out, err);
+        return node->runtime_filters.count || node->wanted_ends.count
+                   ? lower_filtered_scan(statement, node, out, err)
+                   : lower_scan(statement, node, out, err);
     }
 }
 
@@ -169,6 +170,11 @@ static Status lower_step(Statement *statement, PlanNode *node, Operators inputs,
 }
 
 static Status lower_node(Statement *statement, PlanNode *node, Operator **out, Error *err) {
+    if (node_groups_before_expanding(node)) {
+        TRY(lower_node(statement, node_input(node_input(node)), out, err));
+        TRY(lower_grouping_sets(statement, node, out, err));
+        return arrange(statement, NULL, node->output, out, err);
+    }
     Operators inputs = {0};
     FOR_EACH (input, node->inputs) {
         TRY(lower_node(statement, *input, out, err));

@@ -49,6 +49,12 @@ typedef struct RuntimeFilter {
     double distinct;       /* roughly how many values it has */
 } RuntimeFilter;
 
+/* Of a table's rows, only the first so many in the order of one of its columns matter. */
+typedef struct WantedEnd {
+    SortKey key;
+    uint64_t rows;
+} WantedEnd;
+
 struct PlanNode {
     NodeKind kind;
     size_t depth; /* at most LIMIT_PLAN_DEPTH */
@@ -105,7 +111,8 @@ struct PlanNode {
     bool wants_first_rows;   /* of a window: the filter above keeps only row number 1 */
     bool is_pulled;          /* of a sort: its rows are the statement's result */
     LIST(RuntimeFilter) runtime_filters;
-    JoinTable *join_table; /* once it is lowered */
+    LIST(WantedEnd) wanted_ends; /* a row matters if it is at any of them */
+    JoinTable *join_table;       /* once it is lowered */
 };
 
 /* Makes a node over `*node`, unless that is NULL, and puts it in that one's place. */
@@ -172,6 +179,13 @@ Status lower(Statement *statement, PlanNode *root, Exprs outputs, Purpose purpos
              Error *err);
 /* Unless it has run. */
 Status shared_query_run(Statement *statement, SharedQuery *shared, Error *err);
-/* The first leaves the node's runtime filters aside. */
+/* The first leaves the node's runtime filters and wanted ends aside. */
 Status lower_scan(Statement *statement, const PlanNode *node, Operator **out, Error *err);
 Status lower_filtered_scan(Statement *statement, const PlanNode *node, Operator **out, Error *err);
+/* Chooses a table's files anew, by its terms. Of `query`, only the flags need be set. */
+Status node_select_files(Statement *statement, PlanNode *table, FileQuery query, Error *err);
+/* A term that holds for all the rows at a table's wanted ends, or NULL. It reads one file. */
+Status wanted_ends_term(Statement *statement, const PlanNode *table, Expr **out, Error *err);
+/* For such an aggregate over an expansion, `*rows` starts as the expansion's input. */
+bool node_groups_before_expanding(PlanNode *node);
+Status lower_grouping_sets(Statement *statement, const PlanNode *node, Operator **rows, Error *err);

@@ -157,14 +157,14 @@ static void choose_held_side(PlanNode *join) {
 }
 
 static Status finish_nodes(Optimiser *optimiser, PlanNode *node) {
-    FOR_EACH (input, node->inputs)
-        TRY(finish_nodes(optimiser, *input));
     if (node->kind == NODE_LIMIT)
         bound_sort(node);
+    FOR_EACH (input, node->inputs)
+        TRY(finish_nodes(optimiser, *input));
     if (node->kind == NODE_FILTER)
         bound_window(node);
     if (node->kind != NODE_JOIN)
-        return STATUS_OK;
+        return plan_wanted_ends(optimiser, node);
     choose_held_side(node);
     return plan_runtime_filters(optimiser, node);
 }

@@ -63,6 +63,7 @@ Status order_joins(Optimiser *optimiser, PlanNode **place);
 Status prune_columns(Optimiser *optimiser, PlanNode *node, ColumnIds wanted);
 Status prune_fields(Optimiser *optimiser, PlanNode *root, Exprs outputs);
 Status plan_runtime_filters(Optimiser *optimiser, PlanNode *join);
+Status plan_wanted_ends(Optimiser *optimiser, const PlanNode *node);
 
 /* ---- implied_terms.c. Each appends to `out`. ---- */
 

@@ -135,8 +135,9 @@ static int compare_shares(const void *a, const void *b) {
 /* The scan's own terms go in among the filters, so that whatever passes fewest rows comes first. */
 static Status merge_terms(Statement *statement, const PlanNode *node, Exprs *out, Error *err) {
     Arena *arena = &statement->arena;
-    qsort(node->runtime_filters.items, node->runtime_filters.count, sizeof(RuntimeFilter),
-          compare_shares);
+    if (node->runtime_filters.count)
+        qsort(node->runtime_filters.items, node->runtime_filters.count, sizeof(RuntimeFilter),
+              compare_shares);
     double own_share = node->rows / MAX(node->source_rows, 1);
     for (int is_late = 0; is_late <= 1; is_late++) {
         for (size_t i = 0; is_late && i < node->terms.count; i++)
@@ -155,6 +156,16 @@ static Status merge_terms(Statement *statement, const PlanNode *node, Exprs *out
     return STATUS_OK;
 }
 
+Status node_select_files(Statement *statement, PlanNode *table, FileQuery query, Error *err) {
+    query.layout = &table->columns;
+    query.zone = statement->expressions.zone;
+    query.with_actions = table->schema_with_metadata != NULL;
+    if (table->terms.count)
+        TRY(expr_and(&statement->expressions, table->terms, &query.predicate, err));
+    return snapshot_select_files(table->table.snapshot, &query, &statement->arena, &table->files,
+                                 err);
+}
+
 static StatusCode start_scan(Sequence *self, size_t step, const ExecContext *context,
                              Operator **next, Error *err) {
     (void)context;
@@ -165,15 +176,14 @@ static StatusCode start_scan(Sequence *self, size_t step, const ExecContext *con
     PlanNode node = *scan->node;
     node.terms = (Exprs){0};
     TRY(merge_terms(statement, scan->node, &node.terms, err));
+    Expr *at_ends = NULL;
+    if (node.wanted_ends.count)
+        TRY(wanted_ends_term(statement, scan->node, &at_ends, err));
+    if (at_ends)
+        TRY(LIST_PUSH(&statement->arena, node.terms, at_ends, err));
     if (node.kind == NODE_TABLE && node.files.files.count > 1 &&
-        node.terms.count > scan->node->terms.count) {
-        FileQuery query = {.layout = &node.columns,
-                           .zone = statement->expressions.zone,
-                           .with_actions = node.schema_with_metadata != NULL};
-        TRY(expr_and(&statement->expressions, node.terms, &query.predicate, err));
-        TRY(snapshot_select_files(node.table.snapshot, &query, &statement->arena, &node.files,
-                                  err));
-    }
+        node.terms.count > scan->node->terms.count)
+        TRY(node_select_files(statement, &node, (FileQuery){0}, err));
     return lower_scan(statement, &node, next, err);
 }
 
