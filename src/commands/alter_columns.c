@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 #include "base/name.h"
-#include "commands/alter.h"
+#include "commands/alter_columns.h"
 #include "commands/columns.h"
-#include "commands/draft.h"
-#include "commands/row_rules.h"
 #include "delta/clustering.h"
 #include "delta/column_mapping.h"
 #include "delta/definition.h"
@@ -17,28 +15,14 @@
 #include "delta/statistics.h"
 #include "delta/widening.h"
 #include "expr/make.h"
-#include "formats/json/json_print.h"
-
-typedef struct Change {
-    Alteration *alteration;
-    Arena *arena;
-    Error *err;
-    Draft schema;
-    RowRules rules; /* as they were; bound when first needed */
-
-    /* The column in hand. */
-    const AstColumnChange *ast;
-    Draft *parent, *column; /* either is NULL if there is no such thing */
-    bool is_in_collection;  /* an array or a map lies above it */
-} Change;
 
 #define REFUSE(change, ...) error_at((change)->ast->path.position, (change)->err, __VA_ARGS__)
 
-static QuotedName path_name(const Change *change) {
+static QuotedName path_name(const ColumnChange *change) {
     return name_quoted(change->ast->path.parts);
 }
 
-static void locate(Change *change, const AstColumnChange *ast) {
+void column_change_locate(ColumnChange *change, const AstColumnChange *ast) {
     change->ast = ast;
     change->column = &change->schema;
     change->is_in_collection = false;
@@ -49,7 +33,7 @@ static void locate(Change *change, const AstColumnChange *ast) {
     }
 }
 
-static Status require_column(const Change *change) {
+Status column_change_require(const ColumnChange *change) {
     if (change->column)
         return STATUS_OK;
     bool is_in_scalar = change->parent && !type_is_nested(change->parent->field.type);
@@ -59,7 +43,7 @@ static Status require_column(const Change *change) {
                   type_name(change->alteration->metadata.schema).text);
 }
 
-static Status require_struct_parent(const Change *change, ErrorClass error_class) {
+static Status require_struct_parent(const ColumnChange *change, ErrorClass error_class) {
     const Type *type = change->parent->field.type;
     if (type->kind == TYPE_STRUCT)
         return STATUS_OK;
@@ -67,7 +51,7 @@ static Status require_struct_parent(const Change *change, ErrorClass error_class
                   path_name(change).text, type_name(type).text);
 }
 
-static Status check_independent(Change *change, Names path) {
+static Status check_independent(ColumnChange *change, Names path) {
     Alteration *alteration = change->alteration;
     if (!change->rules.statement) {
         Layout layout;
@@ -89,7 +73,7 @@ static Status check_independent(Change *change, Names path) {
 }
 
 /* Puts a column that is not among its siblings where the statement says, or else last. */
-static Status place(Change *change, Draft column) {
+static Status place(ColumnChange *change, Draft column) {
     Drafts *siblings = &change->parent->children;
     size_t position = change->ast->first ? 0 : siblings->count;
     if (change->ast->after) {
@@ -103,7 +87,7 @@ static Status place(Change *change, Draft column) {
     return draft_insert(change->arena, change->parent, position, column, change->err);
 }
 
-static Status refuse_existing(const Change *change, const char *action) {
+static Status refuse_existing(const ColumnChange *change, const char *action) {
     return REFUSE(change, ERR_FIELD_ALREADY_EXISTS,
                   "cannot %s the column, because `%s` already exists in %s", action,
                   change->ast->field.name, type_name(change->alteration->metadata.schema).text);
@@ -111,7 +95,7 @@ static Status refuse_existing(const Change *change, const char *action) {
 
 /* ---- ADD ---- */
 
-static Status define(const Change *change, Draft *out) {
+static Status define(const ColumnChange *change, Draft *out) {
     const AstField *ast = &change->ast->field;
     Field field;
     if (ast->generation || ast->identity)
@@ -130,10 +114,10 @@ static bool needs_values(const Draft *column) {
     return !column->field.nullable || schema_find(column->field.type, field_is_not_null, NULL);
 }
 
-static Status add_column(Change *change) {
+static Status add_column(ColumnChange *change) {
     Draft column;
     if (!change->parent)
-        return require_column(change);
+        return column_change_require(change);
     TRY(require_struct_parent(change, ERR_DELTA_ADD_COLUMN_PARENT_NOT_STRUCT));
     if (change->column)
         return refuse_existing(change, "add");
@@ -167,7 +151,8 @@ static TypeName declared_name(const Draft *draft) {
 }
 
 /* Between types of which one at least is not nested. `refusal` is Delta's class for it. */
-static Status change_type(Change *change, Draft *column, const Draft *wanted, ErrorClass refusal) {
+static Status change_type(ColumnChange *change, Draft *column, const Draft *wanted,
+                          ErrorClass refusal) {
     const Type *from = column->field.type, *to = wanted->field.type;
     bool may_widen = property_number(&change->alteration->metadata, PROPERTY_TYPE_WIDENING);
     bool is_same = type_equals(from, to);
@@ -193,7 +178,7 @@ static Status change_type(Change *change, Draft *column, const Draft *wanted, Er
                       : "");
 }
 
-static Status alter_type(Change *change) {
+static Status alter_type(ColumnChange *change) {
     static const ErrorClass REFUSALS[] = {[TYPE_ARRAY] = ERR_CANNOT_UPDATE_FIELD__ARRAY_TYPE,
                                           [TYPE_MAP] = ERR_CANNOT_UPDATE_FIELD__MAP_TYPE,
                                           [TYPE_STRUCT] = ERR_CANNOT_UPDATE_FIELD__STRUCT_TYPE};
@@ -209,7 +194,7 @@ static Status alter_type(Change *change) {
                        ERR_DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP);
 }
 
-static Status alter_default(Change *change) {
+static Status alter_default(ColumnChange *change) {
     Field *field = &change->column->field;
     if (change->ast->drops_default)
         return field_remove(change->arena, field, FIELD_DEFAULT, change->err);
@@ -220,7 +205,7 @@ static Status alter_default(Change *change) {
                               change->ast->field.default_value, change->err);
 }
 
-static Status set_not_null(Change *change) {
+static Status set_not_null(ColumnChange *change) {
     if (change->is_in_collection)
         return REFUSE(change, ERR_DELTA_NESTED_NOT_NULL_CONSTRAINT,
                       "%s lies in an array or a map, and cannot be NOT NULL",
@@ -229,9 +214,9 @@ static Status set_not_null(Change *change) {
     return alter_check_not_null(change->alteration, &change->ast->path, change->err);
 }
 
-static Status alter_column(Change *change) {
+static Status alter_column(ColumnChange *change) {
     const AstColumnChange *ast = change->ast;
-    TRY(require_column(change));
+    TRY(column_change_require(change));
     Field *field = &change->column->field;
     if (ast->syncs_identity)
         return alter_sync_identity(change->alteration, &ast->path, field, change->err);
@@ -262,7 +247,8 @@ static Status alter_column(Change *change) {
 
 /* ---- RENAME, DROP ---- */
 
-static Status require_mapping(const Change *change, ErrorClass error_class, const char *action) {
+static Status require_mapping(const ColumnChange *change, ErrorClass error_class,
+                              const char *action) {
     if (mapping_mode(&change->alteration->metadata) != MAPPING_NONE)
         return STATUS_OK;
     return REFUSE(change, error_class,
@@ -271,9 +257,9 @@ static Status require_mapping(const Change *change, ErrorClass error_class, cons
                   action);
 }
 
-static Status rename_column(Change *change) {
+static Status rename_column(ColumnChange *change) {
     const char *name = change->ast->field.name;
-    TRY(require_column(change));
+    TRY(column_change_require(change));
     if (draft_child(change->parent, name))
         return refuse_existing(change, "rename");
     TRY(require_mapping(change, ERR_DELTA_UNSUPPORTED_RENAME_COLUMN, "renaming"));
@@ -288,7 +274,7 @@ static Status rename_column(Change *change) {
                                     change->ast->path.parts, name, change->err);
 }
 
-static Status check_droppable(Change *change, const Draft *column, Names path) {
+static Status check_droppable(ColumnChange *change, const Draft *column, Names path) {
     if (column->partition_rank)
         return REFUSE(change, ERR_DELTA_UNSUPPORTED_DROP_PARTITION_COLUMN,
                       "dropping the partition column %s is not allowed", name_quoted(path).text);
@@ -305,10 +291,10 @@ static Status check_droppable(Change *change, const Draft *column, Names path) {
                                     change->err);
 }
 
-static Status drop_column(Change *change) {
+static Status drop_column(ColumnChange *change) {
     if (!change->column && change->alteration->ast->if_exists)
         return STATUS_OK;
-    TRY(require_column(change));
+    TRY(column_change_require(change));
     TRY(require_mapping(change, ERR_DELTA_UNSUPPORTED_DROP_COLUMN, "dropping"));
     TRY(require_struct_parent(change,
                               ERR_DELTA_UNSUPPORTED_DROP_NESTED_COLUMN_FROM_NON_STRUCT_TYPE));
@@ -323,14 +309,15 @@ static Status drop_column(Change *change) {
 /* ---- REPLACE: columns keep their data by name, and the rules are those of the other actions ----
  */
 
-static Status refuse_replacement(const Change *change, const char *name, const char *cause) {
+static Status refuse_replacement(const ColumnChange *change, const char *name, const char *cause) {
     return REFUSE(change, ERR_DELTA_UNSUPPORTED_ALTER_TABLE_REPLACE_COL_OP,
                   "REPLACE COLUMNS is not supported here: `%s` %s", name, cause);
 }
 
-static Status replace_children(Change *change, Draft *parent, const Draft *wanted, Names path);
+static Status replace_children(ColumnChange *change, Draft *parent, const Draft *wanted,
+                               Names path);
 
-static Status replace_field(Change *change, Draft *column, const Draft *wanted, Names path) {
+static Status replace_field(ColumnChange *change, Draft *column, const Draft *wanted, Names path) {
     const char *comment;
     if (column->field.nullable && !wanted->field.nullable)
         return refuse_replacement(change, column->field.name, "would become NOT NULL");
@@ -349,7 +336,7 @@ static Status replace_field(Change *change, Draft *column, const Draft *wanted, 
     return status;
 }
 
-static Status drop_unlisted(Change *change, const Draft *column, bool adds, Names path) {
+static Status drop_unlisted(ColumnChange *change, const Draft *column, bool adds, Names path) {
     if (mapping_mode(&change->alteration->metadata) == MAPPING_NONE)
         return refuse_replacement(change, column->field.name,
                                   "would be dropped, which needs column mapping");
@@ -362,7 +349,8 @@ static Status drop_unlisted(Change *change, const Draft *column, bool adds, Name
     return check_droppable(change, column, path);
 }
 
-static Status replace_children(Change *change, Draft *parent, const Draft *wanted, Names path) {
+static Status replace_children(ColumnChange *change, Draft *parent, const Draft *wanted,
+                               Names path) {
     Draft replaced = {0};
     bool adds = false;
     FOR_EACH (child, wanted->children) {
@@ -383,7 +371,7 @@ static Status replace_children(Change *change, Draft *parent, const Draft *wante
     return STATUS_OK;
 }
 
-static Status replace_columns(Change *change) {
+static Status replace_columns(ColumnChange *change) {
     Draft wanted = {0};
     FOR_EACH (ast, change->alteration->ast->columns) {
         Draft column;
@@ -403,121 +391,18 @@ static Status replace_columns(Change *change) {
 
 /* ---- All of them ---- */
 
-static Status print_path(Names path, const char *last, Bytes *out, Error *err) {
-    for (size_t i = 0; i < path.count; i++) {
-        TRY(bytes_append_text(out, i ? "." : "", err));
-        TRY(name_print(last && i + 1 == path.count ? last : path.items[i], out, err));
-    }
-    return STATUS_OK;
-}
-
-static Status path_text(Arena *arena, Names path, const char *last, const char **out, Error *err) {
-    SCOPED(bytes_release) Bytes text = {.budget = arena->budget};
-    TRY(print_path(path, last, &text, err));
-    return arena_text(arena, bytes_slice(&text), out, err);
-}
-
-static Status describe_renaming(Alteration *alteration, Error *err) {
-    const AstColumnChange *ast = alteration->ast->columns.items;
-    const char *older, *newer;
-    TRY(path_text(alteration->arena, ast->path.parts, NULL, &older, err));
-    TRY(path_text(alteration->arena, ast->path.parts, ast->field.name, &newer, err));
-    TRY(target_parameter(&alteration->target, "oldColumnPath", older, err));
-    return target_parameter(&alteration->target, "newColumnPath", newer, err);
-}
-
-static Status describe_drops(Alteration *alteration, Error *err) {
-    Names names = {0};
-    FOR_EACH (ast, alteration->ast->columns) {
-        const char *name;
-        TRY(path_text(alteration->arena, ast->path.parts, NULL, &name, err));
-        TRY(LIST_PUSH(alteration->arena, names, name, err));
-    }
-    return target_list_parameter(&alteration->target, "columns", names, err);
-}
-
-/* The column in hand, as the statement leaves it. */
-static Status print_column(const Change *change, Bytes *out) {
-    const Field *field = &change->column->field;
-    const char *name;
-    TRY(path_text(change->arena, change->ast->path.parts, NULL, &name, change->err));
-    TRY(bytes_append_text(out, "{\"name\":", change->err));
-    TRY(json_print_string(slice_of(name), out, change->err));
-    TRY(bytes_append_text(out, ",\"type\":", change->err));
-    if (type_is_nested(field->type))
-        TRY(bytes_append_text(out,
-                              field->type->kind == TYPE_STRUCT  ? "\"struct\""
-                              : field->type->kind == TYPE_ARRAY ? "\"array\""
-                                                                : "\"map\"",
-                              change->err));
-    else
-        TRY(schema_print_type(field->type, name, out, change->err));
-    return bytes_printf(out, change->err, ",\"nullable\":%s,\"metadata\":%s}",
-                        field->nullable ? "true" : "false",
-                        field->metadata ? field->metadata : "{}");
-}
-
-/* NULL if the statement gives none. */
-static Status position_text(const Change *change, const char **out) {
-    *out = change->ast->first ? "FIRST" : NULL;
-    return change->ast->after
-               ? arena_printf(change->arena, out, change->err, "AFTER %s", change->ast->after)
-               : STATUS_OK;
-}
-
-static Status print_placed_column(const Change *change, Bytes *out) {
-    const char *position;
-    TRY(position_text(change, &position));
-    TRY(bytes_append_text(out, "{\"column\":", change->err));
-    TRY(print_column(change, out));
-    TRY(print_text_member("position", position, out, change->err));
-    return bytes_append_byte(out, '}', change->err);
-}
-
-static Status describe_definitions(Change *change) {
-    const AstAlterTable *alter = change->alteration->ast;
-    Target *target = &change->alteration->target;
-    SCOPED(bytes_release) Bytes text = {.budget = change->arena->budget};
-    if (alter->action == ALTER_CHANGE_COLUMNS && alter->columns.count == 1) {
-        const char *position;
-        locate(change, alter->columns.items);
-        TRY(print_column(change, &text));
-        TRY(position_text(change, &position));
-        TRY(target_parameter(target, "column", bytes_text(&text), change->err));
-        return position ? target_parameter(target, "position", position, change->err) : STATUS_OK;
-    }
-    FOR_EACH (ast, alter->columns) {
-        locate(change, ast);
-        TRY(require_column(change));
-        TRY(bytes_append_byte(&text, text.size ? ',' : '[', change->err));
-        TRY((alter->action == ALTER_REPLACE_COLUMNS ? print_column : print_placed_column)(change,
-                                                                                          &text));
-    }
-    TRY(bytes_append_byte(&text, ']', change->err));
-    return target_parameter(target, "columns", bytes_text(&text), change->err);
-}
-
-/* For the history, in Delta Spark's form. */
-static Status describe(Change *change) {
-    AstAlterAction action = change->alteration->ast->action;
-    if (action == ALTER_RENAME_COLUMN)
-        return describe_renaming(change->alteration, change->err);
-    return action == ALTER_DROP_COLUMNS ? describe_drops(change->alteration, change->err)
-                                        : describe_definitions(change);
-}
-
 Status alter_columns(Alteration *alteration, Error *err) {
-    static StatusCode (*const STEPS[])(Change *) = {[ALTER_ADD_COLUMNS] = add_column,
-                                                    [ALTER_CHANGE_COLUMNS] = alter_column,
-                                                    [ALTER_RENAME_COLUMN] = rename_column,
-                                                    [ALTER_DROP_COLUMNS] = drop_column};
-    Change change = {.alteration = alteration, .arena = alteration->arena, .err = err};
+    static StatusCode (*const STEPS[])(ColumnChange *) = {[ALTER_ADD_COLUMNS] = add_column,
+                                                          [ALTER_CHANGE_COLUMNS] = alter_column,
+                                                          [ALTER_RENAME_COLUMN] = rename_column,
+                                                          [ALTER_DROP_COLUMNS] = drop_column};
+    ColumnChange change = {.alteration = alteration, .arena = alteration->arena, .err = err};
     TRY(draft_open(change.arena, &alteration->metadata, &change.schema, err));
     if (alteration->ast->action == ALTER_REPLACE_COLUMNS) {
         TRY(replace_columns(&change));
     } else {
         FOR_EACH (ast, alteration->ast->columns) {
-            locate(&change, ast);
+            column_change_locate(&change, ast);
             TRY(STEPS[alteration->ast->action](&change));
         }
     }
@@ -525,5 +410,5 @@ Status alter_columns(Alteration *alteration, Error *err) {
     TRY(draft_close(change.arena, &change.schema, &alteration->metadata, err));
     TRY(columns_check_defaults(snapshot_protocol(alteration->target.table.snapshot),
                                &alteration->metadata, err));
-    return describe(&change);
+    return column_change_describe(&change);
 }
