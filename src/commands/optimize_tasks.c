@@ -2,7 +2,9 @@
 #include "commands/optimize.h"
 #include "commands/tasks.h"
 
-static Status add_task(Tasks *tasks, const Bin *bins, size_t count, Error *err) {
+static StatusCode add_bins(Tasks *tasks, const void *items, size_t first, size_t count,
+                           Error *err) {
+    const Bin *bins = (const Bin *)items + first;
     SCOPED(arena_release) Arena arena = {.budget = tasks->statement->arena.budget};
     SCOPED(bytes_release) Bytes note = {.budget = arena.budget};
     Bin files = {0};
@@ -14,21 +16,14 @@ static Status add_task(Tasks *tasks, const Bin *bins, size_t count, Error *err) 
     return tasks_add(tasks, files.items, files.count, bytes_text(&note), err);
 }
 
+static int64_t size_of_bin(const void *bins, size_t index) {
+    return bin_size_bytes(((const Bin *)bins)[index]);
+}
+
 Status optimize_share_bins(const Optimization *optimization, Error *err) {
     Tasks *tasks = optimization->target.tasks;
-    const Bin *bins = optimization->bins.items;
-    size_t count = tasks_is_planning(tasks) ? optimization->bins.count : 0;
-    double total_bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        total_bytes += (double)bin_size_bytes(bins[i]);
-    Sharing sharing = tasks_share(tasks, total_bytes);
-    for (size_t first = 0, end = 1; end <= count; end++) {
-        if (end < count && !sharing_ends_task(&sharing, (double)bin_size_bytes(bins[end - 1]),
-                                              (double)bin_size_bytes(bins[end])))
-            continue;
-        TRY(add_task(tasks, bins + first, end - first, err));
-        first = end;
-    }
+    Workload work = {optimization->bins.items, optimization->bins.count, size_of_bin, add_bins};
+    TRY(tasks_share(tasks, work, err));
     return tasks_end_round(tasks, err);
 }
 

@@ -89,35 +89,38 @@ uint64_t tasks_source_rows(const Tasks *tasks) {
     return count;
 }
 
-Sharing tasks_share(const Tasks *tasks, double total_bytes) {
+Status tasks_share(Tasks *tasks, Workload work, Error *err) {
+    if (!tasks_is_planning(tasks))
+        return STATUS_OK;
+    double total_bytes = 0, taken = 0;
+    for (size_t i = 0; i < work.count; i++)
+        total_bytes += (double)work.size_bytes(work.items, i);
     double most = MOST_TASK_BYTES + (double)tasks_source_rows(tasks) * TASK_BYTES_PER_SOURCE_ROW;
-    return (Sharing){.share = MIN(total_bytes / (double)tasks->job->parallelism, most)};
-}
-
-bool sharing_ends_task(Sharing *sharing, double size, double next_size) {
-    sharing->taken += size;
-    if (sharing->taken + next_size / 2 < sharing->share)
-        return false;
-    /* What a task falls short of goes to the next, or the last would be left with all of it. */
-    sharing->taken = MIN(sharing->taken - sharing->share, sharing->share / 2);
-    return true;
-}
-
-Status tasks_add_files(Tasks *tasks, const FileSelection *selection, Error *err) {
-    const DataFile *files = selection->files.items;
-    size_t count = tasks_is_planning(tasks) ? selection->files.count : 0;
-    double total_bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        total_bytes += (double)files[i].size_bytes;
-    Sharing sharing = tasks_share(tasks, total_bytes);
-    for (size_t first = 0, end = 1; end <= count; end++) {
-        if (end < count && !sharing_ends_task(&sharing, (double)files[end - 1].size_bytes,
-                                              (double)files[end].size_bytes))
+    double share = MIN(total_bytes / (double)tasks->job->parallelism, most);
+    for (size_t first = 0, end = 1; end <= work.count; end++) {
+        taken += (double)work.size_bytes(work.items, end - 1);
+        if (end < work.count && taken + (double)work.size_bytes(work.items, end) / 2 < share)
             continue;
-        TRY(tasks_add(tasks, files + first, end - first, NULL, err));
+        /* What a task falls short of goes to the next, or the last would be left with all of it. */
+        taken = MIN(taken - share, share / 2);
+        TRY(work.add_task(tasks, work.items, first, end - first, err));
         first = end;
     }
     return STATUS_OK;
+}
+
+static int64_t size_of_file(const void *files, size_t index) {
+    return ((const DataFile *)files)[index].size_bytes;
+}
+
+static StatusCode add_files(Tasks *tasks, const void *files, size_t first, size_t count,
+                            Error *err) {
+    return tasks_add(tasks, (const DataFile *)files + first, count, NULL, err);
+}
+
+Status tasks_add_files(Tasks *tasks, const FileSelection *selection, Error *err) {
+    Workload work = {selection->files.items, selection->files.count, size_of_file, add_files};
+    return tasks_share(tasks, work, err);
 }
 
 /* ---- Reports ---- */

@@ -61,13 +61,16 @@ static inline bool tasks_is_planning(const Tasks *tasks) {
 Status tasks_add(Tasks *tasks, const DataFile *files, size_t count, const char *note, Error *err);
 uint64_t tasks_source_rows(const Tasks *tasks);
 
-/* Cuts a row of things into tasks of about the same size. */
-typedef struct Sharing {
-    double share, taken;
-} Sharing;
-Sharing tasks_share(const Tasks *tasks, double total_bytes);
-/* Takes a thing, and says whether the next one belongs to another task. */
-bool sharing_ends_task(Sharing *sharing, double size, double next_size);
+/* Things in a row, such as files. */
+typedef struct Workload {
+    const void *items;
+    size_t count;
+    int64_t (*size_bytes)(const void *items, size_t index);
+    StatusCode (*add_task)(Tasks *tasks, const void *items, size_t first, size_t count, Error *err);
+} Workload;
+
+/* Cuts them into tasks of about the same size, if the round is not planned yet. */
+Status tasks_share(Tasks *tasks, Workload work, Error *err);
 
 /* Plans tasks that share the files, if the round is not planned yet. */
 Status tasks_add_files(Tasks *tasks, const FileSelection *selection, Error *err);

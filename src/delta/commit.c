@@ -72,8 +72,7 @@ Status commit_parse(JsonParser *parser, int64_t version, Slice text, Commit **ou
 
 typedef struct CommitReading {
     const Runtime *runtime;
-    const char *table;
-    int64_t first;
+    CommitRun run;
     Commit **commits;
     JsonParser *parsers; /* for each worker */
     Lookahead *lookahead;
@@ -83,16 +82,16 @@ Status commit_share(Arena *holder, const char *table, int64_t version, Error *er
     return input_share(holder, log_commit_path(table, version).text, 0, SMALL_REMOTE_BYTES, err);
 }
 
-static StatusCode prepare_commit(void *context, size_t item, Arena *held, Error *err) {
-    const CommitReading *reading = context;
-    return commit_share(held, reading->table, reading->first + (int64_t)item, err);
+StatusCode commit_prepare(void *context, size_t item, Arena *held, Error *err) {
+    const CommitRun *run = context;
+    return commit_share(held, run->table, run->first + (int64_t)item, err);
 }
 
 static Status read_commit(void *context, size_t task, size_t worker, Error *err) {
     CommitReading *reading = context;
     JsonParser *parser = &reading->parsers[worker];
-    int64_t version = reading->first + (int64_t)task;
-    LogPath path = log_commit_path(reading->table, version);
+    int64_t version = reading->run.first + (int64_t)task;
+    LogPath path = log_commit_path(reading->run.table, version);
     SCOPED(buffer_release) Buffer *file = NULL;
     parser->budget = reading->runtime->budget;
     TRY(runtime_check(reading->runtime, err));
@@ -108,11 +107,11 @@ static Status read_commit(void *context, size_t task, size_t worker, Error *err)
 Status commits_read(const Runtime *runtime, const char *table, int64_t first, int64_t last,
                     Commit *previous, Commit **out, Error *err) {
     SCOPED(arena_release) Arena arena = {.budget = runtime->budget};
-    CommitReading reading = {.runtime = runtime, .table = table, .first = first};
+    CommitReading reading = {.runtime = runtime, .run = {table, first}};
     size_t count = (size_t)(last - first + 1);
     TRY(ARENA_ARRAY(&arena, reading.commits, count, err));
     TRY(ARENA_ARRAY(&arena, reading.parsers, runtime_threads(runtime), err));
-    TRY(lookahead_create(runtime->budget, table, count, prepare_commit, &reading,
+    TRY(lookahead_create(runtime->budget, table, count, commit_prepare, &reading.run,
                          &reading.lookahead, err));
     StatusCode status = runtime_run(runtime, count, read_commit, &reading, err);
     lookahead_destroy(&reading.lookahead);

@@ -31,3 +31,11 @@ Status commit_read_info(JsonParser *parser, const char *table, int64_t version, 
                         const Json **out, Error *err);
 /* As input_share does. */
 Status commit_share(Arena *holder, const char *table, int64_t version, Error *err);
+
+typedef struct CommitRun {
+    const char *table;
+    int64_t first;
+} CommitRun;
+
+/* Lets a Lookahead fetch the commits of a CommitRun, which is its context. */
+StatusCode commit_prepare(void *context, size_t item, Arena *held, Error *err);

@@ -193,23 +193,13 @@ static Status visit_commit(Vacuum *vacuum, int64_t version, bool expired, Locati
     return STATUS_OK;
 }
 
-typedef struct CommitPass {
-    const char *table;
-    int64_t first;
-} CommitPass;
-
-static StatusCode prepare_commit(void *context, size_t item, Arena *held, Error *err) {
-    const CommitPass *pass = context;
-    return commit_share(held, pass->table, pass->first + (int64_t)item, err);
-}
-
 static Status visit_commits(Vacuum *vacuum, VersionRange versions, bool expired,
                             LocationVisitor visit, Error *err) {
-    CommitPass pass = {vacuum->log->path, versions.first};
+    CommitRun run = {vacuum->log->path, versions.first};
     size_t count = (size_t)(versions.last + 1 - versions.first);
     SCOPED(lookahead_destroy) Lookahead *lookahead = NULL;
-    TRY(lookahead_create(vacuum->arena->budget, pass.table, count, prepare_commit, &pass,
-                         &lookahead, err));
+    TRY(lookahead_create(vacuum->arena->budget, run.table, count, commit_prepare, &run, &lookahead,
+                         err));
     for (size_t i = 0; i < count; i++) {
         lookahead_reach(lookahead, i);
         TRY(visit_commit(vacuum, versions.first + (int64_t)i, expired, visit, err));

@@ -17,7 +17,7 @@ static const char *const KINDS[] = {[CATALOG_DATABASE] = "database",
                                     [CATALOG_FILES] = "files"};
 
 /* Spark's rule, which also keeps a name from meaning anything in a path or in the log. */
-Status catalog_check_database_name(const char *name, Error *err) {
+static Status catalog_check_database_name(const char *name, Error *err) {
     size_t length = strspn(name, NAME_CHARACTERS);
     if (length && !name[length] && length <= LIMIT_TABLE_NAME_BYTES)
         return STATUS_OK;
@@ -31,7 +31,7 @@ Status catalog_check_name(const char *name, Error *err) {
     return catalog_check_database_name(catalog_short_name(name), err);
 }
 
-Status catalog_database_of(Arena *arena, const char *name, const char **out, Error *err) {
+static Status catalog_database_of(Arena *arena, const char *name, const char **out, Error *err) {
     return arena_text(arena, (Slice){name, strcspn(name, ".")}, out, err);
 }
 

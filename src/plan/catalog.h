@@ -49,7 +49,6 @@ static inline const char *catalog_short_name(const char *name) {
     const char *dot = strchr(name, '.');
     return dot ? dot + 1 : name;
 }
-Status catalog_database_of(Arena *arena, const char *name, const char **out, Error *err);
 
 /* The results live in the log's arena. An entry that is not there is zeroed. */
 Status catalog_get(const CatalogLog *log, const char *name, CatalogEntry *out, Error *err);
@@ -58,8 +57,7 @@ Status catalog_get_database(const CatalogLog *log, const char *name, CatalogEntr
 /* What a database holds, or with a NULL `database` the databases; sorted. */
 Status catalog_list(const CatalogLog *log, const char *database, CatalogEntries *out, Error *err);
 
-/* These refuse what cannot be the name of a new database, or of a new table or view. */
-Status catalog_check_database_name(const char *name, Error *err);
+/* Refuses what cannot be the name of a new table or view. */
 Status catalog_check_name(const char *name, Error *err);
 
 typedef struct CatalogChange {

@@ -49,7 +49,7 @@ static Status copy_text(TreeReader *reader, const Json *json, Slice text, const 
     return arena_text(reader->arena, text, out, reader->err);
 }
 
-Status tree_text_at(TreeReader *reader, const Json *json, const char **out) {
+static Status tree_text_at(TreeReader *reader, const Json *json, const char **out) {
     TRY(check_kind(reader, json, JSON_STRING));
     return copy_text(reader, json, json->text, out);
 }
@@ -150,7 +150,7 @@ Status tree_use(TreeReader *reader, const Json *index, TreeNode **out) {
     return STATUS_OK;
 }
 
-Status tree_expr_at(TreeReader *reader, const Json *index, AstExpr **out) {
+static Status tree_expr_at(TreeReader *reader, const Json *index, AstExpr **out) {
     TreeNode *node;
     TRY(tree_use(reader, index, &node));
     if (node->role != ROLE_EXPRESSION)

@@ -55,10 +55,8 @@ const Json *tree_field(const TreeReader *reader, const char *key);
 /* The same, for one that must be of `kind`. */
 Status tree_field_of(TreeReader *reader, const char *key, JsonKind kind, const Json **out);
 Status tree_integer_at(TreeReader *reader, const Json *json, int64_t *out);
-Status tree_text_at(TreeReader *reader, const Json *json, const char **out);
 /* The earlier node that an index means, which the present one is then taken to hold. */
 Status tree_use(TreeReader *reader, const Json *index, TreeNode **out);
-Status tree_expr_at(TreeReader *reader, const Json *index, AstExpr **out);
 Status tree_exprs_at(TreeReader *reader, const Json *indices, AstExprs *out);
 Status tree_relation_at(TreeReader *reader, const Json *index, AstRelation **out);
 

@@ -91,3 +91,7 @@ def check_parquet_statistics(path):
             if statistics and statistics.has_min_max:
                 ordered = [value for value in values if value is not None and not is_nan(value)]
                 assert all(statistics.min <= value <= statistics.max for value in ordered), where
+
+
+def files_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())

@@ -7,12 +7,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from table_files import files_in
 
 from tests.conftest import PROGRAM
-
-
-def files_in(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
 
 def folders_in(warehouse):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 import pytest
+from table_files import files_in
 from upkeep_tables import UNCHECKED, Table
 
 from tests.conftest import PROGRAM, Silt
@@ -19,10 +20,6 @@ EVERYTHING = (
     "delta.enableTypeWidening = true, delta.checkpointPolicy = 'v2', delta.checkpointInterval = 3"
 )
 ROWS = "SELECT int(id) AS id, md5(string(id)) AS s, concat('a %', id % 2) AS p FROM range(4000)"
-
-
-def files_in(folder):
-    return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
 def values(silt, sql):
