@@ -2,6 +2,8 @@
  */
 #include "column/key_directory.h"
 
+#include "base/cpu.h"
+
 enum {
     PAGE_BITS = KEY_DIRECTORY_PAGE_BITS,
     PAGE_ENTRIES = 1 << PAGE_BITS,
@@ -9,8 +11,7 @@ enum {
     KEYS_PER_PAGE = 64, /* and one more for so many keys */
     SPAN_PER_PAGE = 64,
     BUDGET_SHARE = 256,
-    CACHED_PAGES = 64,
-    PREFETCH_DISTANCE = 32,
+    RUN_ROWS = 256,
 };
 
 void key_directory_release(KeyDirectory *directory) {
@@ -88,62 +89,71 @@ static Status add_page(KeyDirectory *directory, int64_t key, Error *err) {
                          PAGE_ENTRIES, err);
 }
 
-static ALWAYS_INLINE void prefetch_entry(const KeyDirectory *directory, const Vector *keys,
-                                         Selection rows, uint32_t position) {
-    if (directory->page_count <= CACHED_PAGES || rows.count - position <= PREFETCH_DISTANCE)
-        return;
-    uint32_t row = selection_row(rows, position + PREFETCH_DISTANCE);
-    __builtin_prefetch(find_entry(directory, key_directory_key(keys, row)));
+#define LOCATE(T, slot)                                                                            \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        entries[i] = find_entry(&directory, ((const T *)keys->values)[slot]);                      \
+        __builtin_prefetch(entries[i]);                                                            \
+    }
+
+/* Finds the entries of a run of rows before any is read, so that their cache misses overlap. */
+static VECTORISED void locate_run(const KeyDirectory *shared, const Vector *keys, Selection rows,
+                                  size_t start, size_t count, uint32_t **restrict entries) {
+    const KeyDirectory directory = *shared;
+    bool is_plain = !rows.rows && keys->shape == VECTOR_FLAT;
+    if (keys->type->physical == PHYSICAL_I64) {
+        LOCATE(int64_t, is_plain ? start + i : vector_slot(keys, selection_row(rows, start + i)))
+    } else {
+        LOCATE(int32_t, is_plain ? start + i : vector_slot(keys, selection_row(rows, start + i)))
+    }
+    for (size_t i = 0; keys->nulls && i < count; i++)
+        if (vector_is_null(keys, selection_row(rows, start + i)))
+            entries[i] = (uint32_t *)&shared->null_entry;
 }
 
 /* Goes on from `position` until a key has no page, and returns where it stopped. */
-static uint32_t insert_paged(KeyDirectory *shared, const Vector *shared_keys, Selection rows,
-                             uint32_t position, uint32_t *restrict ids,
-                             uint32_t *restrict new_rows) {
-    /* Copies, which the stores below cannot change. */
-    const KeyDirectory directory = *shared;
-    const Vector keys = *shared_keys;
-    uint32_t count = directory.count;
-    for (; position < rows.count; position++) {
-        prefetch_entry(&directory, &keys, rows, position);
-        uint32_t row = selection_row(rows, position);
-        uint32_t *entry = vector_is_null(&keys, row)
-                              ? &shared->null_entry
-                              : find_entry(&directory, key_directory_key(&keys, row));
-        if (!entry)
-            break;
-        uint32_t held = *entry, is_new = !held;
-        new_rows[count - directory.count] = row;
+static uint32_t insert_located(KeyDirectory *directory, uint32_t *const *entries, Selection rows,
+                               uint32_t position, uint32_t end, uint32_t *restrict ids,
+                               uint32_t *restrict new_rows) {
+    uint32_t first = directory->count, count = first;
+    for (; position < end && *entries && **entries; position++)
+        ids[position] = **entries++ - 1;
+    for (; position < end && *entries; position++, entries++) {
+        uint32_t held = **entries, is_new = !held;
+        new_rows[count - first] = selection_row(rows, position);
         count += is_new;
-        *entry = held |= count & -is_new;
+        **entries = held |= count & -is_new;
         ids[position] = held - 1;
     }
-    shared->count = count;
+    directory->count = count;
     return position;
 }
 
 Status key_directory_insert(KeyDirectory *directory, const Vector *keys, Selection rows,
                             uint32_t *ids, uint32_t *new_rows, uint32_t *done, Error *err) {
     uint32_t first = directory->count;
-    for (*done = 0;;) {
-        *done =
-            insert_paged(directory, keys, rows, *done, ids, new_rows + (directory->count - first));
-        if (*done == rows.count)
-            return STATUS_OK;
-        int64_t key = key_directory_key(keys, selection_row(rows, *done));
-        TRY(add_page(directory, key, err));
-        if (!find_entry(directory, key))
-            return STATUS_OK;
+    for (*done = 0; *done < rows.count;) {
+        uint32_t *entries[RUN_ROWS];
+        uint32_t start = *done, end = start + MIN(rows.count - start, (uint32_t)RUN_ROWS);
+        locate_run(directory, keys, rows, start, end - start, entries);
+        while ((*done = insert_located(directory, entries + (*done - start), rows, *done, end, ids,
+                                       new_rows + (directory->count - first))) < end) {
+            int64_t key = key_directory_key(keys, selection_row(rows, *done));
+            if (!find_entry(directory, key))
+                TRY(add_page(directory, key, err));
+            if (!(entries[*done - start] = find_entry(directory, key)))
+                return STATUS_OK;
+        }
     }
+    return STATUS_OK;
 }
 
 void key_directory_find(const KeyDirectory *directory, const Vector *keys, Selection rows,
                         uint32_t *ids) {
-    FOR_EACH_ROW (row, rows) {
-        prefetch_entry(directory, keys, rows, row_position);
-        const uint32_t *entry = vector_is_null(keys, row)
-                                    ? &directory->null_entry
-                                    : find_entry(directory, key_directory_key(keys, row));
-        ids[row_position] = entry ? *entry - 1 : ROW_NONE;
+    for (size_t start = 0; start < rows.count; start += RUN_ROWS) {
+        uint32_t *entries[RUN_ROWS];
+        size_t count = MIN(rows.count - start, (size_t)RUN_ROWS);
+        locate_run(directory, keys, rows, start, count, entries);
+        for (size_t i = 0; i < count; i++)
+            ids[start + i] = entries[i] ? *entries[i] - 1 : ROW_NONE;
     }
 }

@@ -255,11 +255,12 @@ void key_table_find(const KeyTable *table, Vector *const *keys, Selection rows, 
     }
 }
 
-/* Gives each row the id in the first slot with its half-hash, or a new one, with no branch on
- * which. Lists the positions of the first kind and the rows of the second, and counts the second.
- */
-static uint32_t guess_or_add(const KeyTable *shared, const Run *run, uint32_t *restrict guesses,
-                             uint32_t *restrict new_rows) {
+/* Gives each row the id in the first slot with its half-hash, or a new one. Lists the positions of
+ * the first kind and the rows of the second, and counts the second. It branches on which only if
+ * the table `is_settled`. */
+static ALWAYS_INLINE uint32_t guess_or_add(const KeyTable *shared, const Run *run, bool is_settled,
+                                           uint32_t *restrict guesses,
+                                           uint32_t *restrict new_rows) {
     const KeyTable table = *shared;
     uint32_t *restrict ids = run->ids;
     uint32_t count = run->count, new_count = 0;
@@ -271,11 +272,13 @@ static uint32_t guess_or_add(const KeyTable *shared, const Run *run, uint32_t *r
         uint64_t hash = run->hashes[i];
         uint64_t *slot = &table.slots[probe(&table, hash, home_of(&table, hash))];
         uint64_t held = *slot, is_new = !held;
-        *slot = held |= slot_of(hash, table.count + new_count) & -is_new;
-        ids[i] = id_of(held);
         guesses[i - new_count] = i;
-        new_rows[new_count] = run->rows[i];
-        new_count += (uint32_t)is_new;
+        if (!is_settled || UNLIKELY(is_new)) {
+            *slot = held |= slot_of(hash, table.count + new_count) & -is_new;
+            new_rows[new_count] = run->rows[i];
+            new_count += (uint32_t)is_new;
+        }
+        ids[i] = id_of(held);
     }
     return new_count;
 }
@@ -284,7 +287,9 @@ static Status insert_run(KeyTable *table, Run *run, Error *err) {
     uint32_t guesses[RUN_ROWS];
     uint32_t new_rows[RUN_ROWS];
     TRY(reserve_slots(table, (size_t)table->count + run->count, err));
-    uint32_t new_count = guess_or_add(table, run, guesses, new_rows);
+    uint32_t new_count = table->is_settled ? guess_or_add(table, run, true, guesses, new_rows)
+                                           : guess_or_add(table, run, false, guesses, new_rows);
+    table->is_settled = new_count <= run->count / 8;
     uint32_t guess_count = run->count - new_count;
     table->count += new_count;
     TRY(append_keys(table, run->keys, (Selection){new_rows, new_count}, err));

@@ -14,6 +14,7 @@ struct KeyTable {
     uint64_t *slots;
     unsigned slot_bits;
     uint32_t count;
+    bool is_settled;   /* few keys of the last run were new */
     size_t next_trial; /* the count past which the directory is tried again */
     uint64_t *filter;
     unsigned filter_bits;

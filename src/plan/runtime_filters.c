@@ -9,6 +9,7 @@
 
 enum {
     MOST_STEPS = 256,         /* that one filter travels, which keeps planning linear */
+    MOST_FILTERS = 32,        /* of one join, likewise */
     ALWAYS_TRIED_KEYS = 1024, /* so few cost little, and may skip files whatever is estimated */
 };
 /* A filter is worth its cost up to these shares of the keys. Integers need no hashing. */
@@ -95,11 +96,14 @@ static Status send_down(Journey *journey, PlanNode *node, Expr *key) {
 Status plan_runtime_filters(Optimiser *optimiser, PlanNode *join) {
     if (join_keeps_unmatched(join->join, 0))
         return STATUS_OK;
+    size_t count = 0;
     FOR_EACH (term, join->terms) {
         Expr *key = join_probe_key(optimiser, join, *term);
         KeySpread spread;
         if (!key || (*term)->comparison != COMPARE_EQUAL || type_is_nested(key->type))
             continue;
+        if (++count > MOST_FILTERS)
+            break;
         TRY(estimate_key(optimiser, *term, &spread));
         Journey journey = {
             optimiser, {.join = join, .probe_key = key, .distinct = spread.distinct}, 0};
