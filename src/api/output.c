@@ -1,7 +1,6 @@
 /* A result as text for a callback, or as a file. */
 #include "api/grid.h"
 #include "api/handles.h"
-#include "exec/relay.h"
 #include "table/row_writer.h"
 
 enum { GRID_HELD_BYTES = 4 << 20 };
@@ -32,12 +31,6 @@ static Status emit(void *context, Slice bytes, Error *err) {
     return error_set_system(err, failure, "write", "the output");
 }
 
-static StatusCode append_batch(void *writer, size_t worker, size_t split, Batch *batch,
-                               Error *err) {
-    (void)worker, (void)split;
-    return row_writer_append(writer, batch, err);
-}
-
 static Status write_rows(Output *output, const char *format_name, Error *err) {
     Statement *statement = &output->result->statement;
     FormatRequest request = {.name = format_name,
@@ -50,7 +43,7 @@ static Status write_rows(Output *output, const char *format_name, Error *err) {
     TRY(row_writer_create(output->result->rows->runtime, &format,
                           (RowDestination){output->file, emit, output}, &writer, err));
     TRY(result_check(output->result, err));
-    TRY(relay_in_order(output->result->rows, append_batch, writer, err));
+    TRY(row_writer_drain(writer, output->result->rows, &(int64_t){0}, err));
     return row_writer_finish(writer, err);
 }
 

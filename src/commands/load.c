@@ -68,7 +68,11 @@ static Status write_rows(Target *target, Operator *rows, const RowCheck *check, 
 
     WriteOptions options = target_write_options(target);
     TRY(table_writer_create(runtime, target->transaction, &options, &load.writer, err));
-    TRY(relay_drain(rows, append_batch, &load, err));
+    bool is_done = false;
+    if (!check)
+        TRY(table_writer_copy_wide(load.writer, rows, &is_done, err));
+    if (!is_done)
+        TRY(relay_drain(rows, append_batch, &load, err));
     return table_writer_finish(load.writer, err);
 }
 

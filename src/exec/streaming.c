@@ -108,6 +108,14 @@ Status exec_project(const ExecContext *context, Operator *input, Layout layout, 
     return mapping_create(context, project, out, err);
 }
 
+const Operator *projection_input(const Operator *rows, Exprs *expressions) {
+    const Mapping *mapping = (const Mapping *)rows;
+    if (rows->open != mapping_open || mapping->next != project_next)
+        return NULL;
+    *expressions = mapping->expressions;
+    return mapping->streaming.input;
+}
+
 typedef struct Intercept {
     Streaming streaming;
     Interceptor intercept;

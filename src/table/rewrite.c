@@ -159,7 +159,9 @@ static Status write_reordered(Job *job, TableWriter *writer, Error *err) {
 static Status write_in_order(Job *job, TableWriter *writer, Error *err) {
     Operator *rows;
     TRY(scan_bin(job, job->all_columns, &rows, err));
-    return relay_in_order(rows, table_writer_append, writer, err);
+    bool is_done;
+    TRY(table_writer_copy_wide(writer, rows, &is_done, err));
+    return is_done ? STATUS_OK : relay_in_order(rows, table_writer_append, writer, err);
 }
 
 /* A file's size shows only after each row group, so smaller ones are cut by rows, as in Delta. */

@@ -8,6 +8,8 @@
 
 #include "base/mutex.h"
 #include "column/window.h"
+#include "exec/relay.h"
+#include "table/wide_copy.h"
 
 enum {
     PIECE_BYTES = 256 << 10,
@@ -269,6 +271,28 @@ Status row_writer_append(RowWriter *writer, Batch *batch, Error *err) {
         TRY(batch_window_add(budget, &writer->held, batch, err));
     return is_empty || batch_window_is_full(budget, &writer->held) ? write_held(writer, false, err)
                                                                    : STATUS_OK;
+}
+
+typedef struct Drain {
+    RowWriter *writer;
+    int64_t *row_count;
+} Drain;
+
+static StatusCode drain_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    (void)worker, (void)split;
+    const Drain *drain = state;
+    *drain->row_count += batch->selection.count;
+    return row_writer_append(drain->writer, batch, err);
+}
+
+Status row_writer_drain(RowWriter *writer, Operator *rows, int64_t *row_count, Error *err) {
+    if (writer->parquet) {
+        TRY(wide_copy(rows, parquet_writer_lend, writer->parquet, row_count, err));
+        if (*row_count >= 0)
+            return STATUS_OK;
+    }
+    *row_count = 0;
+    return relay_in_order(rows, drain_batch, &(Drain){writer, row_count}, err);
 }
 
 Status row_writer_finish(RowWriter *writer, Error *err) {

@@ -2,6 +2,7 @@
  * which spreads its work over the pool. */
 #pragma once
 
+#include "exec/operator.h"
 #include "table/row_format.h"
 
 typedef struct RowDestination {
@@ -19,4 +20,6 @@ Status row_writer_create(const Runtime *runtime, const RowFormat *format,
 void row_writer_destroy(RowWriter **writer);
 /* Moves the batch away, and holds it until there is a window of them or an empty one comes. */
 Status row_writer_append(RowWriter *writer, Batch *batch, Error *err);
+/* Instead of that: takes all the rows. */
+Status row_writer_drain(RowWriter *writer, Operator *rows, int64_t *row_count, Error *err);
 Status row_writer_finish(RowWriter *writer, Error *err);

@@ -175,6 +175,16 @@ static StatusCode next_phase(Operator *self, size_t *split_count, Error *err) {
     return STATUS_OK;
 }
 
+bool scan_describe(const Operator *rows, ScanParts *out) {
+    const Scan *scan = (const Scan *)rows;
+    if (rows->open != open_split || scan->has_started || !scan->splits.count)
+        return false;
+    const DataFile *first = scan->splits.items[0].file;
+    const DataFile *last = scan->splits.items[scan->splits.count - 1].file;
+    *out = (ScanParts){&scan->spec, scan->wanted, first, (size_t)(last - first) + 1};
+    return true;
+}
+
 static Status plan_splits(Arena *arena, Scan *scan, const DataFile *files, size_t file_count,
                           Error *err) {
     size_t threads = runtime_threads(scan->spec.runtime);

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 #include "column/window.h"
+#include "table/wide_copy.h"
 #include "table/write_worker.h"
 
 enum {
@@ -263,6 +264,31 @@ Status table_writer_append(void *writer, size_t worker, size_t split, Batch *bat
     }
     TRY(encode_window(self, err));
     return bound_memory(self, err);
+}
+
+/* ---- Wide files, a column at a time ---- */
+
+static StatusCode lend_group(void *state, RowGroupEncoder **out, Error *err) {
+    Worker *worker = state;
+    PartitionSet *set = &worker->writer->set;
+    if (!worker->slots.count)
+        TRY(worker_add_slot(worker, NULL, NULL, 0, err));
+    Slot *slot = worker->slots.items;
+    if (slot->own && !open_group_update(set, slot->own))
+        TRY(partition_write(set, slot->partition, &slot->own, err));
+    if (!slot->own)
+        TRY(open_group_create(set, 0, &slot->own, err));
+    *out = slot->own->rows;
+    return STATUS_OK;
+}
+
+Status table_writer_copy_wide(TableWriter *writer, Operator *rows, bool *is_done, Error *err) {
+    enum { LEAST_FILE_BYTES = 64 << 20 }; /* since a row group's size is known late */
+    int64_t row_count = -1;
+    if (!writer->set.keys && writer->set.options.file_bytes >= LEAST_FILE_BYTES)
+        TRY(wide_copy(rows, lend_group, writer->workers, &row_count, err));
+    *is_done = row_count >= 0;
+    return STATUS_OK;
 }
 
 /* ---- Finishing ---- */

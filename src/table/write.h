@@ -27,6 +27,8 @@ void table_writer_destroy(TableWriter **writer);
 /* A Sink, also for a relay. The batch has the table's columns, checked against its constraints
  * already. Workers call it at the same time. */
 Status table_writer_append(void *writer, size_t worker, size_t split, Batch *batch, Error *err);
+/* Before that: takes all the rows, in their order, if wide_copy.h has a quicker way for them. */
+Status table_writer_copy_wide(TableWriter *writer, Operator *rows, bool *is_done, Error *err);
 /* Closes the files and adds them to the transaction. No rows make no file. */
 Status table_writer_finish(TableWriter *writer, Error *err);
 

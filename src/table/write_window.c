@@ -16,7 +16,7 @@ Status window_take(Window *window, Batch *batch, size_t split, Error *err) {
     return STATUS_OK;
 }
 
-static Status add_slot(Worker *worker, const Batch *batch, const Batch *keys, uint32_t row,
+Status worker_add_slot(Worker *worker, const Batch *batch, const Batch *keys, uint32_t row,
                        Error *err) {
     Slot slot = {0};
     TRY(partition_find(&worker->writer->set, batch, keys, row, &slot.partition, err));
@@ -44,7 +44,7 @@ static Status number_rows(Worker *worker, const Batch *batch, uint32_t *numbers,
     TRY(key_table_insert(worker->keys, keys.columns, batch->selection, numbers, err));
     for (uint32_t i = 0; worker->slots.count < key_table_count(worker->keys); i++)
         if (numbers[i] == worker->slots.count)
-            TRY(add_slot(worker, batch, &keys, selection_row(batch->selection, i), err));
+            TRY(worker_add_slot(worker, batch, &keys, selection_row(batch->selection, i), err));
     return STATUS_OK;
 }
 
@@ -80,7 +80,7 @@ static Status route_batch(Worker *worker, const Batch *batch, Error *err) {
     const TableWriter *writer = worker->writer;
     if (!writer->set.keys) {
         if (!worker->slots.count)
-            TRY(add_slot(worker, batch, NULL, 0, err));
+            TRY(worker_add_slot(worker, batch, NULL, 0, err));
         return add_run(worker, 0, (RowRun){batch->columns, batch->selection}, err);
     }
     Vector **columns;

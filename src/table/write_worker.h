@@ -66,5 +66,8 @@ struct TableWriter {
 void window_release(Window *window);
 /* Moves the batch in. */
 Status window_take(Window *window, Batch *batch, size_t split, Error *err);
+/* For the partition of one row. A table without partition columns needs no row. */
+Status worker_add_slot(Worker *worker, const Batch *batch, const Batch *keys, uint32_t row,
+                       Error *err);
 /* Gives each of the window's slots its `append`. */
 Status worker_route_window(Worker *worker, Error *err);

@@ -1,15 +1,18 @@
 """The Parquet files that Silt writes, as pyarrow sees them."""
 
 import math
+import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from table_files import check_log_statistics, check_parquet_statistics, live_files, read_file
 
 POINT = pa.struct([("x", pa.int32()), ("tags", pa.list_(pa.string()))])
+ALL_INDEXED = "delta.dataSkippingNumIndexedCols = '-1'"
 COLUMNS = {
     "boolean": pa.array([True, None, False]),
     "tiny": pa.array([-128, None, 127], pa.int8()),
@@ -152,3 +155,53 @@ def test_one_long_row_group_is_read_while_it_is_written(silt, clauses):
     rows = numbered(150_000, 3)
     partitions = create(silt, source(silt, rows), clauses, options=("--threads", "2"))
     assert sorted(i for (ids,) in partitions.values() for i in ids) == list(range(150_000))
+
+
+@pytest.fixture(scope="module")
+def wide():
+    """Enough columns and bytes to be copied a column at a time."""
+    rng = random.Random(7)
+    ids = range(9000)
+    kinds = [
+        pa.array([rng.getrandbits(63) for _ in ids]),
+        pa.array([None if i % 3 else f"{rng.getrandbits(40):x}" for i in ids]),
+        pa.array([rng.randrange(300) for _ in ids], pa.int32()),
+        pa.array(
+            [None if i % 7 == 0 else [{"x": i, "tags": None}] * (i % 3) for i in ids],
+            pa.list_(POINT),
+        ),
+    ]
+    columns = {f"c{i}": kinds[i % len(kinds)] for i in range(72)}
+    return pa.table({"id": ids, "p": [i // 4500 for i in ids], **columns})
+
+
+def table_rows(table):
+    return pa.concat_tables(map(read_file, live_files(table))).sort_by("id")
+
+
+@pytest.mark.parametrize("file_rows", [0, 2500])
+def test_wide_files_are_copied_with_filters_and_expressions(silt, wide, file_rows):
+    query = source(silt, wide, row_group_size=5000).replace("*", "*, id + c2 AS total, 'k' AS k")
+    settings = f"SET spark.sql.files.maxRecordsPerFile = {file_rows};"
+    files = create(silt, f"{query} WHERE id % 5 != 1", f"TBLPROPERTIES ({ALL_INDEXED})", settings)[
+        None
+    ]
+    kept = [i for i in range(9000) if i % 5 != 1]
+    assert [i for ids in sorted(files) for i in ids] == kept
+    assert len(files) == (3 if file_rows else 1)
+    found, expected = table_rows(silt.folder / "t"), wide.take(kept)
+    assert found.select(wide.column_names).equals(expected)
+    assert found["total"].equals(pc.add(expected["id"], expected["c2"]))
+    assert set(found["k"].to_pylist()) == {"k"}
+
+
+def test_a_wide_table_is_saved_with_its_partitions_and_without_deleted_rows(silt, wide):
+    clauses = (
+        f"PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true, {ALL_INDEXED})"
+    )
+    create(silt, source(silt, wide), clauses)
+    table, saved = f"delta.`{silt.folder}/t`", silt.folder / "saved.parquet"
+    silt.output(f"DELETE FROM {table} WHERE id % 4 = 0")
+    silt.output(f"SELECT * FROM {table}", "-o", str(saved))
+    found = pq.read_table(saved).select(wide.column_names).sort_by("id")
+    assert found.equals(wide.take([i for i in range(9000) if i % 4]))

@@ -28,6 +28,7 @@ struct Encoder {
     Arena arena;
     StoredSchema schema;
     LeafHistory *histories;
+    size_t *first_leaves; /* by field, and then their count */
     pthread_mutex_t lock;
     Loan *idle;
 };
@@ -55,6 +56,9 @@ Status encoder_create(const Runtime *runtime, const Field *fields, size_t field_
     TRY(ARENA_ARRAY(&encoder->arena, encoder->histories, encoder->schema.leaves.count, err));
     for (size_t i = 0; i < encoder->schema.leaves.count; i++)
         encoder->histories[i].samples_one_step = encoder->schema.leaves.count >= MANY_LEAVES;
+    TRY(ARENA_ARRAY(&encoder->arena, encoder->first_leaves, field_count + 1, err));
+    for (size_t i = 0; i < encoder->schema.leaves.count; i++)
+        encoder->first_leaves[encoder->schema.leaves.items[i].column + 1] = i + 1;
     *out = TAKE(encoder);
     return STATUS_OK;
 }
@@ -104,11 +108,16 @@ size_t row_group_size_bytes(const RowGroupEncoder *group) {
     return group->size_bytes;
 }
 
-uint32_t row_group_room(const RowGroupEncoder *group) {
+size_t row_group_room_bytes(const RowGroupEncoder *group) {
     const Encoder *encoder = group->encoder;
     size_t share = budget_limit_bytes(encoder->runtime->budget) / 8;
-    size_t wanted = ROW_GROUP_BYTES + encoder->schema.leaves.count * OPEN_PAGE_BYTES;
-    if (group->size_bytes >= MIN(share, wanted))
+    size_t most = MIN(share, ROW_GROUP_BYTES + encoder->schema.leaves.count * OPEN_PAGE_BYTES);
+    return most - MIN(group->size_bytes, most);
+}
+
+uint32_t row_group_room(const RowGroupEncoder *group) {
+    const Encoder *encoder = group->encoder;
+    if (row_group_room_bytes(group) == 0)
         return 0;
     return encoder->options.row_group_rows - MIN(group->row_count, encoder->options.row_group_rows);
 }
@@ -151,18 +160,25 @@ static size_t heaviest_leaf(const RowGroupEncoder *group) {
     return heaviest;
 }
 
+/* `column` is the leaf's place in the runs. */
+static Status work_on_leaf(const GroupAppend *append, size_t leaf, size_t column, Error *err) {
+    LeafEncoder *encoder = &append->group->leaves[leaf];
+    Loan *loan;
+    TRY(borrow(append->group->encoder, &loan, err));
+    StatusCode status = append->runs
+                            ? leaf_encoder_append(encoder, append, column, &loan->scratch, err)
+                            : leaf_encoder_finish(encoder, &loan->scratch, err);
+    give_back(append->group->encoder, loan);
+    return status;
+}
+
 static Status run_task(void *context, size_t task, size_t worker, Error *err) {
     (void)worker;
     const Work *work = context;
-    const GroupAppend *append = &work->appends[task % work->count];
-    size_t turn = work->first_leaf + task / work->count;
-    LeafEncoder *leaf = &append->group->leaves[turn % work->encoder->schema.leaves.count];
-    Loan *loan;
-    TRY(borrow(work->encoder, &loan, err));
-    StatusCode status = append->runs ? leaf_encoder_append(leaf, append, &loan->scratch, err)
-                                     : leaf_encoder_finish(leaf, &loan->scratch, err);
-    give_back(work->encoder, loan);
-    return status;
+    const StoredSchema *schema = &work->encoder->schema;
+    size_t leaf = (work->first_leaf + task / work->count) % schema->leaves.count;
+    return work_on_leaf(&work->appends[task % work->count], leaf, schema->leaves.items[leaf].column,
+                        err);
 }
 
 static Status run_work(Work work, uint64_t rows, Error *err) {
@@ -182,13 +198,29 @@ Status encoder_append(Encoder *encoder, const GroupAppend *appends, size_t count
     for (size_t i = 0; i < count; i++)
         rows += appends[i].row_count;
     TRY(run_work((Work){encoder, appends, count, 0}, rows, err));
-    for (size_t i = 0; i < count; i++) {
-        RowGroupEncoder *group = appends[i].group;
-        group->row_count += appends[i].row_count;
-        group->size_bytes = 0;
-        for (size_t leaf = 0; leaf < encoder->schema.leaves.count; leaf++)
-            group->size_bytes += leaf_encoder_size_bytes(&group->leaves[leaf]);
-    }
+    for (size_t i = 0; i < count; i++)
+        row_group_count_rows(appends[i].group, appends[i].row_count);
+    return STATUS_OK;
+}
+
+Status row_group_append_column(const GroupAppend *append, size_t field, Error *err) {
+    const size_t *first_leaves = append->group->encoder->first_leaves;
+    for (size_t leaf = first_leaves[field]; leaf < first_leaves[field + 1]; leaf++)
+        TRY(work_on_leaf(append, leaf, 0, err));
+    return STATUS_OK;
+}
+
+void row_group_count_rows(RowGroupEncoder *group, uint32_t count) {
+    group->row_count += count;
+    group->size_bytes = 0;
+    for (size_t leaf = 0; leaf < group->encoder->schema.leaves.count; leaf++)
+        group->size_bytes += leaf_encoder_size_bytes(&group->leaves[leaf]);
+}
+
+Status batch_window_runs(Budget *budget, const BatchWindow *window, RowRun **out, Error *err) {
+    TRY(MEMORY_ARRAY(budget, *out, window->count, err));
+    for (size_t i = 0; i < window->count; i++)
+        (*out)[i] = (RowRun){window->items[i].columns, window->items[i].selection};
     return STATUS_OK;
 }
 

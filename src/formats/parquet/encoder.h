@@ -2,6 +2,7 @@
  * number of threads and files share; each RowGroupEncoder is used by one caller at a time. */
 #pragma once
 
+#include "column/window.h"
 #include "formats/parquet/assembler.h"
 #include "formats/parquet/stored_schema.h"
 
@@ -23,11 +24,15 @@ uint32_t row_group_rows(const RowGroupEncoder *group);
 size_t row_group_size_bytes(const RowGroupEncoder *group);
 /* The rows that it should still take, by the options; 0 also when it has grown too large. */
 uint32_t row_group_room(const RowGroupEncoder *group);
+size_t row_group_room_bytes(const RowGroupEncoder *group);
 
 typedef struct RowRun {
     Vector *const *columns; /* one for each field, of any shape */
     Selection rows;
 } RowRun;
+
+/* A run for each batch. The caller frees `*out`. */
+Status batch_window_runs(Budget *budget, const BatchWindow *window, RowRun **out, Error *err);
 
 typedef struct GroupAppend {
     RowGroupEncoder *group;
@@ -39,6 +44,14 @@ typedef struct GroupAppend {
  * column is read for all of them while it is in the cache. Nothing is kept of the vectors. */
 Status encoder_append(Encoder *encoder, const GroupAppend *appends, size_t count, Error *err);
 Status row_group_append(RowGroupEncoder *group, Vector *const *columns, Selection rows, Error *err);
+
+/* Instead of those: appends to one field, from runs that have only that column. Threads may do so
+ * for different fields at once. When all have got the same rows, the group is told how many. */
+Status row_group_append_column(const GroupAppend *append, size_t field, Error *err);
+void row_group_count_rows(RowGroupEncoder *group, uint32_t count);
+
+/* Gives a ParquetWriter's row group, with room, to a caller that fills it itself. */
+StatusCode parquet_writer_lend(void *writer, RowGroupEncoder **out, Error *err);
 
 /* Encodes what is pending; the group then takes no more rows. */
 Status row_group_finish(RowGroupEncoder *group, Error *err);

@@ -451,13 +451,14 @@ static Status add_levels(LeafEncoder *encoder, const Shredded *step, Error *err)
 }
 
 /* Adds some of the rows from `*start` to `end`, or none if the step must be tried anew. */
-static Status add_step(LeafEncoder *encoder, const RowRun *run, uint32_t *start, uint32_t end,
-                       uint32_t rows_in_all, LeafScratch *scratch, Error *err) {
+static Status add_step(LeafEncoder *encoder, const Vector *column, Selection selection,
+                       uint32_t *start, uint32_t end, uint32_t rows_in_all, LeafScratch *scratch,
+                       Error *err) {
     const StoredLeaf *leaf = encoder->leaf;
     Shredded *step = &scratch->shredded;
     uint32_t rows = MIN(end - *start, encoder->step_rows);
     rows = MIN(rows, encoder->page_row_limit - encoder->row_count);
-    TRY(shred(run->columns[leaf->column], leaf, run->rows, *start, *start + rows, step, err));
+    TRY(shred(column, leaf, selection, *start, *start + rows, step, err));
     const Vector *source =
         encoder->mode == LEAF_PLAIN ? NULL : translatable(step->leaf, rows_in_all);
     if (source && encoder->mode == LEAF_GATHERING)
@@ -508,8 +509,8 @@ static Status make_room(LeafEncoder *encoder, uint32_t rows, Error *err) {
     return STATUS_OK;
 }
 
-Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, LeafScratch *scratch,
-                           Error *err) {
+Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, size_t column,
+                           LeafScratch *scratch, Error *err) {
     scratch->translated = NULL;
     TRY(follow_history(encoder, err));
     TRY(make_room(encoder, append->row_count, err));
@@ -522,7 +523,8 @@ Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, Leaf
         skipped -= start;
         left -= end - start;
         while (start < end)
-            TRY(add_step(encoder, run, &start, end, append->row_count, scratch, err));
+            TRY(add_step(encoder, run->columns[column], run->rows, &start, end, append->row_count,
+                         scratch, err));
     }
     return STATUS_OK;
 }

@@ -55,7 +55,8 @@ LeafEncoder leaf_encoder_init(Budget *budget, const StoredLeaf *leaf, LeafHistor
 void leaf_encoder_release(LeafEncoder *encoder);
 size_t leaf_encoder_size_bytes(const LeafEncoder *encoder);
 
-Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, LeafScratch *scratch,
-                           Error *err);
+/* `column` is the place in the runs of the leaf's top-level field. */
+Status leaf_encoder_append(LeafEncoder *encoder, const GroupAppend *append, size_t column,
+                           LeafScratch *scratch, Error *err);
 /* Completes `chunk`, and frees the rest. */
 Status leaf_encoder_finish(LeafEncoder *encoder, LeafScratch *scratch, Error *err);

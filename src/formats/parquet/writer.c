@@ -1,7 +1,6 @@
 /* One file: an encoder fills a row group at a time, and an assembler writes each out. */
 #include "formats/parquet/writer.h"
 
-#include "column/window.h"
 #include "formats/parquet/encoder.h"
 
 /* A row group's size is looked at this often, however many rows come at once. */
@@ -48,17 +47,25 @@ static Status end_row_group(ParquetWriter *writer, Error *err) {
     return assembler_end_row_group(writer->assembler, row_group_rows(group), err);
 }
 
+StatusCode parquet_writer_lend(void *state, RowGroupEncoder **out, Error *err) {
+    ParquetWriter *writer = state;
+    if (writer->group && row_group_room(writer->group) == 0)
+        TRY(end_row_group(writer, err));
+    if (!writer->group)
+        TRY(row_group_create(writer->encoder, &writer->group, err));
+    *out = writer->group;
+    return STATUS_OK;
+}
+
 static Status append_runs(ParquetWriter *writer, const RowRun *runs, uint32_t row_count,
                           uint32_t step, Error *err) {
     for (uint32_t done = 0; done < row_count;) {
-        if (!writer->group)
-            TRY(row_group_create(writer->encoder, &writer->group, err));
+        RowGroupEncoder *group;
+        TRY(parquet_writer_lend(writer, &group, err));
         uint32_t count = MIN(row_count - done, step);
-        GroupAppend append = {writer->group, runs, done, MIN(count, row_group_room(writer->group))};
+        GroupAppend append = {group, runs, done, MIN(count, row_group_room(group))};
         TRY(encoder_append(writer->encoder, &append, 1, err));
         done += append.row_count;
-        if (row_group_room(writer->group) == 0)
-            TRY(end_row_group(writer, err));
     }
     return STATUS_OK;
 }
@@ -74,9 +81,7 @@ static Status append_held(ParquetWriter *writer, Error *err) {
     if (held.count == 0)
         return STATUS_OK;
     SCOPED(memory_free) RowRun *runs = NULL;
-    TRY(MEMORY_ARRAY(writer->budget, runs, held.count, err));
-    for (size_t i = 0; i < held.count; i++)
-        runs[i] = (RowRun){held.items[i].columns, held.items[i].selection};
+    TRY(batch_window_runs(writer->budget, &held, &runs, err));
     return append_runs(writer, runs, (uint32_t)held.selected_rows, 4 * ROWS_PER_APPEND, err);
 }
 

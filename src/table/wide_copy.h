@@ -1,0 +1,13 @@
+/* Parquet files of many columns into row groups, a column at a time. A pipeline holds a page and a
+ * dictionary of every column at once, in each thread, which fits in no cache. */
+#pragma once
+
+#include "exec/operator.h"
+#include "formats/parquet/encoder.h"
+
+/* Gives a row group that has room, after writing the last one if that is full. */
+typedef StatusCode (*GroupLender)(void *state, RowGroupEncoder **out, Error *err);
+
+/* Encodes all the rows in their order, if they come straight from a scan of wide local files, with
+ * at most a projection after it. Otherwise `*row_count` is -1, and `rows` is untouched. */
+Status wide_copy(Operator *rows, GroupLender lend, void *state, int64_t *row_count, Error *err);
