@@ -20,13 +20,13 @@ string(APPEND PRIVATE_LIBRARIES " -lsimdjson -lcctz -lroaring -lstdc++ -lm")
 configure_file(packaging/silt.pc.in silt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/silt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# The program prints these itself, from its tables of commands and options.
+# The program prints these itself, from its tables of commands and options. That is part of the
+# build, so that installing as root leaves no folder of root's in it.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/documents)
 function(install_printed name folder)
-  set(file ${PROJECT_BINARY_DIR}/printed/${name})
-  list(JOIN ARGN " " arguments)
-  install(CODE "file(MAKE_DIRECTORY \"${PROJECT_BINARY_DIR}/printed\")
-    execute_process(COMMAND \"$<TARGET_FILE:silt>\" ${arguments} OUTPUT_FILE \"${file}\"
-      COMMAND_ERROR_IS_FATAL ANY)")
+  set(file ${PROJECT_BINARY_DIR}/documents/${name})
+  add_custom_command(OUTPUT ${file} DEPENDS silt VERBATIM COMMAND silt ${ARGN} > ${file})
+  add_custom_target(print_${name} ALL DEPENDS ${file})
   install(FILES ${file} DESTINATION ${folder})
 endfunction()
 install_printed(silt.1 ${CMAKE_INSTALL_MANDIR}/man1 manual)
