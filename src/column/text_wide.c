@@ -144,24 +144,14 @@ WIDE Slots print_dates(Words days, bool is_quoted) {
                    .is_printed = is_below(since, FIRST_DAY_OF_10000 + GREGORIAN_EPOCH)};
 }
 
-WIDE bool are_consecutive(__m256i places, uint32_t *first) {
-    *first = (uint32_t)_mm256_cvtsi256_si32(places);
-    __m256i steps = _mm256_sub_epi32(places, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-    return !_mm256_cmpneq_epi32_mask(steps, _mm256_set1_epi32((int)*first));
-}
-
-WIDE __m256i fetch_halves(const uint32_t *values, __m256i places) {
-    uint32_t first;
-    return are_consecutive(places, &first)
-               ? _mm256_loadu_si256((const __m256i *)(values + first))
-               : _mm512_i64gather_epi32(_mm512_cvtepu32_epi64(places), values, 4);
-}
-
-WIDE Words fetch_words(const uint64_t *values, __m256i places) {
-    uint32_t first;
-    return (Words)(are_consecutive(places, &first)
-                       ? _mm512_loadu_si512(values + first)
-                       : _mm512_i64gather_epi64(_mm512_cvtepu32_epi64(places), values, 8));
+/* A plain loop keeps more loads in flight than gathers do. */
+static ALWAYS_INLINE void fetch(const Vector *shared, bool is_narrow, Selection rows,
+                                int64_t *out) {
+    const Vector vector = {
+        .values = shared->values, .indices = shared->indices, .row_mask = shared->row_mask};
+    for (uint32_t i = 0; i < rows.count; i++)
+        out[i] = is_narrow ? VECTOR_AT(&vector, int32_t, rows.rows[i])
+                           : VECTOR_AT(&vector, int64_t, rows.rows[i]);
 }
 
 /* `count` is at most 8. */
@@ -183,8 +173,8 @@ WIDE void store(Slots slots, size_t offset, uint8_t *text, TextSpan *spans, uint
 /* `kind` is a constant. */
 WIDE uint32_t print_kind(TypeKind kind, const Vector *shared, Selection rows, bool quotes_dates,
                          Bytes *out, TextSpan *spans, uint32_t *others) {
-    const Vector vector = {
-        .values = shared->values, .indices = shared->indices, .row_mask = shared->row_mask};
+    int64_t all[WIDE_MOST_ROWS];
+    fetch(shared, kind == TYPE_INT || kind == TYPE_DATE, rows, all);
     unsigned scale = kind == TYPE_DECIMAL ? shared->type->scale : 0;
     uint8_t *text = out->data;
     size_t offset = out->size + (-(uintptr_t)(text + out->size) % WIDE_SLOT_BYTES);
@@ -192,13 +182,7 @@ WIDE uint32_t print_kind(TypeKind kind, const Vector *shared, Selection rows, bo
     for (uint32_t done = 0; done < rows.count; done += WIDE_SLOTS) {
         uint32_t count = MIN(rows.count - done, (uint32_t)WIDE_SLOTS);
         __mmask8 present = (__mmask8)_bzhi_u32(UINT32_MAX, count);
-        __m256i places = _mm256_and_si256(_mm256_maskz_loadu_epi32(present, rows.rows + done),
-                                          _mm256_set1_epi32((int)vector.row_mask));
-        if (vector.indices)
-            places = fetch_halves(vector.indices, places);
-        Words values = kind == TYPE_INT || kind == TYPE_DATE
-                           ? (Words)_mm512_cvtepi32_epi64(fetch_halves(vector.values, places))
-                           : fetch_words(vector.values, places);
+        Words values = (Words)_mm512_maskz_loadu_epi64(present, all + done);
         Slots slots = kind == TYPE_DOUBLE ? print_doubles(values)
                       : kind == TYPE_DATE ? print_dates(values, quotes_dates)
                                           : print_decimals(values, scale);

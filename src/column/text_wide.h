@@ -4,7 +4,7 @@
 
 #include "column/vector.h"
 
-enum { WIDE_SLOT_BYTES = 16, WIDE_SLOTS = 8 };
+enum { WIDE_SLOT_BYTES = 16, WIDE_SLOTS = 8, WIDE_MOST_ROWS = 256 };
 
 /* A part of a text. */
 typedef struct TextSpan {

@@ -83,7 +83,8 @@ static Status write_rows(Statement *statement, const CatalogEntry *entry, const 
                                         .options = entry->files.options,
                                         .zone = statement->expressions.zone,
                                         .parquet = statement->session->settings.write.parquet},
-                             .partitioning = entry->files.partitioning};
+                             .partitioning = entry->files.partitioning,
+                             .file_rows = statement->session->settings.write.file_rows};
     TRY(plan_lower(statement, plan, values, &rows, err));
     return export_folder(&statement->exec, &request, rows, row_count, err);
 }

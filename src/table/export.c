@@ -1,5 +1,6 @@
-/* The rows are sorted by partition, so one file is open at a time. Files wait under hidden names
- * until the last is written. */
+/* The first few partitions each have a file open, which takes their rows as they come. The rows of
+ * the others are sorted by partition, and share one lane. Files wait under hidden names until the
+ * last is written. */
 #include "table/export.h"
 
 #include "base/name.h"
@@ -8,7 +9,22 @@
 #include "delta/partition.h"
 #include "delta/paths.h"
 #include "exec/relay.h"
+#include "table/export_divert.h"
 #include "table/row_writer.h"
+
+enum {
+    MOST_LANES = 64,
+    BYTES_PER_LANE = 128 << 20, /* of the memory limit */
+    LANES_SHARE = 3, /* they are closed once this fraction of the memory limit is in use */
+};
+
+/* Writes one file after another. */
+typedef struct Lane {
+    Bytes folder;
+    OutputFile *file;
+    RowWriter *writer; /* NULL between files */
+    uint64_t file_rows;
+} Lane;
 
 typedef struct Export {
     const ExportRequest *request;
@@ -24,14 +40,21 @@ typedef struct Export {
     LIST(OutputFile *) files;
     Names paths; /* of those, which go again unless all of them are published */
     Value *values;
-    Bytes folder, next_folder; /* of the open file, and of the rows at hand */
-    RowWriter *writer;
-    uint64_t file_rows;
+    Bytes folder; /* of the rows at hand */
+    Lane sorted, lanes[MOST_LANES];
+    size_t lane_count;
     int64_t row_count;
 } Export;
 
+static void lane_release(Lane *lane) {
+    row_writer_destroy(&lane->writer);
+    bytes_release(&lane->folder);
+}
+
 static void export_release(Export *export) {
-    row_writer_destroy(&export->writer);
+    lane_release(&export->sorted);
+    for (size_t i = 0; i < export->lane_count; i++)
+        lane_release(&export->lanes[i]);
     FOR_EACH (file, export->files)
         output_close(file);
     Error ignored;
@@ -43,7 +66,6 @@ static void export_release(Export *export) {
                               export->made_folders.items[--export->made_folders.count]);
     key_set_release(&export->folders);
     bytes_release(&export->folder);
-    bytes_release(&export->next_folder);
 }
 
 /* ---- Before anything is written ---- */
@@ -148,95 +170,156 @@ static Status make_folder(Export *export, Slice path, Error *err) {
     return store_make_folder(folder, err);
 }
 
-static Status end_file(Export *export, Error *err) {
-    if (!export->writer)
+static Status end_file(Lane *lane, Error *err) {
+    if (!lane->writer)
         return STATUS_OK;
-    TRY(row_writer_finish(export->writer, err));
-    row_writer_destroy(&export->writer);
-    return output_rest(export->files.items[export->files.count - 1], err);
+    TRY(row_writer_finish(lane->writer, err));
+    row_writer_destroy(&lane->writer);
+    return output_rest(lane->file, err);
 }
 
-static Status begin_file(Export *export, Slice folder, Error *err) {
-    TRY(end_file(export, err));
+static Status begin_file(Export *export, Lane *lane, Error *err) {
+    Slice folder = bytes_slice(&lane->folder);
     for (size_t end = strlen(export->request->folder); end <= folder.size; end++)
         if (end == folder.size || folder.data[end] == '/')
             TRY(make_folder(export, (Slice){folder.data, end}, err));
-    export->folder.size = export->file_rows = 0;
-    TRY(bytes_append_slice(&export->folder, folder, err));
     const char *path;
     TRY(arena_printf(export->arena, &path, err, "%s/part-%05zu-%s-c000%s",
-                     bytes_text(&export->folder), export->files.count, export->uuid,
+                     bytes_text(&lane->folder), export->files.count, export->uuid,
                      export->format.extension));
     TRY(LIST_PUSH(export->arena, export->paths, path, err));
     TRY(LIST_PUSH(export->arena, export->files, NULL, err));
     OutputFile **file = &export->files.items[export->files.count - 1];
     TRY(output_open(export->arena->budget, path, OUTPUT_REPLACE, file, err));
+    lane->file = *file;
+    lane->file_rows = 0;
     return row_writer_create(export->runtime, &export->format, (RowDestination){.file = *file},
-                             &export->writer, err);
+                             &lane->writer, err);
 }
 
-static Status choose_file(Export *export, const Batch *batch, uint32_t row, Error *err) {
+/* Turns the lane to the partition of a row. */
+static Status choose_folder(Export *export, Lane *lane, const Batch *batch, uint32_t row,
+                            Error *err) {
     Positions columns = export->partitioned.partition_columns;
     for (size_t i = 0; i < columns.count; i++)
         export->values[i] = vector_get(batch->columns[columns.items[i]], row);
-    export->next_folder.size = 0;
-    TRY(bytes_append_text(&export->next_folder, export->request->folder, err));
+    export->folder.size = 0;
+    TRY(bytes_append_text(&export->folder, export->request->folder, err));
     TRY(partition_print_whole_folder(&export->partitioned, export->values,
-                                     export->request->format.zone, &export->next_folder, err));
-    Slice folder = bytes_slice(&export->next_folder);
-    bool is_full = export->request->file_rows && export->file_rows == export->request->file_rows;
-    if (export->writer && !is_full && slice_equals(folder, bytes_slice(&export->folder)))
+                                     export->request->format.zone, &export->folder, err));
+    if (slice_equals(bytes_slice(&export->folder), bytes_slice(&lane->folder)))
         return STATUS_OK;
-    return begin_file(export, folder, err);
+    TRY(end_file(lane, err));
+    lane->folder.budget = export->folder.budget;
+    lane->folder.size = 0;
+    return bytes_append_slice(&lane->folder, bytes_slice(&export->folder), err);
 }
 
-/* How many rows, from `start` on, go to the open file. */
-static uint32_t count_run(const Export *export, const Batch *batch, uint32_t start) {
-    uint64_t room =
-        export->request->file_rows ? export->request->file_rows - export->file_rows : UINT64_MAX;
-    uint32_t count = (uint32_t)MIN(room, batch->row_count - start);
+/* The rows are listed. */
+static Status append_rows(Export *export, Lane *lane, const Batch *batch, Selection rows,
+                          Error *err) {
+    Budget *budget = export->arena->budget;
+    uint64_t most = export->request->file_rows ? export->request->file_rows : UINT64_MAX;
+    for (uint32_t start = 0, count; start < rows.count; start += count) {
+        SCOPED(batch_release) Batch stored = {0};
+        if (lane->file_rows == most)
+            TRY(end_file(lane, err));
+        if (!lane->writer)
+            TRY(begin_file(export, lane, err));
+        count = (uint32_t)MIN(most - lane->file_rows, rows.count - start);
+        lane->file_rows += count;
+        TRY(batch_init(budget, export->stored_columns.count, batch->row_count, &stored, err));
+        for (size_t i = 0; i < stored.column_count; i++)
+            stored.columns[i] = vector_retain(batch->columns[export->stored_columns.items[i]]);
+        if (count < batch->row_count)
+            TRY(batch_select(budget, &stored, (Selection){rows.rows + start, count}, err));
+        TRY(row_writer_append(lane->writer, &stored, err));
+    }
+    export->row_count += rows.count;
+    return STATUS_OK;
+}
+
+static StatusCode take_diverted(void *context, uint32_t key, const Batch *batch, Selection rows,
+                                Error *err) {
+    Export *export = context;
+    Lane *lane = &export->lanes[key];
+    export->lane_count = MAX(export->lane_count, (size_t)key + 1);
+    if (!lane->writer)
+        TRY(choose_folder(export, lane, batch, rows.rows[0], err));
+    return append_rows(export, lane, batch, rows, err);
+}
+
+static StatusCode flush_lane(void *lanes, size_t number, size_t worker, Error *err) {
+    (void)worker;
+    RowWriter *writer = ((Lane *)lanes)[number].writer;
+    return writer ? row_writer_append(writer, &(Batch){0}, err) : STATUS_OK;
+}
+
+static StatusCode end_lane(void *lanes, size_t number, size_t worker, Error *err) {
+    (void)worker;
+    return end_file((Lane *)lanes + number, err);
+}
+
+static StatusCode flush_diverted(void *context, bool *goes_on, Error *err) {
+    Export *export = context;
+    const Budget *budget = export->runtime->budget;
+    *goes_on = budget_used_bytes(budget) < budget_limit_bytes(budget) / LANES_SHARE;
+    return runtime_run(export->runtime, export->lane_count, *goes_on ? flush_lane : end_lane,
+                       export->lanes, err);
+}
+
+static Status divert_partitions(const ExecContext *context, Export *export, Operator **rows,
+                                Error *err) {
+    size_t most = budget_limit_bytes(export->runtime->budget) / BYTES_PER_LANE;
+    Diversion diversion = {export->partitioned.partition_columns,
+                           (uint32_t)MIN(most, (size_t)MOST_LANES), take_diverted, flush_diverted,
+                           export};
+    return diversion.key_columns.count && most ? export_divert(context, *rows, diversion, rows, err)
+                                               : STATUS_OK;
+}
+
+/* How many of the rows are of the first one's partition. */
+static uint32_t count_run(const Export *export, const Batch *batch, Selection rows) {
     FOR_EACH (position, export->partitioned.partition_columns) {
         const Vector *column = batch->columns[*position];
         uint32_t same = 1;
-        while (same < count && vector_compare(column, start, column, start + same) == 0)
+        while (same < rows.count &&
+               vector_compare(column, rows.rows[0], column, rows.rows[same]) == 0)
             same++;
-        count = same;
+        rows.count = same;
     }
-    return count;
+    return rows.count;
 }
 
-static StatusCode write_batch(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
-    (void)worker, (void)split;
+static StatusCode write_sorted(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    (void)split;
     Export *export = state;
-    if (!batch->selection.count)
-        return row_writer_append(export->writer, batch, err);
-    export->row_count += batch->selection.count;
-    Budget *budget = export->arena->budget;
-    SCOPED(batch_release) Batch stored = {0};
-    TRY(batch_compact(budget, batch, err));
-    TRY(batch_init(budget, export->stored_columns.count, batch->row_count, &stored, err));
-    for (size_t i = 0; i < stored.column_count; i++)
-        stored.columns[i] = vector_retain(batch->columns[export->stored_columns.items[i]]);
-    for (uint32_t start = 0, count; start < batch->row_count; start += count) {
-        SCOPED(batch_release) Batch run = {0};
-        TRY(choose_file(export, batch, start, err));
-        count = count_run(export, batch, start);
-        export->file_rows += count;
-        TRY(batch_slice(budget, &stored, start, count, &run, err));
-        TRY(row_writer_append(export->writer, &run, err));
+    uint32_t count = batch->selection.count;
+    if (!count)
+        return flush_lane(&export->sorted, 0, worker, err);
+    SCOPED(memory_free) uint32_t *rows = NULL;
+    TRY(MEMORY_ARRAY(export->arena->budget, rows, count, err));
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = selection_row(batch->selection, i);
+    for (Selection run = {rows, 0}; (run.rows += run.count) < rows + count;) {
+        run.count =
+            count_run(export, batch, (Selection){run.rows, (uint32_t)(rows + count - run.rows)});
+        TRY(choose_folder(export, &export->sorted, batch, run.rows[0], err));
+        TRY(append_rows(export, &export->sorted, batch, run, err));
     }
     return STATUS_OK;
 }
 
-static Status write_rows(Export *export, Operator *rows, int64_t *row_count, Error *err) {
-    TRY(relay_in_order(rows, write_batch, export, err));
-    *row_count = export->row_count;
+static Status write_rows(Export *export, Operator *rows, Error *err) {
+    Lane *lane = &export->sorted;
+    TRY(relay_in_order(rows, write_sorted, export, err));
     /* A file without rows still tells the columns. */
-    Slice top = slice_of(export->request->folder);
-    if (!*row_count)
-        TRY(export->request->partitioning.count ? make_folder(export, top, err)
-                                                : begin_file(export, top, err));
-    return end_file(export, err);
+    if (!export->row_count && !export->request->partitioning.count) {
+        TRY(choose_folder(export, lane, NULL, 0, err));
+        TRY(begin_file(export, lane, err));
+    }
+    TRY(end_file(lane, err));
+    return runtime_run(export->runtime, export->lane_count, end_lane, export->lanes, err);
 }
 
 /* ---- Publishing ---- */
@@ -297,13 +380,14 @@ Status export_folder(const ExecContext *context, const ExportRequest *request, O
                      .runtime = context->runtime,
                      .arena = context->expressions->arena,
                      .folders.budget = budget,
-                     .folder.budget = budget,
-                     .next_folder.budget = budget};
+                     .folder.budget = budget};
     system_uuid(export.uuid);
     TRY(choose_columns(&export, err));
     TRY(make_folder(&export, slice_of(request->folder), err));
     TRY(check_no_table(&export, request->folder, NULL, err));
+    TRY(divert_partitions(context, &export, &rows, err));
     TRY(sort_by_partition(context, &export, &rows, err));
-    TRY(write_rows(&export, rows, row_count, err));
+    TRY(write_rows(&export, rows, err));
+    *row_count = export.row_count;
     return publish(&export, err);
 }

@@ -2,6 +2,7 @@
 
 import gzip
 
+import pyarrow.parquet as pq
 import pytest
 
 
@@ -40,3 +41,22 @@ def test_a_character_that_the_encoding_lacks_is_an_error(silt, tmp_path):
     options = "OPTIONS (encoding 'ISO-8859-1')"
     assert "€" in silt.fails(export("csv", "SELECT '€'", options), "MALFORMED_CHARACTER_CODING")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize("limit", ["64MB", "1GB"])
+def test_partitions_keep_the_order_of_their_rows(silt, tmp_path, form, limit):
+    """With little memory all rows are sorted, and with more only those of some partitions."""
+    create = f"CREATE TABLE t USING {form} PARTITIONED BY (p) LOCATION 'out'"
+    rows = "SELECT id, id DIV 25000 * 5 + id % 5 AS p FROM range(100000) ORDER BY id DESC"
+    setting = "SET spark.sql.files.maxRecordsPerFile = 3000"
+    silt.output(f"{setting}; {create} AS {rows}", "--memory-limit", limit)
+    for p in range(20):
+        parts = [
+            pq.read_table(file)["id"].to_pylist()
+            if form == "parquet"
+            else list(map(int, file.read_text().split()))
+            for file in sorted((tmp_path / f"out/p={p}").iterdir())
+        ]
+        ids = list(reversed(range(p // 5 * 25000 + p % 5, (p // 5 + 1) * 25000, 5)))
+        assert parts == [ids[:3000], ids[3000:]]

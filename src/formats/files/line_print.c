@@ -11,7 +11,7 @@
 enum {
     BLOCK_VALUES = 4096,
     LEAST_BLOCK_ROWS = 64,
-    RUN_ROWS = 256, /* that one loop prints */
+    RUN_ROWS = WIDE_MOST_ROWS, /* that one loop prints */
     LONGEST_SHARED_STRING = 256,
     MOST_DEPTH = 8, /* since each level takes stack, and copies what is below it */
     COPY_BYTES = 32,
@@ -356,8 +356,9 @@ static TypeKind quick_kind(const Printer *printer, const Type *type) {
 
 #define QUICK_KINDS(X)                                                                             \
     X(TYPE_BOOLEAN)                                                                                \
-    X(TYPE_BYTE) X(TYPE_SHORT) X(TYPE_INT) X(TYPE_LONG) X(TYPE_FLOAT) X(TYPE_DOUBLE)               \
-        X(TYPE_DECIMAL) X(TYPE_STRING) X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
+    X(TYPE_BYTE)                                                                                   \
+    X(TYPE_SHORT) X(TYPE_INT) X(TYPE_LONG) X(TYPE_FLOAT) X(TYPE_DOUBLE) X(TYPE_DECIMAL)            \
+        X(TYPE_STRING) X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
 
 static Status print_singly(Printer *printer, const LineShape *shape, const Vector *vector,
                            Selection rows, TextSpan *out) {
