@@ -43,6 +43,7 @@ typedef struct Export {
     Bytes folder; /* of the rows at hand */
     Lane sorted, lanes[MOST_LANES];
     size_t lane_count;
+    Lane *key_lanes[MOST_LANES];
     int64_t row_count;
 } Export;
 
@@ -242,11 +243,15 @@ static Status append_rows(Export *export, Lane *lane, const Batch *batch, Select
 static StatusCode take_diverted(void *context, uint32_t key, const Batch *batch, Selection rows,
                                 Error *err) {
     Export *export = context;
-    Lane *lane = &export->lanes[key];
-    export->lane_count = MAX(export->lane_count, (size_t)key + 1);
-    if (!lane->writer)
-        TRY(choose_folder(export, lane, batch, rows.rows[0], err));
-    return append_rows(export, lane, batch, rows, err);
+    if (!export->key_lanes[key]) {
+        /* NULL and the empty string have one folder. */
+        Lane *added = &export->lanes[export->lane_count++], *lane = export->lanes;
+        TRY(choose_folder(export, added, batch, rows.rows[0], err));
+        while (!slice_equals(bytes_slice(&lane->folder), bytes_slice(&added->folder)))
+            lane++;
+        export->key_lanes[key] = lane;
+    }
+    return append_rows(export, export->key_lanes[key], batch, rows, err);
 }
 
 static StatusCode flush_lane(void *lanes, size_t number, size_t worker, Error *err) {
@@ -312,12 +317,15 @@ static StatusCode write_sorted(void *state, size_t worker, size_t split, Batch *
 
 static Status write_rows(Export *export, Operator *rows, Error *err) {
     Lane *lane = &export->sorted;
-    TRY(relay_in_order(rows, write_sorted, export, err));
+    bool is_partitioned = export->request->partitioning.count;
     /* A file without rows still tells the columns. */
-    if (!export->row_count && !export->request->partitioning.count) {
+    if (!is_partitioned) {
         TRY(choose_folder(export, lane, NULL, 0, err));
         TRY(begin_file(export, lane, err));
     }
+    TRY(is_partitioned || export->request->file_rows
+            ? relay_in_order(rows, write_sorted, export, err)
+            : row_writer_drain(lane->writer, rows, &export->row_count, err));
     TRY(end_file(lane, err));
     return runtime_run(export->runtime, export->lane_count, end_lane, export->lanes, err);
 }
