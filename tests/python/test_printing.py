@@ -103,7 +103,11 @@ def test_lines_are_spelled_as_single_rows_are(silt, tmp_path, form, options):
     clause = f"OPTIONS ({', '.join(given)})" if given else ""
     silt.sql(f"INSERT OVERWRITE DIRECTORY 'out' USING {form} {clause} {rows}")
     pairs = ", ".join(each.replace("' '", "', '") for each in ["'a' 'b'", *given])
-    lines = silt.sql(f"SELECT to_{form}(struct(*), map({pairs})) AS line FROM ({rows})")
+    # Both functions print one row at a time, but to_json only what is nested this deep.
+    depth = 10 * (form == "json")
+    value = f"to_{form}({'array(' * depth}struct(*){')' * depth}, map({pairs}))"
+    bare = f"substr(line, {depth + 1}, length(line) - {2 * depth}) AS line"
+    lines = silt.sql(f"SELECT {bare} FROM (SELECT {value} AS line FROM ({rows}))")
     [file] = (tmp_path / "out").glob(f"*.{form}")
     assert file.read_text().split("\n") == "".join(r["line"] + "\n" for r in lines).split("\n")
 

@@ -13,6 +13,7 @@ typedef struct JsonState {
     JsonDialectParser parser;
     JsonDocuments *documents;
     JsonQuery query;
+    LineStyle style;
 } JsonState;
 
 static void release_json(void *pointer) {
@@ -83,12 +84,19 @@ static Status bind_from_json(Binding *binding) {
     return STATUS_OK;
 }
 
-static Status to_json(Call *call) {
+static Status to_json(Call *call, Vector **out) {
     JsonState *state;
+    const Type *line;
     TRY(call_json(call, PATTERN_PRINTS, &state));
-    TRY(json_print_as_spark(call->arguments[0], call->row, &state->options, &call->text,
-                            call->err));
-    return give_text(call);
+    if (!state->style.print) {
+        TRY(type_struct(&state->arena, &(Field){.name = "value", .type = call->arguments[0]->type},
+                        1, &line, call->err));
+        TRY(json_line_style(&state->arena, line, state->options.zone, &state->options, SLICE(""),
+                            &state->style, call->err));
+    }
+    TRY(call_new_result(call, out));
+    return line_print_values(call->budget, &state->style, call->arguments[0], call->rows, *out,
+                             call->err);
 }
 
 static Status bind_to_json(Binding *binding) {
@@ -172,7 +180,7 @@ const Function JSON_FUNCTIONS[] = {
      .bind = bind_keys, .flags = FUNCTION_GIVES_NULL, .variant = 1},
     {"schema_of_json", "string any? -> string", "The schema that fits a JSON text", schema_of_json,
      .bind = bind_schema_of_json, .flags = FUNCTION_CAN_FAIL, .variant = 1},
-    {"to_json", "any any? -> string", "A struct, array or map as JSON text", to_json,
+    {"to_json", "any any? -> string", "A struct, array or map as JSON text", .vector = to_json,
      .bind = bind_to_json, .flags = FUNCTION_GIVES_NULL, .variant = 1},
     {0},
 };

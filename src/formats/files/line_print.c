@@ -357,8 +357,9 @@ static TypeKind quick_kind(const Printer *printer, const Type *type) {
 #define QUICK_KINDS(X)                                                                             \
     X(TYPE_BOOLEAN)                                                                                \
     X(TYPE_BYTE)                                                                                   \
-    X(TYPE_SHORT) X(TYPE_INT) X(TYPE_LONG) X(TYPE_FLOAT) X(TYPE_DOUBLE) X(TYPE_DECIMAL)            \
-        X(TYPE_STRING) X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
+    X(TYPE_SHORT)                                                                                  \
+    X(TYPE_INT) X(TYPE_LONG) X(TYPE_FLOAT) X(TYPE_DOUBLE) X(TYPE_DECIMAL) X(TYPE_STRING)           \
+        X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
 
 static Status print_singly(Printer *printer, const LineShape *shape, const Vector *vector,
                            Selection rows, TextSpan *out) {
@@ -471,13 +472,39 @@ static Status print_column(Printer *printer, const LineShape *shape, const Vecto
     return STATUS_OK;
 }
 
-Status line_print(const LineStyle *style, const Batch *batch, Bytes *out, Error *err) {
-    SCOPED(printer_release)
-    Printer printer = {.style = style, .text.budget = out->budget, .err = err};
+static Status printer_start(const LineStyle *style, Budget *budget, Printer *out, Error *err) {
+    *out = (Printer){.style = style, .text.budget = budget, .err = err};
     for (size_t i = 0; i < COUNT_OF(style->marks); i++)
-        printer.marks.marks[i] += (uint8_t)style->marks[i];
-    printer.marks.top_bits += (uint8_t)(style->is_json ? 0x80 : 0);
-    TRY(bytes_reserve(&printer.text, 1, err));
+        out->marks.marks[i] += (uint8_t)style->marks[i];
+    out->marks.top_bits += (uint8_t)(style->is_json ? 0x80 : 0);
+    return bytes_reserve(&out->text, 1, err);
+}
+
+Status line_print_values(Budget *budget, const LineStyle *style, const Vector *vector,
+                         Selection all, Vector *out, Error *err) {
+    SCOPED(printer_release) Printer printer = {0};
+    TRY(printer_start(style, budget, &printer, err));
+    uint32_t rows[LEAST_BLOCK_ROWS];
+    TextSpan spans[LEAST_BLOCK_ROWS];
+    for (uint32_t next = 0, count; next < all.count;) {
+        for (count = 0; next < all.count && count < COUNT_OF(rows); next++) {
+            rows[count] = selection_row(all, next);
+            count += !vector_is_null(out, rows[count]);
+        }
+        printer.text.size = 0;
+        TRY(print_column(&printer, style->row.members, vector, (Selection){rows, count}, false,
+                         spans));
+        for (uint32_t i = 0; i < count; i++) {
+            Slice text = {(const char *)printer.text.data + spans[i].start, spans[i].size};
+            TRY(vector_set(out, rows[i], value_bytes(text), err));
+        }
+    }
+    return STATUS_OK;
+}
+
+Status line_print(const LineStyle *style, const Batch *batch, Bytes *out, Error *err) {
+    SCOPED(printer_release) Printer printer = {0};
+    TRY(printer_start(style, out->budget, &printer, err));
     uint32_t rows[RUN_ROWS];
     size_t most = BLOCK_VALUES / MAX(batch->column_count, (size_t)1);
     most = MIN(MAX(most, (size_t)LEAST_BLOCK_ROWS), (size_t)RUN_ROWS);

@@ -34,3 +34,7 @@ typedef struct LineStyle {
 
 /* Appends a line for each selected row. */
 Status line_print(const LineStyle *style, const Batch *batch, Bytes *out, Error *err);
+/* Sets those of the rows of the STRING vector `out` that are not NULL to the text of the vector's,
+ * as the first column of a line would have it. */
+Status line_print_values(Budget *budget, const LineStyle *style, const Vector *vector,
+                         Selection all, Vector *out, Error *err);

@@ -137,11 +137,6 @@ Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, 
     return print_row(&(Printer){zone, NULL, out, err}, vector, row);
 }
 
-Status json_print_as_spark(const Vector *vector, uint32_t row, const JsonOptions *options,
-                           Bytes *out, Error *err) {
-    return print_row(&(Printer){options->zone, options, out, err}, vector, row);
-}
-
 static StatusCode print_for_lines(const void *context, const Vector *vector, uint32_t row,
                                   bool is_first, Bytes *out, Error *err) {
     (void)is_first;

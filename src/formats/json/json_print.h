@@ -10,11 +10,8 @@ Status json_print_names(Names names, Bytes *out, Error *err);
 /* As Spark's to_json spells it, but with NULL fields present and microseconds kept. */
 Status json_print_row(const Vector *vector, uint32_t row, const TimeZone *zone, Bytes *out,
                       Error *err);
-/* Exactly as Spark's to_json does. */
-Status json_print_as_spark(const Vector *vector, uint32_t row, const JsonOptions *options,
-                           Bytes *out, Error *err);
 Status json_print_real(double real, Bytes *out, Error *err);
-/* An object on each line, as json_print_as_spark spells it or, without options, json_print_row.
+/* An object on each line, as Spark's to_json spells it or, without options, json_print_row.
  * Borrows the options, and lives in the arena. */
 Status json_line_style(Arena *arena, const Type *schema, const TimeZone *zone,
                        const JsonOptions *spark, Slice line_end, LineStyle *out, Error *err);
