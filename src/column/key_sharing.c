@@ -1,5 +1,5 @@
 /* Threads share the work on a key table: by merging their own, by dealing keys out to many, or by
- * filling the slots of one at the same time. */
+ * each filling a stretch of the slots of one. */
 #include "column/key_sharing.h"
 
 #include "base/cpu.h"
@@ -7,7 +7,7 @@
 #include "column/key_table_internal.h"
 #include "column/vector_internal.h"
 
-enum { SEARCH_ROWS = 16 * RUN_ROWS, TASK_SLOTS = 1 << 18 };
+enum { SEARCH_ROWS = 16 * RUN_ROWS, LEAST_STRETCH_SLOT_BITS = 14, MOST_STRETCH_BITS = 4 };
 
 typedef struct Search {
     const KeyTable *table;
@@ -150,75 +150,142 @@ typedef struct Indexing {
     const Runtime *runtime;
     KeyTable *table;
     const Batch *keys;
-    uint32_t *ids;
+    uint32_t *halves; /* of each row's hash, the high one */
+    uint32_t *ids;    /* ROW_NONE for a row that found no room in its stretch */
+    unsigned stretch_bits;
     atomic_uint key_count;
+    atomic_bool has_strays;
 } Indexing;
 
-static size_t task_slots(const KeyTable *table) {
-    return MIN(slot_mask(table) + 1, (size_t)TASK_SLOTS);
-}
-
-static Status clear_slots(void *context, size_t task, size_t worker, Error *err) {
-    (void)worker, (void)err;
-    KeyTable *table = context;
-    memset(table->slots + task * TASK_SLOTS, 0, task_slots(table) * sizeof *table->slots);
-    return STATUS_OK;
-}
-
-static Status filter_slots(void *table, size_t task, size_t worker, Error *err) {
-    (void)worker, (void)err;
-    key_filter_fill(table, task * TASK_SLOTS, task_slots(table));
-    return STATUS_OK;
-}
-
-/* The id in the first slot from `*place` on that has this half-hash, or is empty and gets `row`. */
-static ALWAYS_INLINE uint32_t claim_slot(const KeyTable *table, uint64_t hash, uint32_t row,
-                                         size_t *place) {
-    for (;; ++*place) {
-        uint64_t *slot = &table->slots[*place & slot_mask(table)];
-        uint64_t held = __atomic_load_n(slot, __ATOMIC_RELAXED);
-        if (!held && __atomic_compare_exchange_n(slot, &held, slot_of(hash, row), false,
-                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-            return row;
-        if (!is_in_the_way(held, hash))
-            return id_of(held);
-    }
-}
-
-/* Counts the keys that it adds. */
-static uint32_t index_run(const KeyTable *table, Run *run) {
-    uint32_t guesses[RUN_ROWS];
-    uint32_t guess_count = 0;
-    for (uint32_t i = 0; i < run->count; i++) {
-        if (i + PREFETCH_DISTANCE < run->count)
-            prefetch_slot(table, run, i + PREFETCH_DISTANCE);
-        size_t place = home_of(table, run->hashes[i]);
-        run->ids[i] = claim_slot(table, run->hashes[i], run->rows[i], &place);
-        guesses[guess_count] = i;
-        guess_count += run->ids[i] != run->rows[i];
-    }
-    uint32_t added = run->count - guess_count;
-    uint32_t wrong = key_run_keep_wrong(table, run, guesses, guess_count);
-    for (const uint32_t *i = guesses; i < guesses + wrong; i++) {
-        uint32_t row = run->rows[*i], *id = &run->ids[*i];
-        for (size_t place = home_of(table, run->hashes[*i]);
-             !key_table_matches(table, run->keys, row, *id); place++)
-            *id = claim_slot(table, run->hashes[*i], row, &place);
-        added += *id == row;
-    }
-    return added;
-}
-
-static Status index_slice(void *context, size_t task, size_t worker, Error *err) {
+static Status hash_slice(void *context, size_t task, size_t worker, Error *err) {
     (void)worker;
-    Indexing *indexing = context;
+    const Indexing *indexing = context;
     uint32_t start = (uint32_t)task * SEARCH_ROWS;
     Selection rows = selection_all(MIN(indexing->keys->row_count, start + SEARCH_ROWS));
     for (Run run; start < rows.count; start += run.count) {
         key_run_start(&run, indexing->table, indexing->keys->columns, rows, start, indexing->ids);
-        indexing->key_count += index_run(indexing->table, &run);
+        for (size_t i = 0, count = run.count; i < count; i++)
+            indexing->halves[start + i] = (uint32_t)(run.hashes[i] >> 32);
+        count_from(start, run.count, run.ids);
     }
     return runtime_check(indexing->runtime, err);
+}
+
+/* The id in the first slot from `*place` on that has this half-hash, or is empty and gets `row`.
+ * ROW_NONE if there is none before `end`. */
+static ALWAYS_INLINE uint32_t claim_slot(const KeyTable *table, uint64_t hash, uint32_t row,
+                                         size_t *place, size_t end) {
+    for (; *place < end; ++*place) {
+        uint64_t *slot = &table->slots[*place & slot_mask(table)];
+        if (is_in_the_way(*slot, hash))
+            continue;
+        if (!*slot)
+            *slot = slot_of(hash, row);
+        return id_of(*slot);
+    }
+    return ROW_NONE;
+}
+
+/* The same, comparing the keys. */
+static uint32_t claim_own_slot(const Indexing *indexing, uint32_t row, size_t *place, size_t end) {
+    uint64_t hash = (uint64_t)indexing->halves[row] << 32;
+    for (*place = home_of(indexing->table, hash);; ++*place) {
+        uint32_t id = claim_slot(indexing->table, hash, row, place, end);
+        if (id == ROW_NONE || key_table_matches(indexing->table, indexing->keys->columns, row, id))
+            return id;
+    }
+}
+
+static void index_run(Indexing *indexing, Run *run, size_t end) {
+    const KeyTable table = *indexing->table;
+    uint32_t guesses[RUN_ROWS];
+    uint32_t guess_count = 0, added = 0;
+    for (uint32_t i = 0; i < run->count; i++)
+        run->hashes[i] = (uint64_t)indexing->halves[run->rows[i]] << 32;
+    for (uint32_t i = 0; i < run->count; i++) {
+        if (i + PREFETCH_DISTANCE < run->count)
+            prefetch_slot(&table, run, i + PREFETCH_DISTANCE);
+        size_t place = home_of(&table, run->hashes[i]);
+        run->ids[i] = claim_slot(&table, run->hashes[i], run->rows[i], &place, end);
+    }
+    for (uint32_t i = 0; i < run->count; i++) {
+        guesses[guess_count] = i;
+        guess_count += run->ids[i] != run->rows[i] && run->ids[i] != ROW_NONE;
+    }
+    uint32_t wrong = key_run_keep_wrong(indexing->table, run, guesses, guess_count);
+    for (const uint32_t *i = guesses; i < guesses + wrong; i++)
+        run->ids[*i] = claim_own_slot(indexing, run->rows[*i], &(size_t){0}, end);
+    for (uint32_t i = 0; i < run->count; i++) {
+        if (run->ids[i] == run->rows[i])
+            added++;
+        else if ((indexing->ids[run->rows[i]] = run->ids[i]) == ROW_NONE)
+            indexing->has_strays = true;
+    }
+    indexing->key_count += added;
+}
+
+static size_t stretch_slots(const Indexing *indexing) {
+    return (size_t)1 << (indexing->table->slot_bits - indexing->stretch_bits);
+}
+
+static Status index_stretch(void *context, size_t stretch, size_t worker, Error *err) {
+    (void)worker;
+    Indexing *indexing = context;
+    size_t size = stretch_slots(indexing), shift = 32 - indexing->stretch_bits;
+    memset(indexing->table->slots + stretch * size, 0, size * sizeof(uint64_t));
+    const uint32_t *halves = indexing->halves;
+    uint32_t ids[RUN_ROWS];
+    Run run = {.keys = indexing->keys->columns, .ids = ids};
+    for (size_t row = 0, total = indexing->keys->row_count; row < total;) {
+        size_t count = 0;
+        for (; row < total && count < RUN_ROWS; row++) {
+            run.rows[count] = (uint32_t)row;
+            count += (uint64_t)halves[row] >> shift == stretch;
+        }
+        run.count = (uint32_t)count;
+        index_run(indexing, &run, (stretch + 1) * size);
+        TRY(runtime_check(indexing->runtime, err));
+    }
+    return STATUS_OK;
+}
+
+static Status filter_stretch(void *context, size_t stretch, size_t worker, Error *err) {
+    (void)worker, (void)err;
+    const Indexing *indexing = context;
+    key_filter_fill(indexing->table, stretch * stretch_slots(indexing), stretch_slots(indexing));
+    return STATUS_OK;
+}
+
+static void index_strays(const Indexing *indexing) {
+    KeyTable *table = indexing->table;
+    const uint32_t *ids = indexing->ids;
+    for (uint32_t row = 0, total = indexing->keys->row_count; row < total; row++) {
+        size_t place;
+        if (ids[row] != ROW_NONE)
+            continue;
+        indexing->ids[row] = claim_own_slot(indexing, row, &place, SIZE_MAX);
+        table->count += ids[row] == row;
+        key_filter_fill(table, place & slot_mask(table), 1);
+    }
+}
+
+static Status fill_index(Indexing *indexing, Error *err) {
+    const Runtime *runtime = indexing->runtime;
+    KeyTable *table = indexing->table;
+    size_t stretches = 1, row_count = indexing->keys->row_count;
+    for (; stretches < runtime_threads(runtime) && indexing->stretch_bits < MOST_STRETCH_BITS &&
+           indexing->stretch_bits + LEAST_STRETCH_SLOT_BITS < table->slot_bits;
+         stretches *= 2)
+        indexing->stretch_bits++;
+    TRY(runtime_run(runtime, (row_count + SEARCH_ROWS - 1) / SEARCH_ROWS, hash_slice, indexing,
+                    err));
+    TRY(runtime_run(runtime, stretches, index_stretch, indexing, err));
+    table->count = indexing->key_count;
+    TRY(key_filter_create(table, err));
+    TRY(runtime_run(runtime, stretches, filter_stretch, indexing, err));
+    if (indexing->has_strays)
+        index_strays(indexing);
+    return STATUS_OK;
 }
 
 Status key_table_index(const Runtime *runtime, const Batch *keys, uint32_t *ids, KeyTable **out,
@@ -236,14 +303,11 @@ Status key_table_index(const Runtime *runtime, const Batch *keys, uint32_t *ids,
          keys->column_count && slot_mask(table) < row_count + row_count / 2;)
         table->slot_bits++;
     TRY(MEMORY_ARRAY(table->budget, table->slots, slot_mask(table) + 1, err));
-    size_t slot_tasks = slot_mask(table) / TASK_SLOTS + 1;
-    TRY(runtime_run(runtime, slot_tasks, clear_slots, table, err));
-    Indexing indexing = {runtime, table, keys, ids, 0};
-    TRY(runtime_run(runtime, (row_count + SEARCH_ROWS - 1) / SEARCH_ROWS, index_slice, &indexing,
-                    err));
-    table->count = indexing.key_count;
-    TRY(key_filter_create(table, err));
-    TRY(runtime_run(runtime, slot_tasks, filter_slots, table, err));
+    SCOPED(memory_free) uint32_t *halves = NULL;
+    TRY(MEMORY_ARRAY(table->budget, halves, row_count, err));
+    TRY(fill_index(
+        &(Indexing){.runtime = runtime, .table = table, .keys = keys, .halves = halves, .ids = ids},
+        err));
     *out = TAKE(table);
     return STATUS_OK;
 }

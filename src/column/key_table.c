@@ -14,7 +14,7 @@
 #include "column/compare.h"
 #include "column/key_table_internal.h"
 
-enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 4, MOST_FILTER_BITS = 24 };
+enum { MOST_CODES = 1 << 14, KEYS_PER_FILTER_WORD = 6, MOST_FILTER_BITS = 24 };
 #define ID_PENDING (ROW_NONE - 1)
 
 /* From `place` on, the first slot that is empty or has this half-hash. */
@@ -173,8 +173,10 @@ uint32_t key_run_keep_wrong(const KeyTable *table, const Run *run, uint32_t *pos
     return wrong;
 }
 
-static uint64_t filter_pattern(uint64_t hash) {
-    return UINT64_C(1) << (hash >> 32 & 63) | UINT64_C(1) << (hash >> 38 & 63);
+static ALWAYS_INLINE uint64_t filter_pattern(uint64_t hash) {
+    uint32_t mixed = (uint32_t)(hash >> 32) * 0x9e3779b1U;
+    return UINT64_C(1) << (mixed >> 26) | UINT64_C(1) << (mixed >> 20 & 63) |
+           UINT64_C(1) << (mixed >> 14 & 63);
 }
 
 Status key_filter_create(KeyTable *table, Error *err) {
@@ -188,8 +190,10 @@ Status key_filter_create(KeyTable *table, Error *err) {
 }
 
 void key_filter_fill(KeyTable *table, size_t first_slot, size_t slot_count) {
+    uint64_t *restrict filter = table->filter;
+    unsigned shift = 64 - table->filter_bits;
     const uint64_t *slot = table->slots + first_slot, *end = slot + slot_count;
-    while (table->filter && slot < end) {
+    while (filter && slot < end) {
         uint64_t used[RUN_ROWS];
         size_t count = 0;
         for (const uint64_t *stop = slot + MIN(end - slot, RUN_ROWS); slot < stop; slot++) {
@@ -197,8 +201,7 @@ void key_filter_fill(KeyTable *table, size_t first_slot, size_t slot_count) {
             count += *slot != 0;
         }
         for (size_t i = 0; i < count; i++)
-            __atomic_fetch_or(&table->filter[used[i] >> (64 - table->filter_bits)],
-                              filter_pattern(used[i]), __ATOMIC_RELAXED);
+            filter[used[i] >> shift] |= filter_pattern(used[i]);
     }
 }
 
@@ -208,18 +211,29 @@ Status key_table_seal(KeyTable *table, Error *err) {
     return STATUS_OK;
 }
 
-/* The positions in the run whose keys may be in the table. */
+/* The positions in the run whose keys may be in the table. The words are fetched in a loop of their
+ * own, in which the most cache misses overlap. */
 static VECTORISED uint32_t pass_filter(const KeyTable *table, const Run *run,
                                        uint32_t *restrict positions) {
     const uint64_t *filter = table->filter;
     unsigned shift = 64 - table->filter_bits;
-    uint32_t total = run->count;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < total; i++) {
-        positions[count] = i;
-        count += !filter || !(filter_pattern(run->hashes[i]) & ~filter[run->hashes[i] >> shift]);
+    size_t total = run->count;
+    if (!filter) {
+        for (size_t i = 0; i < total; i++)
+            positions[i] = (uint32_t)i;
+        return run->count;
     }
-    return count;
+    uint64_t words[RUN_ROWS];
+    for (size_t i = 0; i < total; i++)
+        words[i] = filter[run->hashes[i] >> shift];
+    for (size_t i = 0; i < total; i++)
+        words[i] = !(filter_pattern(run->hashes[i]) & ~words[i]);
+    size_t count = 0;
+    for (size_t i = 0; i < total; i++) {
+        positions[count] = (uint32_t)i;
+        count += words[i];
+    }
+    return (uint32_t)count;
 }
 
 static void find_run(const KeyTable *table, Run *run) {
@@ -233,10 +247,12 @@ static void find_run(const KeyTable *table, Run *run) {
         uint32_t i = guesses[position];
         if (position + PREFETCH_DISTANCE < passed)
             prefetch_slot(table, run, guesses[position + PREFETCH_DISTANCE]);
-        uint64_t slot = table->slots[probe(table, run->hashes[i], home_of(table, run->hashes[i]))];
-        run->ids[i] = id_of(slot);
-        guesses[guess_count] = i;
-        guess_count += slot != 0;
+        run->ids[i] =
+            id_of(table->slots[probe(table, run->hashes[i], home_of(table, run->hashes[i]))]);
+    }
+    for (uint32_t position = 0; position < passed; position++) {
+        uint32_t i = guesses[guess_count] = guesses[position];
+        guess_count += run->ids[i] != ROW_NONE;
     }
     uint32_t wrong = key_run_keep_wrong(table, run, guesses, guess_count);
     for (uint32_t i = 0; i < wrong; i++)

@@ -70,6 +70,7 @@ uint32_t key_run_keep_wrong(const KeyTable *table, const Run *run, uint32_t *pos
                             uint32_t count);
 bool key_table_matches(const KeyTable *table, Vector *const *keys, uint32_t row, uint32_t id);
 
-/* Makes an empty filter, if the table is to have one. Threads may then fill it at the same time. */
+/* Makes an empty filter, if the table is to have one. Threads may fill it at the same time from
+ * equal stretches of the slots, if no key has strayed out of its own. */
 Status key_filter_create(KeyTable *table, Error *err);
 void key_filter_fill(KeyTable *table, size_t first_slot, size_t slot_count);

@@ -121,7 +121,7 @@ bool shards_are_worthwhile(const Shards *shards, uint32_t known, const uint32_t 
         old += ids[i] < known;
         repeated += ids[i] == ids[i - 1];
     }
-    return repeated < count / 2 &&
+    return repeated < count / 8 * 7 &&
            (uint64_t)known * count > (uint64_t)LEAST_EXPECTED_GROUPS * (old + 1);
 }
 

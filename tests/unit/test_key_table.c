@@ -1,4 +1,5 @@
 /* Distinct keys get distinct numbers, also when so many go in that half-hashes collide. */
+#include "column/compare.h"
 #include "column/key_sharing.h"
 #include "support.h"
 
@@ -27,15 +28,27 @@ static void keys_are_numbered_once_and_found_again(void **state) {
         assert_int_equal(VECTOR_AT(key_table_column(table, 0), int64_t, ids[i]), values[i]);
 }
 
+/* A key whose place is near the end of a thread's stretch of the slots, and so may not fit there.
+ */
+static int64_t crowding_key(Fixture *f) {
+    while (true) {
+        uint64_t key = random_bits(f);
+        if ((hash_integer(key) >> 46 & 0xffff) == 0xffff)
+            return (int64_t)key;
+    }
+}
+
 static void an_index_gives_equal_keys_one_of_their_rows(void **state) {
     Fixture *f = *state;
-    enum { DISTINCT = 300000, ROWS = 2 * DISTINCT };
+    enum { DISTINCT = 300000, ROWS = 2 * DISTINCT, CROWDED = 40 };
     SCOPED(batch_release) Batch keys = {0};
     OK(batch_init(f->budget, 1, ROWS, &keys, &f->err));
     OK(vector_create(f->budget, type_simple(TYPE_LONG), ROWS, keys.columns, &f->err));
     int64_t *values = keys.columns[0]->values;
     for (uint32_t i = 0; i < ROWS; i++)
-        values[i] = i < DISTINCT ? (int64_t)random_bits(f) : values[i - DISTINCT];
+        values[i] = i < CROWDED    ? crowding_key(f)
+                    : i < DISTINCT ? (int64_t)random_bits(f)
+                                   : values[i - DISTINCT];
     SCOPED(pool_destroy) ThreadPool *pool = NULL;
     SCOPED(key_table_destroy) KeyTable *table = NULL;
     SCOPED(memory_free) uint32_t *ids = NULL;
