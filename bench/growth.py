@@ -52,6 +52,13 @@ def columns() -> list[Case]:
     def nested(n: int) -> str:
         return f"CREATE TABLE t AS SELECT id, struct({each(n, 'id + # AS c#')}) s FROM range(3)"
 
+    def reordered(n: int) -> str:
+        fields = ", ".join(f"id + {i} AS c{i}" for i in range(n, 0, -1))
+        return f"{nested(n)}; CREATE TABLE r AS SELECT struct({fields}) s, id FROM range(3)"
+
+    def doubled(n: int) -> str:
+        return mapped(n).replace("SELECT id,", f"SELECT id, {each(n, '0 AS d#')},")
+
     def case(name: str, sql: str, prepare: Callable[[int], str] = table, last: str = "c") -> Case:
         """<form> stands for a list with one form for each column."""
 
@@ -94,6 +101,12 @@ def columns() -> list[Case]:
         case("RENAME COLUMN", "ALTER TABLE t RENAME COLUMN c1 TO d", mapped),
         case("mapped INSERT", "INSERT INTO t SELECT * FROM t", mapped),
         case("struct", "INSERT INTO t SELECT * FROM t; SELECT s.* FROM t", nested, "s.c"),
+        case("struct by name", "SELECT <s.c#> FROM t", nested, "s.c"),
+        case("struct UPDATE", "UPDATE t SET <s.c# = s.c# + 0>", nested, "s.c"),
+        case("struct reordered", "INSERT INTO t BY NAME SELECT * FROM r", reordered, "s.c"),
+        case("struct MERGE reordered", merge.replace("t s", "r s"), reordered, "s.c"),
+        case("DROP COLUMNS", "ALTER TABLE t DROP COLUMNS (<d#>)", doubled),
+        case("ALTER COLUMN", "ALTER TABLE t ALTER COLUMN <c# COMMENT 'x'>"),
         case("struct MERGE", evolving, nested, "s.c"),
         case("EXCEPT", "SELECT * EXCEPT (<c#>) FROM t"),
         case("join USING", "SELECT t.id FROM t JOIN t u USING (<c#>)"),
@@ -129,6 +142,13 @@ def terms() -> list[Case]:
         count("UNION ALL", lambda n: each(n, "SELECT #", " UNION ALL ")),
         count("VALUES", lambda n: "VALUES " + each(n, "(#, 'a#')")),
         count("WITH", lambda n: f"WITH {each(n, 'w# AS (SELECT #)')} SELECT * FROM range({n})"),
+        case(
+            "temporary views",
+            lambda n: (
+                each(n, "CREATE TEMPORARY VIEW v# AS SELECT #;", "") + each(n, "FROM v#", ";")
+            ),
+        ),
+        case("settings", lambda n: each(n, "SET k# = #;", "") + f"SELECT {n}"),
         case("statements", lambda n: each(n, "SELECT #", ";")),
     ]
 
@@ -202,14 +222,15 @@ def rows() -> list[Case]:
         return f"SELECT count(w) FROM (SELECT {call} OVER (ORDER BY id ROWS {frame}) AS w FROM t)"
 
     merge = "MERGE INTO t USING t u ON t.s = u.s WHEN MATCHED THEN UPDATE SET id = 1;"
-    not_in = "id < 0 OR -id - 1 NOT IN (SELECT u.id FROM t u WHERE u.s = t.s)"
+    not_in = "id < 0 OR -id - 1 NOT IN (SELECT u.id FROM t u WHERE u.id % 2 = t.id % 2)"
     return [
         case("join", "SELECT count(*) FROM t JOIN t u USING (s)"),
         case("DISTINCT", "SELECT count(DISTINCT s) FROM t"),
         case("MERGE", merge + "SELECT sum(id) FROM t"),
         case("moving max", window("max(s)", "BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING")),
         case("moving percentile", window("percentile(id, 0.5)", "10 PRECEDING"), 5000),
-        case("NOT IN under OR", f"SELECT count(*) FROM t WHERE {not_in}", 5000),
+        case("NOT IN under OR", f"SELECT count(*) FROM t WHERE {not_in}"),
+        case("NOT IN in UPDATE", f"UPDATE t SET id = 1 WHERE {not_in}; SELECT sum(id) FROM t"),
         case("array_distinct", "SELECT size(array_distinct(collect_list(s))) FROM t"),
         case("large map", "SELECT size(map_from_entries(collect_list((s, id)))) FROM t"),
     ]

@@ -202,6 +202,9 @@ def test_offsets_that_aged_out(silt, broker):
     broker.send(topic, events(1, 2, 3))
     broker.age_out(topic, 0, 3)
     assert "offsets 1 to 2" in follow(silt, broker, topic, fails="STREAM_DATA_LOST").stderr
+    passed = {"startingOffsets": json.dumps({topic: {0: 1}}), "failOnDataLoss": "false"}
+    batch = silt.run(select(source(broker, topic, **passed)))
+    assert batch.returncode == 0 and "offsets 1 to 2" in batch.stderr, batch.stderr
     done = follow(silt, broker, topic, "--option", "failOnDataLoss=false")
     assert "offsets 1 to 2" in done.stderr
     assert ids(silt) == [0, 3]

@@ -243,3 +243,22 @@ def test_a_view_opens_though_an_expression_now_has_another_default_name(silt, tm
     assert '["a",' in entry.read_text()
     entry.write_text(entry.read_text().replace('["a",', f"[{as_first_released},"))
     assert silt.sql("SELECT * FROM v") == [{"x": 1, "n": 2}]
+
+
+def test_every_name_is_found_in_the_summary(silt):
+    names = [f"{stem}{n}" for stem in ("v", "v_") for n in range(20)]
+    silt.output("".join(f"CREATE VIEW {name} AS SELECT '{name}' AS s;" for name in names))
+    assert [row["s"] for row in silt.sql(";".join(f"FROM {name}" for name in names))] == names
+    for absent in "a", "v", "v20", "z":
+        silt.fails(f"FROM {absent}", "TABLE_OR_VIEW_NOT_FOUND")
+
+
+def test_temporary_views_come_and_go(silt):
+    create = "CREATE {} TEMPORARY VIEW v{} AS SELECT {} AS n"
+    script = [create.format("", n, n) for n in range(90)]
+    script += [create.format("GLOBAL", n, -n) for n in range(90)]
+    script += [f"DROP VIEW V{n}" for n in range(90) if n % 3]
+    script += [f"FROM v{n}; FROM global_temp.v{n + 1}" for n in range(0, 90, 3)]
+    rows = silt.sql(";".join([*script, "SHOW VIEWS"]))
+    assert [row["n"] for row in rows[:60]] == [m for n in range(0, 90, 3) for m in (n, -n - 1)]
+    assert [row["viewName"] for row in rows[60:]] == sorted(f"v{n}" for n in range(0, 90, 3))

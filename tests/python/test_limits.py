@@ -3,6 +3,7 @@
 import subprocess
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from test_excel import select_parts
 
@@ -127,11 +128,43 @@ def test_nesting_in_files(silt, kind, before, after, depth, stack_bytes):
         "SELECT * FROM read_files('" + nest("{", "a", "}", 200_000) + "')",
         "SELECT 1 FROM range(1) GROUP BY CUBE (" + ", ".join(f"id + {i}" for i in range(60)) + ")",
         "SELECT " + "1, " * 100_000 + "1",
+        "SELECT array(" + ", ".join(["array(" + "id, " * 1000 + "id)"] * 1000) + ") FROM range(1)",
+        "SELECT repeat('a', 1073741825 + id) FROM range(1)",
+        "SELECT xpath_int('<a/>', '" + "1 + " * 1000 + "1')",
     ],
     ids=lambda sql: sql[7:50],
 )
 def test_work_that_explodes(silt, sql):
     assert_refused(run_capped(silt, sql))
+
+
+@pytest.mark.parametrize(
+    "sql, words",
+    [
+        ("SELECT histogram_numeric(id, 1000001) FROM range(3)", "histogram_numeric"),
+        ("SELECT count_min_sketch(id, 0.00000001D, 0.9D, 1) FROM range(3)", "count_min_sketch"),
+        (f"CREATE TABLE {'t' * 129} (id INT)", "up to 128"),
+        (
+            "SELECT 1 FROM range(1) GROUP BY ROLLUP ("
+            + ", ".join(f"id + {i}" for i in range(65))
+            + ")",
+            "[GROUPING_SIZE_LIMIT_EXCEEDED",
+        ),
+        (
+            "WITH RECURSIVE r AS (FROM range(50000) UNION ALL FROM r) SELECT max(id) FROM r",
+            "[RECURSION_ROW_LIMIT_EXCEEDED",
+        ),
+    ],
+    ids=["bins", "counts", "name", "keys", "recursion"],
+)
+def test_an_argument_past_its_limit(silt, sql, words):
+    done = run_capped(silt, sql)
+    assert done.returncode == 1 and words in done.stderr, done.stderr[:300]
+
+
+def test_too_many_threads(silt):
+    done = run_capped(silt, "SELECT 1", "--threads", "1025")
+    assert done.returncode > 0 and "1024" in done.stderr, done.stderr
 
 
 def test_a_list_in_braces_may_be_longer_than_a_name(silt):
@@ -148,6 +181,8 @@ def test_a_list_in_braces_may_be_longer_than_a_name(silt):
         ("f.csv.zst", b"a\n", "2GB", "LIMIT_EXCEEDED"),
         ("f.xml.zst", b"<a><r>", "64MB", "LIMIT_EXCEEDED"),
         ("f.json.gz", b'{"a": "', "64MB", "OUT_OF_MEMORY"),
+        ("f.json.zst", b'{"a": "', "1GB", "LIMIT_EXCEEDED"),
+        ("f.xml.zst", b"<a><r b='", "1GB", "LIMIT_EXCEEDED"),
     ],
 )
 def test_a_record_of_gigabytes_in_a_small_file(silt, name, start, memory, error_class):
@@ -156,6 +191,105 @@ def test_a_record_of_gigabytes_in_a_small_file(silt, name, start, memory, error_
     (silt.folder / name).write_bytes(frames[0] + frames[1] * 2000)
     done = run_capped(silt, f"SELECT * FROM read_files('{name}')", "--memory-limit", memory)
     assert_refused(done, error_class)
+
+
+def zstd_run(size, window_bits=17):
+    """A frame of that many zero bytes, in blocks of 128 KB that take four bytes each."""
+    block = 128 << 10
+    headers = [(block << 3 | 2).to_bytes(3, "little")] * (size // block) + [b"\x03\0\0"]
+    return b"\x28\xb5\x2f\xfd\0" + bytes([window_bits - 10 << 3]) + b"\0".join(headers) + b"\0"
+
+
+def test_the_window_of_a_zstd_frame(silt):
+    sql = "SELECT length(value) AS n FROM text.`f.zst`"
+    (silt.folder / "f.zst").write_bytes(zstd_run(1 << 20, window_bits=27))
+    assert run_capped(silt, sql).stdout.split() == ["n", str(1 << 20)]
+    (silt.folder / "f.zst").write_bytes(zstd_run(1 << 20, window_bits=28))
+    assert_refused(run_capped(silt, sql), "MALFORMED_FILE")
+
+
+def test_zstd_text_that_grows_to_gigabytes(silt):
+    lines = pa.compress((b"x" * 65535 + b"\n") * 256, "zstd", asbytes=True)
+    (silt.folder / "f.zst").write_bytes(lines * 256)
+    done = run_capped(silt, "SELECT count(*) FROM text.`f.zst`", "--memory-limit", "64MB")
+    assert_refused(done)
+
+
+def test_a_value_of_a_gigabyte_in_a_plain_file(silt):
+    with open(silt.folder / "f", "wb") as sparse:
+        sparse.truncate((1 << 30) + 1)
+    assert_refused(run_capped(silt, "SELECT length(content) FROM binaryFile.`f`"))
+    assert_refused(
+        run_capped(
+            silt, "SELECT * FROM read_files('f', format => 'text', schema => 'value STRING')"
+        )
+    )
+
+
+def thrift(kind, number):
+    """The next field of a struct, an integer."""
+    number, out = number * 2, [0x10 | kind]
+    while number > 127:
+        out.append(number & 127 | 128)
+        number >>= 7
+    return bytes([*out, number])
+
+
+def forge(silt, change):
+    """Writes a file of one zstd page, with the bytes that `change` makes of them and its sizes."""
+    path = silt.folder / "f.parquet"
+    rows = pa.table({"a": range(20_000)})
+    pq.write_table(rows, path, compression="zstd", use_dictionary=False)
+    path.write_bytes(change(path.read_bytes(), pq.read_metadata(path).row_group(0).column(0)))
+    return "SELECT sum(a) FROM parquet.`f.parquet`"
+
+
+def replace_in_footer(data, old, new):
+    size = int.from_bytes(data[-8:-4], "little")
+    footer = data[-8 - size : -8].replace(old, new)
+    assert old in data[-8 - size : -8]
+    return data[: -8 - size] + footer + len(footer).to_bytes(4, "little") + b"PAR1"
+
+
+I32, I64 = 5, 6
+
+
+def test_a_parquet_page_far_larger_than_its_file(silt):
+    def inflate(data, chunk):
+        size = 1 << 29
+        body = zstd_run(size)
+        fields = [thrift(I32, number) for number in (0, size, len(body), 20_000, 0, 3, 3)]
+        page = b"".join([*fields[:3], b"\x2c", *fields[3:], b"\0\0", body])
+        assert len(page) <= chunk.total_compressed_size
+        data = data[:4] + page + data[4 + len(page) :]
+        stated = chunk.total_uncompressed_size
+        return replace_in_footer(data, thrift(I64, stated), thrift(I64, size))
+
+    assert_refused(run_capped(silt, forge(silt, inflate), "--memory-limit", "64MB"))
+
+
+def test_a_parquet_page_header_that_claims_gigabytes(silt):
+    def lengthen(data, chunk):
+        return data[:4] + b"\x98\xff\xff\xff\xff\x07" + data[10:]
+
+    done = run_capped(silt, forge(silt, lengthen), "--memory-limit", "64MB")
+    assert_refused(done, "FAILED_READ_FILE")
+
+
+def test_a_row_group_of_too_many_rows(silt):
+    def multiply(data, chunk):
+        return replace_in_footer(data, thrift(I64, 20_000), thrift(I64, 1 << 32))
+
+    assert_refused(run_capped(silt, forge(silt, multiply)))
+
+
+def test_silt_reads_the_most_compressible_page_that_it_writes(silt):
+    size = 270_000_000
+    sql = f"""SET spark.sql.parquet.compression.codec = zstd;
+        CREATE TABLE t AS SELECT repeat('a', {size}) AS a; SELECT octet_length(a) AS n FROM t"""
+    assert silt.sql(sql)[-1] == {"n": size}
+    (path,) = silt.folder.glob("wh/t/*.zstd.parquet")
+    assert pq.read_table(path)["a"].nbytes > size
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,14 @@ Status codec_choose(const char *name, Codec *out, Error *err);
 /* What a Parquet file's name says of it: ".snappy", or "" for none. */
 const char *codec_extension(Codec codec);
 
+/* Gzip, LZ4 and snappy cannot grow this much. Zstd and brotli make gigabytes of kilobytes. */
+enum { CODEC_MOST_GROWTH = 1100, CODEC_FREE_BYTES = 256 << 20 };
+
+/* Whether a block is too large for its compressed size to be read. */
+static inline bool codec_is_bomb(uint64_t compressed_bytes, uint64_t size) {
+    return size > CODEC_FREE_BYTES && size / CODEC_MOST_GROWTH > compressed_bytes;
+}
+
 /* Fails unless the input holds exactly `size` bytes. MEMORY_PADDING follows both buffers. */
 Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *out, size_t size,
                         Error *err);

@@ -12,9 +12,13 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/limits.h"
+#include "formats/codec/codec.h"
 #include "store/store.h"
 
 enum { STORED_BYTES = 1 << 20, STEP_BYTES = 128 << 10, PEEK_BYTES = 4096, LONGEST_MARK = 4 };
+
+enum { FREE_ZSTD_BYTES = 1 << 30, MOST_RECORD_GROWTH = 200 };
 
 typedef enum Packing { PACKED_NOT, PACKED_GZIP, PACKED_ZSTD } Packing;
 
@@ -242,6 +246,22 @@ uint64_t text_input_size(const TextInput *input) {
     return is_plain ? input_size(input->file) - input->mark_bytes : UINT64_MAX;
 }
 
+size_t text_input_longest_record(const TextInput *input) {
+    if (input->packing == PACKED_NOT)
+        return LIMIT_VALUE_BYTES;
+    uint64_t grown = MAX(input_size(input->file) * MOST_RECORD_GROWTH, (uint64_t)CODEC_FREE_BYTES);
+    return MIN(grown, (uint64_t)LIMIT_VALUE_BYTES);
+}
+
+static Status check_growth(const TextInput *input, Error *err) {
+    if (input->packing != PACKED_ZSTD || input->window_offset <= FREE_ZSTD_BYTES ||
+        !codec_is_bomb(input_size(input->file), input->window_offset))
+        return STATUS_OK;
+    return error_set(err, ERR_LIMIT_EXCEEDED,
+                     "%s grows to over %d times its size. To read it, decompress it first",
+                     input_path(input->file), CODEC_MOST_GROWTH);
+}
+
 static Status fill_window(TextInput *input, uint64_t offset, size_t size, Error *err) {
     if (offset < input->window_offset) {
         TRY(rewind_input(input, err));
@@ -251,6 +271,7 @@ static Status fill_window(TextInput *input, uint64_t offset, size_t size, Error 
         size_t passed = MIN(offset - input->window_offset, input->window.size);
         drop_front(&input->window, passed);
         input->window_offset += passed;
+        TRY(check_growth(input, err));
         if (input->has_ended || input->window.size >= size)
             return STATUS_OK;
         TRY(unpack(input, input->converter ? &input->encoded : &input->window, err));

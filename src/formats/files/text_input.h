@@ -18,6 +18,8 @@ const char *text_input_path(const TextInput *input);
 /* UINT64_MAX if the text has to be decoded. Then reading from before the last read's offset costs
  * as much as decoding all before it. */
 uint64_t text_input_size(const TextInput *input);
+/* That of a value; less for a small compressed file, which must not cost gigabytes. */
+size_t text_input_longest_record(const TextInput *input);
 
 /* `*got` is less than `size` only at the end of the text. */
 Status text_input_read(TextInput *input, uint64_t offset, size_t size, void *out, size_t *got,

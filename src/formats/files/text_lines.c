@@ -38,13 +38,14 @@ void text_lines_close(TextLines *lines) {
 
 Status text_lines_refill(TextLines *lines, Error *err) {
     lines->block_offset = text_lines_offset(lines, lines->rest.data);
-    if (lines->rest.size >= LIMIT_VALUE_BYTES) {
-        error_format(err, ERR_LIMIT_EXCEEDED, "the record is longer than %d MB",
-                     LIMIT_VALUE_BYTES >> 20);
+    size_t longest = text_input_longest_record(lines->input);
+    if (lines->rest.size >= longest) {
+        error_format(err, ERR_LIMIT_EXCEEDED, "the record is longer than %zu MB%s", longest >> 20,
+                     longest < LIMIT_VALUE_BYTES ? ". To read it, decompress the file first" : "");
         return text_input_locate(lines->input, lines->block_offset, err);
     }
     uint64_t left = lines->end_offset - lines->block_offset;
-    size_t wanted = MIN(MIN(MAX(BLOCK_BYTES, 2 * lines->rest.size), LIMIT_VALUE_BYTES), left), size;
+    size_t wanted = MIN(MIN(MAX(BLOCK_BYTES, 2 * lines->rest.size), longest), left), size;
     if (!lines->block || !buffer_is_exclusive(lines->block) || lines->block->size <= wanted) {
         buffer_release(&lines->block);
         TRY(buffer_create(lines->budget, wanted + 1, &lines->block, err));
