@@ -14,6 +14,7 @@ enum {
     LEAST_COLUMNS = 48,
     LEAST_FILE_BYTES = 1 << 20, /* on average, since files are opened one at a time */
     LEAST_SECTION_BYTES = 24 << 20,
+    DEALT_SECTION_BYTES = 96 << 20,
     /* A section is encoded whole before its size is known, so it needs memory to spare. */
     LEAST_LIMIT_MEGABYTES = 2 << 10,
 };
@@ -30,11 +31,13 @@ typedef struct Piece {
     Selection rows;
 } Piece;
 
-typedef struct Copy {
+typedef struct WideSection {
     Arena arena;
     ScanParts scan;
     LIST(Column) columns;
-    GroupLender lend;
+    GroupLender lend; /* or else the sink */
+    SectionSink sink;
+    bool is_declined;
     void *state;
     int64_t row_count;
 
@@ -210,20 +213,20 @@ static Status encode_window(Task *task, size_t column, uint32_t excess_rows, Err
     TRY(batch_window_runs(task->copy->arena.budget, &task->window, &runs, err));
     GroupAppend append = {task->copy->group, runs, task->skipped_rows,
                           (uint32_t)task->window.selected_rows - task->skipped_rows - excess_rows};
-    TRY(row_group_append_column(&append, column, err));
+    TRY(row_group_append_column(&append, column, 0, err));
     batch_window_release(&task->window);
     task->skipped_rows = 0;
     return STATUS_OK;
 }
 
-static Status copy_column(void *context, size_t column, size_t worker, Error *err) {
-    (void)worker;
-    const Copy *copy = context;
+/* Without a group, leaves all the batches in the window. */
+static Status run_task(Task *task, size_t column, Error *err) {
+    const Copy *copy = task->copy;
     Budget *budget = copy->arena.budget;
-    SCOPED(task_release) Task task = {.copy = copy, .column = &copy->columns.items[column]};
-    TRY(MEMORY_ZEROED(budget, task.readers, task.column->sources.count, err));
-    if (task.column->value)
-        TRY(evaluator_create(budget, task.column->value, &task.column->inputs, &task.evaluator,
+    task->column = &copy->columns.items[column];
+    TRY(MEMORY_ZEROED(budget, task->readers, task->column->sources.count, err));
+    if (task->column->value)
+        TRY(evaluator_create(budget, task->column->value, &task->column->inputs, &task->evaluator,
                              err));
     uint32_t passed = 0;
     for (const Piece *piece = copy->pieces.items; passed < copy->end; piece++) {
@@ -231,12 +234,26 @@ static Status copy_column(void *context, size_t column, size_t worker, Error *er
         passed += piece->rows.count;
         if (passed <= copy->start)
             continue;
-        task.skipped_rows += copy->start - MIN(first, copy->start);
+        task->skipped_rows += copy->start - MIN(first, copy->start);
         TRY(runtime_check(copy->scan.spec->runtime, err));
-        TRY(read_piece(&task, piece, err));
-        if (passed >= copy->end || batch_window_is_full(budget, &task.window))
-            TRY(encode_window(&task, column, passed - MIN(passed, copy->end), err));
+        TRY(read_piece(task, piece, err));
+        if (copy->group && (passed >= copy->end || batch_window_is_full(budget, &task->window)))
+            TRY(encode_window(task, column, passed - MIN(passed, copy->end), err));
     }
+    return STATUS_OK;
+}
+
+static Status copy_column(void *context, size_t column, size_t worker, Error *err) {
+    (void)worker;
+    SCOPED(task_release) Task task = {.copy = context};
+    return run_task(&task, column, err);
+}
+
+Status wide_section_read(const WideSection *section, size_t column, BatchWindow *out, Error *err) {
+    SCOPED(task_release) Task task = {.copy = section};
+    TRY(run_task(&task, column, err));
+    *out = task.window;
+    task.window = (BatchWindow){0};
     return STATUS_OK;
 }
 
@@ -265,14 +282,32 @@ static Status list_pieces(Copy *copy, FileScan *scan, uint32_t *row_count, Error
 }
 
 /* Each section reads the dictionaries again, so a short rest joins the one before it. */
-static uint32_t section_rows(const Copy *copy, uint32_t rows_left) {
+static uint32_t section_rows(const Copy *copy, uint32_t rows_left, size_t room_bytes) {
     double largest;
     double row_bytes = row_group_bytes(copy, copy->row_group, &largest) /
                        parquet_row_group_rows(copy->parquet, copy->row_group);
-    double room = (double)MAX(row_group_room_bytes(copy->group), (size_t)LEAST_SECTION_BYTES);
-    if (row_bytes * rows_left > room * 1.5)
-        rows_left = (uint32_t)(room / row_bytes) + 1;
-    return MIN(rows_left, row_group_room(copy->group));
+    double room = (double)MAX(room_bytes, (size_t)LEAST_SECTION_BYTES);
+    return row_bytes * rows_left > room * 1.5 ? (uint32_t)(room / row_bytes) + 1 : rows_left;
+}
+
+static Status encode_section(Copy *copy, uint32_t rows_left, Error *err) {
+    TRY(copy->lend(copy->state, &copy->group, err));
+    uint32_t count = section_rows(copy, rows_left, row_group_room_bytes(copy->group));
+    count = MIN(count, row_group_room(copy->group));
+    copy->end = copy->start + count;
+    TRY(runtime_run(copy->scan.spec->runtime, copy->columns.count, copy_column, copy, err));
+    row_group_count_rows(copy->group, count);
+    return STATUS_OK;
+}
+
+/* A sink's section has whole pieces. */
+static Status give_section(Copy *copy, uint32_t rows_left, Error *err) {
+    uint32_t count = MIN(section_rows(copy, rows_left, DEALT_SECTION_BYTES),
+                         (uint32_t)PARQUET_ROW_GROUP_ROWS / 2);
+    copy->end = 0;
+    for (const Piece *piece = copy->pieces.items; copy->end < copy->start + count; piece++)
+        copy->end += piece->rows.count;
+    return copy->sink(copy->state, copy, &copy->is_declined, err);
 }
 
 static Status copy_file(Copy *copy, Error *err) {
@@ -286,20 +321,18 @@ static Status copy_file(Copy *copy, Error *err) {
         uint32_t row_count;
         TRY(list_pieces(copy, scan, &row_count, err));
         for (copy->start = 0; copy->start < row_count; copy->start = copy->end) {
-            TRY(copy->lend(copy->state, &copy->group, err));
-            copy->end = copy->start + section_rows(copy, row_count - copy->start);
-            TRY(runtime_run(runtime, copy->columns.count, copy_column, copy, err));
-            row_group_count_rows(copy->group, copy->end - copy->start);
+            TRY((copy->lend ? encode_section : give_section)(copy, row_count - copy->start, err));
+            if (copy->is_declined)
+                return STATUS_OK;
         }
         copy->row_count += row_count;
     }
     return STATUS_OK;
 }
 
-Status wide_copy(Operator *rows, GroupLender lend, void *state, int64_t *row_count, Error *err) {
-    Arena empty = {.budget = rows->runtime->budget};
-    SCOPED(copy_release)
-    Copy copy = {.arena = empty, .piece_arena = empty, .lend = lend, .state = state};
+static Status run(Operator *rows, Copy target, int64_t *row_count, Error *err) {
+    SCOPED(copy_release) Copy copy = target;
+    copy.arena.budget = copy.piece_arena.budget = rows->runtime->budget;
     bool suits;
     *row_count = -1;
     TRY(plan(&copy, rows, &suits, err));
@@ -308,10 +341,20 @@ Status wide_copy(Operator *rows, GroupLender lend, void *state, int64_t *row_cou
     progress_expect(rows->runtime, copy.scan.file_count);
     for (size_t i = 0; i < copy.scan.file_count; i++) {
         copy.file = &copy.scan.files[i];
-        TRY(copy_file(&copy, err));
+        if (!copy.is_declined)
+            TRY(copy_file(&copy, err));
         parquet_close(&copy.parquet);
         progress_advance(rows->runtime, 1);
     }
-    *row_count = copy.row_count;
+    *row_count = copy.is_declined ? -1 : copy.row_count;
     return STATUS_OK;
+}
+
+Status wide_copy(Operator *rows, GroupLender lend, void *state, int64_t *row_count, Error *err) {
+    return run(rows, (Copy){.lend = lend, .state = state}, row_count, err);
+}
+
+Status wide_copy_sections(Operator *rows, SectionSink sink, void *state, int64_t *row_count,
+                          Error *err) {
+    return run(rows, (Copy){.sink = sink, .state = state}, row_count, err);
 }

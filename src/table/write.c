@@ -13,7 +13,6 @@
 #include <stdlib.h>
 
 #include "column/window.h"
-#include "table/wide_copy.h"
 #include "table/write_worker.h"
 
 enum {
@@ -176,6 +175,8 @@ static Status encode_window(Worker *worker, Error *err) {
     Window *window = &worker->window;
     if (worker->writer->is_spilling)
         return spill_window(worker, err);
+    if (worker->slots.count > MANY_PARTITIONS && window->batches.count > 1)
+        TRY(window_join(worker->writer->set.runtime, window, err));
     TRY(worker_route_window(worker, err));
     if (has_too_many_partitions(worker))
         return spill_window(worker, err);
@@ -211,8 +212,7 @@ static Status flush_slot(void *context, size_t task, size_t thread, Error *err) 
     return partition_write(set, slot->partition, &shared, err);
 }
 
-/* When the open row groups hold too much, writes those that are at least of average size. */
-static Status bound_memory(Worker *worker, Error *err) {
+Status worker_bound_memory(Worker *worker, Error *err) {
     PartitionSet *set = &worker->writer->set;
     size_t limit = budget_limit_bytes(set->runtime->budget);
     bool is_tight = budget_used_bytes(set->runtime->budget) > limit / 4 * 3;
@@ -236,7 +236,7 @@ static Status end_split(Worker *worker, Error *err) {
                 TRY(partition_write(&worker->writer->set, slot->partition, &slot->own, err));
     }
     worker->has_long_group = false;
-    return bound_memory(worker, err);
+    return worker_bound_memory(worker, err);
 }
 
 static bool window_is_full(const Window *window, const TableWriter *writer, size_t factor) {
@@ -263,32 +263,7 @@ Status table_writer_append(void *writer, size_t worker, size_t split, Batch *bat
         return STATUS_OK; /* partitions are better off with long windows than with a relay's */
     }
     TRY(encode_window(self, err));
-    return bound_memory(self, err);
-}
-
-/* ---- Wide files, a column at a time ---- */
-
-static StatusCode lend_group(void *state, RowGroupEncoder **out, Error *err) {
-    Worker *worker = state;
-    PartitionSet *set = &worker->writer->set;
-    if (!worker->slots.count)
-        TRY(worker_add_slot(worker, NULL, NULL, 0, err));
-    Slot *slot = worker->slots.items;
-    if (slot->own && !open_group_update(set, slot->own))
-        TRY(partition_write(set, slot->partition, &slot->own, err));
-    if (!slot->own)
-        TRY(open_group_create(set, 0, &slot->own, err));
-    *out = slot->own->rows;
-    return STATUS_OK;
-}
-
-Status table_writer_copy_wide(TableWriter *writer, Operator *rows, bool *is_done, Error *err) {
-    enum { LEAST_FILE_BYTES = 64 << 20 }; /* since a row group's size is known late */
-    int64_t row_count = -1;
-    if (!writer->set.keys && writer->set.options.file_bytes >= LEAST_FILE_BYTES)
-        TRY(wide_copy(rows, lend_group, writer->workers, &row_count, err));
-    *is_done = row_count >= 0;
-    return STATUS_OK;
+    return worker_bound_memory(self, err);
 }
 
 /* ---- Finishing ---- */

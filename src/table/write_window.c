@@ -10,7 +10,7 @@ void window_release(Window *window) {
 }
 
 Status window_take(Window *window, Batch *batch, size_t split, Error *err) {
-    Pending pending = {*batch, split, window->batches.count};
+    Pending pending = {.batch = *batch, .split = split, .sequence = window->batches.count};
     TRY(LIST_PUSH(&window->arena, window->batches, pending, err));
     window->selected_rows += batch_move(batch).selection.count;
     return STATUS_OK;
@@ -76,7 +76,8 @@ static Status split_batch(Worker *worker, const Batch *batch, Vector *const *col
     return STATUS_OK;
 }
 
-static Status route_batch(Worker *worker, const Batch *batch, Error *err) {
+static Status route_batch(Worker *worker, Pending *pending, Error *err) {
+    const Batch *batch = &pending->batch;
     const TableWriter *writer = worker->writer;
     if (!writer->set.keys) {
         if (!worker->slots.count)
@@ -88,6 +89,7 @@ static Status route_batch(Worker *worker, const Batch *batch, Error *err) {
     TRY(ARENA_ARRAY(&worker->window.arena, columns, count, err));
     for (size_t i = 0; i < count; i++)
         columns[i] = batch->columns[writer->data_columns[i]];
+    pending->data_columns = columns;
     return split_batch(worker, batch, columns, err);
 }
 
@@ -113,7 +115,7 @@ static void join_release(Join *join) {
     batch_release(&join->batch);
 }
 
-static Status join_batches(const Runtime *runtime, Window *window, Error *err) {
+Status window_join(const Runtime *runtime, Window *window, Error *err) {
     Batch *first = &window->batches.items[0].batch;
     SCOPED(join_release) Join join = {.window = window};
     TRY(batch_init(runtime->budget, first->column_count, (uint32_t)window->selected_rows,
@@ -128,10 +130,8 @@ static Status join_batches(const Runtime *runtime, Window *window, Error *err) {
 
 Status worker_route_window(Worker *worker, Error *err) {
     Window *window = &worker->window;
-    if (worker->slots.count > MANY_PARTITIONS && window->batches.count > 1)
-        TRY(join_batches(worker->writer->set.runtime, window, err));
     FOR_EACH (pending, window->batches)
-        TRY(route_batch(worker, &pending->batch, err));
+        TRY(route_batch(worker, pending, err));
     RowRun *next;
     TRY(ARENA_ARRAY(&window->arena, next, window->runs.count, err));
     FOR_EACH (number, window->slots) {

@@ -1,5 +1,5 @@
 /* What the parts of a table's writer share. write_window.c sorts a worker's rows by partition, and
- * write.c encodes them. */
+ * write.c encodes them; write_wide.c does so a column at a time. */
 #pragma once
 
 #include "table/write_partition.h"
@@ -15,6 +15,7 @@ enum {
 typedef struct Pending {
     Batch batch;
     size_t split, sequence;
+    Vector **data_columns; /* what its runs read, once it is parted */
 } Pending;
 
 /* A partition as one worker knows it. */
@@ -66,8 +67,13 @@ struct TableWriter {
 void window_release(Window *window);
 /* Moves the batch in. */
 Status window_take(Window *window, Batch *batch, size_t split, Error *err);
+/* Makes its batches one. */
+Status window_join(const Runtime *runtime, Window *window, Error *err);
+
 /* For the partition of one row. A table without partition columns needs no row. */
 Status worker_add_slot(Worker *worker, const Batch *batch, const Batch *keys, uint32_t row,
                        Error *err);
 /* Gives each of the window's slots its `append`. */
 Status worker_route_window(Worker *worker, Error *err);
+/* When the open row groups hold too much, writes those that are at least of average size. */
+Status worker_bound_memory(Worker *worker, Error *err);

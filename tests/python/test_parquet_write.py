@@ -205,3 +205,16 @@ def test_a_wide_table_is_saved_with_its_partitions_and_without_deleted_rows(silt
     silt.output(f"SELECT * FROM {table}", "-o", str(saved))
     found = pq.read_table(saved).select(wide.column_names).sort_by("id")
     assert found.equals(wide.take([i for i in range(9000) if i % 4]))
+
+
+@pytest.mark.parametrize("count", [7, 210])
+def test_wide_files_are_dealt_among_partitions(silt, wide, count):
+    query = source(silt, wide.drop_columns("p"), row_group_size=5000)
+    query = query.replace("*", f"id % {count} AS p, *") + " WHERE id % 1000 != 1"
+    table = silt.folder / "t"
+    silt.output(f"CREATE TABLE delta.`{table}` PARTITIONED BY (p) AS {query}")
+    files = live_files(table)
+    assert len(files) == count
+    for path, add in list(files.items())[:7]:
+        ids = [i for i in range(int(add["partitionValues"]["p"]), 9000, count) if i % 1000 != 1]
+        assert read_file(path).sort_by("id").equals(wide.drop_columns("p").take(ids))

@@ -203,10 +203,10 @@ Status encoder_append(Encoder *encoder, const GroupAppend *appends, size_t count
     return STATUS_OK;
 }
 
-Status row_group_append_column(const GroupAppend *append, size_t field, Error *err) {
+Status row_group_append_column(const GroupAppend *append, size_t field, size_t column, Error *err) {
     const size_t *first_leaves = append->group->encoder->first_leaves;
     for (size_t leaf = first_leaves[field]; leaf < first_leaves[field + 1]; leaf++)
-        TRY(work_on_leaf(append, leaf, 0, err));
+        TRY(work_on_leaf(append, leaf, column, err));
     return STATUS_OK;
 }
 

@@ -45,13 +45,13 @@ typedef struct GroupAppend {
 Status encoder_append(Encoder *encoder, const GroupAppend *appends, size_t count, Error *err);
 Status row_group_append(RowGroupEncoder *group, Vector *const *columns, Selection rows, Error *err);
 
-/* Instead of those: appends to one field, from runs that have only that column. Threads may do so
- * for different fields at once. When all have got the same rows, the group is told how many. */
-Status row_group_append_column(const GroupAppend *append, size_t field, Error *err);
+/* Instead of those: appends to one field, which is `column` in the runs. Threads may do so for
+ * different fields at once. When all have got the same rows, the group is told how many. */
+Status row_group_append_column(const GroupAppend *append, size_t field, size_t column, Error *err);
 void row_group_count_rows(RowGroupEncoder *group, uint32_t count);
 
-/* Gives a ParquetWriter's row group, with room, to a caller that fills it itself. */
-StatusCode parquet_writer_lend(void *writer, RowGroupEncoder **out, Error *err);
+/* Gives the row group of `state`, a ParquetWriter, with room, to a caller that fills it itself. */
+StatusCode parquet_writer_lend(void *state, RowGroupEncoder **out, Error *err);
 
 /* Encodes what is pending; the group then takes no more rows. */
 Status row_group_finish(RowGroupEncoder *group, Error *err);

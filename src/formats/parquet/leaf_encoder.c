@@ -272,9 +272,9 @@ static Status end_gathering(LeafEncoder *encoder, bool (*rejects)(LeafEncoder *)
     TRY(dictionary_builder_insert(&encoder->dictionary, other.data, count,
                                   words_of(&encoder->values), err));
     if (rejects(encoder)) {
-        Bytes indices = encoder->values;
+        bytes_release(&encoder->values);
         encoder->values = other;
-        other = indices;
+        other.data = NULL;
         dictionary_builder_release(&encoder->dictionary);
         encoder->mode = LEAF_PLAIN;
     }
