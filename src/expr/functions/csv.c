@@ -100,15 +100,8 @@ DEFINE_BUILT(from_csv) {
     return build_close(build);
 }
 
-/* The second argument is a NULL of the type that the schema names. */
 static Status bind_from_csv(Binding *binding) {
-    const Type *type = binding->arguments[1]->type;
-    if (type->kind != TYPE_STRUCT)
-        return error_set(binding->err, ERR_INVALID_SCHEMA__NON_STRUCT_TYPE,
-                         "the schema of from_csv must be a STRUCT, but is %s",
-                         type_name(type).text);
-    TRY(type_as_nullable(binding->context->arena, type, &binding->call->type, binding->err));
-    TRY(bind_format_options(binding));
+    TRY(bind_record_schema(binding));
     CsvState trial = {.arena.budget = binding->context->arena->budget};
     StatusCode status = start_reading(&trial, binding->call, binding->variant, binding->err);
     binding->call->can_fail = bad_records_fail(&trial.table.policy);
@@ -129,12 +122,6 @@ static Status schema_of_csv(Call *call) {
     StatusCode status = infer_schema(call, &state);
     arena_release(&state.arena);
     return status == STATUS_OK ? give_text(call) : status;
-}
-
-static Status bind_schema_of_csv(Binding *binding) {
-    TRY(bind_sample_text(binding));
-    TRY(bind_format_options(binding));
-    return bind_shown(binding, 1);
 }
 
 static Status read_style(Arena *arena, const Expr *call, size_t index, CsvStyle *out, Error *err) {
@@ -172,7 +159,7 @@ const Function CSV_FUNCTIONS[] = {
      .vector = from_csv, .bind = bind_from_csv, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL,
      .variant = 2},
     {"schema_of_csv", "string any? -> string", "The schema that fits a record of CSV",
-     schema_of_csv, .bind = bind_schema_of_csv, .flags = FUNCTION_CAN_FAIL, .variant = 1},
+     schema_of_csv, .bind = bind_schema_of_record, .flags = FUNCTION_CAN_FAIL, .variant = 1},
     {"to_csv", "any any? -> string", "A struct as a record of CSV", to_csv, .bind = bind_to_csv,
      .variant = 1},
     {0},

@@ -85,3 +85,19 @@ Status bind_sample_text(Binding *binding) {
                          "the text of %s cannot be NULL", binding->name);
     return STATUS_OK;
 }
+
+Status bind_schema_of_record(Binding *binding) {
+    TRY(bind_sample_text(binding));
+    TRY(bind_format_options(binding));
+    return bind_shown(binding, 1);
+}
+
+Status bind_record_schema(Binding *binding) {
+    const Type *type = binding->arguments[1]->type;
+    if (type->kind != TYPE_STRUCT)
+        return error_set(binding->err, ERR_INVALID_SCHEMA__NON_STRUCT_TYPE,
+                         "the schema of %s must be a STRUCT, but is %s", binding->name,
+                         type_name(type).text);
+    TRY(type_as_nullable(binding->context->arena, type, &binding->call->type, binding->err));
+    return bind_format_options(binding);
+}

@@ -12,3 +12,7 @@ Status read_format_options(Arena *arena, const Expr *call, size_t index, Propert
 Status call_append_schema(Call *call, const Type *type);
 /* Refuses a text that is not a constant, or is NULL. */
 Status bind_sample_text(Binding *binding);
+/* The whole binder of schema_of_csv and schema_of_xml. */
+Status bind_schema_of_record(Binding *binding);
+/* For from_csv and from_xml, whose second argument is a NULL of the type that the schema names. */
+Status bind_record_schema(Binding *binding);

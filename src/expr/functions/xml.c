@@ -91,16 +91,10 @@ DEFINE_BUILT(from_xml) {
     return build_close(build);
 }
 
-/* The second argument is a NULL of the type that the schema names. */
 static Status bind_from_xml(Binding *binding) {
+    TRY(bind_record_schema(binding));
     const Type *type = binding->arguments[1]->type;
-    if (type->kind != TYPE_STRUCT)
-        return error_set(binding->err, ERR_INVALID_SCHEMA__NON_STRUCT_TYPE,
-                         "the schema of from_xml must be a STRUCT, but is %s",
-                         type_name(type).text);
     TRY(xml_check_schema(type, binding->err));
-    TRY(type_as_nullable(binding->context->arena, type, &binding->call->type, binding->err));
-    TRY(bind_format_options(binding));
     SCOPED(release_state) XmlState trial = {.arena.budget = binding->context->arena->budget};
     TRY(read_options(&trial, binding->call, binding->variant, type, binding->err));
     binding->call->can_fail = bad_records_fail(&trial.table.policy);
@@ -121,12 +115,6 @@ static Status schema_of_xml(Call *call) {
     TRY(xml_inference_finish(&inference, &state.options, call->err));
     TRY(call_append_schema(call, state.table.schema));
     return give_text(call);
-}
-
-static Status bind_schema_of_xml(Binding *binding) {
-    TRY(bind_sample_text(binding));
-    TRY(bind_format_options(binding));
-    return bind_shown(binding, 1);
 }
 
 static Status read_style(Arena *arena, const Expr *call, size_t index, XmlStyle *out, Error *err) {
@@ -165,7 +153,7 @@ const Function XML_FUNCTIONS[] = {
      .vector = from_xml, .bind = bind_from_xml, .flags = FUNCTION_SEES_NULL | FUNCTION_GIVES_NULL,
      .variant = 2},
     {"schema_of_xml", "string any? -> string", "The schema that fits an element of XML",
-     schema_of_xml, .bind = bind_schema_of_xml, .flags = FUNCTION_CAN_FAIL, .variant = 1},
+     schema_of_xml, .bind = bind_schema_of_record, .flags = FUNCTION_CAN_FAIL, .variant = 1},
     {"to_xml", "any any? -> string", "A struct as an element of XML", to_xml, .bind = bind_to_xml,
      .flags = FUNCTION_CAN_FAIL, .variant = 1},
     {0},
