@@ -8,6 +8,8 @@
 
 enum { SPLITS_PER_THREAD = 8, MOST_BYTES_PER_THREAD = 16 << 20, MOST_BATCHES_PER_THREAD = 256 };
 
+enum { GUESSED_COLUMN_BYTES = 256 << 10 };
+
 typedef struct Lane {
     Cursor *cursor;
     Batch *queue;
@@ -25,6 +27,7 @@ struct Puller {
     size_t extra_bytes;
     size_t pace, round_end; /* of `queued` */
     atomic_size_t queued;
+    atomic_size_t cursor_bytes; /* that a split takes for its first batch; at first a guess */
     size_t lane_count;
     Lane *lanes;
 };
@@ -41,16 +44,23 @@ static Status fill_lane(Puller *puller, size_t split, Error *err) {
     ceiling = MAX(ceiling, puller->byte_ceiling);
     while (!lane->ended) {
         bool is_awaited = split == puller->split && lane->count == 0;
-        if (!is_awaited &&
-            (puller->queued >= puller->round_end || budget_used_bytes(runtime->budget) > ceiling))
+        bool opens = !lane->cursor;
+        size_t used = budget_used_bytes(runtime->budget);
+        /* With hundreds of columns, a second cursor costs more than working ahead gains. */
+        size_t more = opens && puller->pace ? puller->cursor_bytes : 0;
+        if (!is_awaited && (puller->queued >= puller->round_end || used + more > ceiling))
             break;
         TRY(runtime_check(runtime, err));
-        if (!lane->cursor)
+        if (opens)
             TRY(puller->input->open(puller->input, split, &lane->cursor, err));
         TRY(MEMORY_RESERVE(runtime->budget, lane->queue, lane->capacity, lane->count + 1, err));
         SCOPED(batch_release) Batch batch = {0};
         TRY(lane->cursor->next(lane->cursor, &batch, err));
         lane->ended = batch.selection.count == 0;
+        if (opens) {
+            size_t now = budget_used_bytes(runtime->budget);
+            puller->cursor_bytes = lane->ended ? 0 : now - MIN(used, now);
+        }
         if (!lane->ended) {
             lane->queue[lane->count++] = batch_move(&batch);
             puller->queued++;
@@ -93,6 +103,7 @@ Status puller_create(Operator *input, Puller **out, Error *err) {
     puller->input = input;
     puller->lane_count = lane_count;
     puller->batch_allowance = 1;
+    puller->cursor_bytes = input->layout.count * GUESSED_COLUMN_BYTES;
     *out = TAKE(puller);
     return STATUS_OK;
 }

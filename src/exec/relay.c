@@ -6,6 +6,8 @@
 #include "column/window.h"
 #include "exec/puller.h"
 
+enum { FIRST_PACE = 16 }; /* in batches, until a window shows how many it takes */
+
 typedef struct Relay {
     Operator *input;
     Sink sink;
@@ -82,6 +84,7 @@ Status relay_in_order(Operator *input, Sink sink, void *state, Error *err) {
     SCOPED(relay_release)
     Relay relay = {.input = input, .sink = sink, .state = state, .reads_ahead = true};
     TRY(puller_create(input, &relay.puller, err));
+    puller_pace(relay.puller, FIRST_PACE);
     return run(&relay, err);
 }
 
