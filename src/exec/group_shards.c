@@ -22,6 +22,7 @@ enum {
 typedef struct Shard {
     pthread_mutex_t lock;
     Groups groups;
+    bool is_broken; /* a worker failed in it, and the others keep out until they learn of that */
 } Shard;
 
 struct Shards {
@@ -31,8 +32,9 @@ struct Shards {
     LayoutColumn dealt_columns[MOST_COLUMNS];
     size_t sources[MOST_COLUMNS]; /* where those stand in the input */
     atomic_size_t sampled_groups;
-    atomic_bool are_few; /* the groups proved to fit in the cache after all */
-    Shard shards[KEY_SHARDS];
+    atomic_bool are_few;  /* the groups proved to fit in the cache after all */
+    pthread_mutex_t lock; /* over making the shards */
+    Shard *shards;        /* NULL until a worker joins */
     Groups merged;
     Dealer *dealers[]; /* by worker; NULL while it uses its own table */
 };
@@ -88,8 +90,7 @@ Status shards_create(const Aggregation *aggregation, Shards **out, Error *err) {
                                &shards, err));
     shards->aggregation = aggregation;
     shards->runtime = runtime;
-    for (size_t i = 0; i < KEY_SHARDS; i++)
-        shards->shards[i].lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    shards->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     bool suits = true;
     TRY(choose_columns(shards, &suits, err));
     if (suits)
@@ -101,9 +102,9 @@ void shards_destroy(Shards **shards) {
     Shards *ended = TAKE(*shards);
     if (!ended)
         return;
-    for (size_t i = 0; i < KEY_SHARDS; i++)
-        if (ended->shards[i].groups.calls)
-            groups_release(ended->aggregation, &ended->shards[i].groups);
+    for (size_t i = 0; ended->shards && i < KEY_SHARDS; i++)
+        groups_release(ended->aggregation, &ended->shards[i].groups);
+    memory_free(&ended->shards);
     groups_release(ended->aggregation, &ended->merged);
     for (size_t i = 0; i < runtime_threads(ended->runtime); i++)
         dealer_destroy(&ended->dealers[i]);
@@ -138,15 +139,14 @@ bool shards_are_used(const Shards *shards) {
 
 /* ---- Filling a shard ---- */
 
-static Status start_shard(const Shards *shards, Groups *groups, Error *err) {
-    if (groups->calls)
+/* The shard counts as broken until the caller has done with it. */
+static Status enter_shard(const Shards *shards, Shard *shard, Error *err) {
+    shard->is_broken = true;
+    if (shard->groups.calls)
         return STATUS_OK;
-    StatusCode status = groups_init(shards->aggregation, groups, err);
-    if (status == STATUS_OK)
-        key_table_make_shard(groups->table);
-    else
-        groups_release(shards->aggregation, groups);
-    return status;
+    TRY(groups_init(shards->aggregation, &shard->groups, err));
+    key_table_make_shard(shard->groups.table);
+    return STATUS_OK;
 }
 
 /* Makes room for as many groups as the sample has, if that many rows come and it saves growing. */
@@ -176,7 +176,9 @@ static Status fill_shard(Shards *shards, size_t number, Dealer *const *dealers, 
     size_t row_count = 0;
     for (size_t i = 0; i < dealer_count; i++)
         row_count += dealers[i] ? dealer_shard_row_count(dealers[i], number) : 0;
-    TRY(start_shard(shards, &shard->groups, err));
+    if (shard->is_broken)
+        return STATUS_OK;
+    TRY(enter_shard(shards, shard, err));
     TRY(expect_rows(shards, &shard->groups, row_count, err));
     for (size_t i = 0; i < dealer_count; i++) {
         for (size_t next = first_deck; dealers[i] && next < dealer_deck_count(dealers[i]);) {
@@ -187,6 +189,7 @@ static Status fill_shard(Shards *shards, size_t number, Dealer *const *dealers, 
                 TRY(add_dealt(shards, &shard->groups, &dealt, err));
         }
     }
+    shard->is_broken = false;
     if (number == SAMPLE)
         shards->sampled_groups = groups_count(&shard->groups);
     return STATUS_OK;
@@ -260,12 +263,15 @@ static Status move_groups(Shards *shards, Shard *shard, Groups *from, const Batc
     SCOPED(memory_free) uint32_t *ids = NULL;
     LOCK_SCOPE(&shard->lock);
     TRY(MEMORY_ARRAY(shards->runtime->budget, ids, moved.count, err));
-    TRY(start_shard(shards, &shard->groups, err));
+    if (shard->is_broken)
+        return STATUS_OK;
+    TRY(enter_shard(shards, shard, err));
     TRY(key_table_insert(shard->groups.table, keys->columns, moved, ids, err));
     for (size_t call = 0; call < shards->aggregation->calls.count; call++)
         for (uint32_t i = 0; i < moved.count; i++)
             TRY(accumulator_add_group(shard->groups.calls[call].accumulator, ids[i],
                                       from->calls[call].accumulator, moved.rows[i], err));
+    shard->is_broken = false;
     return runtime_check(shards->runtime, err);
 }
 
@@ -293,7 +299,18 @@ static Status take_over(Shards *shards, Groups *from, Error *err) {
     return STATUS_OK;
 }
 
+static Status make_shards(Shards *shards, Error *err) {
+    LOCK_SCOPE(&shards->lock);
+    if (shards->shards)
+        return STATUS_OK;
+    TRY(MEMORY_ARRAY(shards->runtime->budget, shards->shards, KEY_SHARDS, err));
+    for (size_t i = 0; i < KEY_SHARDS; i++)
+        shards->shards[i] = (Shard){.lock = PTHREAD_MUTEX_INITIALIZER};
+    return STATUS_OK;
+}
+
 Status shards_join(Shards *shards, size_t worker, Groups *groups, Error *err) {
+    TRY(make_shards(shards, err));
     TRY(dealer_create(shards->runtime->budget, &shards->dealt, &shards->dealers[worker], err));
     TRY(take_over(shards, groups, err));
     return groups_init(shards->aggregation, groups, err);
@@ -322,7 +339,7 @@ Status shards_finish(Shards *shards, Groups *workers, Error *err) {
 
 /* The shards have the earlier rows, so it is `into` that is merged into them. */
 Status shards_merge(Shards *shards, Groups *into, Error *err) {
-    if (!shards || (!shards->are_few && !shards_are_used(shards)))
+    if (!shards || !shards->shards)
         return STATUS_OK;
     for (size_t i = 0; i < runtime_threads(shards->runtime); i++) {
         if (!shards->dealers[i])

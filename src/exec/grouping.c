@@ -1,27 +1,27 @@
 /* GROUP BY. Each worker groups its own rows, and the groups are then merged into the first
- * worker's. A DISTINCT call gathers its distinct (group, arguments) instead, and is fed last.
- * A worker whose groups outgrow the cache turns to shards, which need no merging.
+ * worker's. A worker whose groups outgrow the cache turns to shards, which need no merging. A
+ * DISTINCT call has a grouping of its own, by the keys and its arguments, and is fed from that
+ * last.
  *
  * When memory runs short, no more groups are made: rows of other keys are spilled by key, and each
- * part is aggregated in turn, less the rows that belong to another worker's groups. DISTINCT
- * arguments are spilled too, by value. */
-#include <assert.h>
-
+ * part is aggregated in turn, less the rows that belong to another worker's groups. */
 #include "base/mutex.h"
 #include "exec/group_shards.h"
+#include "exec/partitions.h"
 #include "exec/sequence.h"
 
 typedef struct Grouping {
     Sequence sequence;
     Aggregation all;
-    Operator *input;
+    Operator *input; /* NULL for that of a DISTINCT call, which is handed its rows */
     Groups *workers;
     Shards *shards; /* NULL if they do not suit */
 
-    bool can_spill;
+    bool has_distinct, can_spill;
     Pressure pressure;
     Partitions *spilled;
     pthread_mutex_t lock; /* over the merged groups */
+    bool is_broken; /* a worker failed in them, and the others keep out until they learn of that */
 } Grouping;
 
 static Budget *budget_of(const Grouping *grouping) {
@@ -50,6 +50,7 @@ static Status consume(void *context, size_t worker, size_t split, Batch *batch, 
     Grouping *grouping = context;
     Budget *budget = budget_of(grouping);
     Groups *groups = &grouping->workers[worker];
+    groups->worker = worker;
     if (!groups->calls)
         TRY(groups_init(&grouping->all, groups, err));
     /* Merging the workers' groups needs as much again. */
@@ -65,96 +66,62 @@ static Status consume(void *context, size_t worker, size_t split, Batch *batch, 
 
 /* ---- DISTINCT calls ---- */
 
-/* Inserts a worker's (group, arguments) under the merged groups' ids. */
-static Status insert_distinct(Budget *budget, KeyTable *table, const Groups *from, Batch *keys,
-                              Error *err) {
-    uint32_t *groups = keys->columns[0]->values;
-    for (uint32_t i = 0; from->merged_ids && i < keys->row_count; i++)
-        groups[i] = from->merged_ids[groups[i]];
-    return key_table_insert_batch(budget, table, keys, err);
-}
+typedef struct Feeding {
+    Grouping *grouping;
+    size_t call;
+} Feeding;
 
-static Status take_distinct(const Grouping *grouping, size_t call, KeyTable **table, Batch *out,
-                            Error *err) {
-    size_t columns = grouping->all.shapes[call].layout.count;
-    TRY(key_table_take_batch(budget_of(grouping), *table, columns, columns, out, err));
-    key_table_destroy(table);
-    return STATUS_OK;
-}
-
-static Status feed_distinct(const Grouping *grouping, size_t call, KeyTable **table, Error *err) {
+static Status feed_distinct(void *state, size_t worker, size_t split, Batch *batch, Error *err) {
+    (void)worker, (void)split;
+    const Feeding *feeding = state;
+    Grouping *grouping = feeding->grouping;
     const Groups *all = &grouping->workers[0];
-    SCOPED(batch_release) Batch distinct = {0};
-    TRY(take_distinct(grouping, call, table, &distinct, err));
-    return accumulator_update(all->calls[call].accumulator, distinct.columns + 1,
-                              distinct.selection, distinct.columns[0]->values, groups_count(all),
-                              err);
-}
-
-static Status read_distinct_part(const Grouping *grouping, const ExecContext *context,
-                                 const Groups *from, size_t call, size_t part, KeyTable *table,
-                                 Error *err) {
-    Operator *reader;
-    SCOPED(puller_destroy) Puller *puller = NULL;
-    TRY(partitions_reader(context, from->calls[call].spilled_distinct, part, &reader, err));
-    TRY(puller_create(reader, &puller, err));
-    while (true) {
-        SCOPED(batch_release) Batch keys = {0};
-        TRY(puller_next(puller, &keys, err));
-        if (keys.selection.count == 0)
-            return STATUS_OK;
-        TRY(insert_distinct(budget_of(grouping), table, from, &keys, err));
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    if (all->table) {
+        TRY(MEMORY_ARRAY(budget_of(grouping), ids, batch->selection.count, err));
+        key_table_find(all->table, batch->columns, batch->selection, ids);
     }
-}
-
-static Status finish_distinct(const Grouping *grouping, const ExecContext *context, size_t call,
-                              Error *err) {
-    Budget *budget = budget_of(grouping);
-    Groups *end = grouping->workers + runtime_threads(context->runtime);
-    assert(grouping->workers[0].calls);
-    KeyTable **table = &grouping->workers[0].calls[call].distinct;
-    for (Groups *from = grouping->workers + !grouping->all.is_full; from < end; from++) {
-        SCOPED(batch_release) Batch keys = {0};
-        if (!from->calls)
-            continue;
-        Partitions *spilled = from->calls[call].spilled_distinct;
-        TRY(take_distinct(grouping, call, &from->calls[call].distinct, &keys, err));
-        TRY(grouping->all.is_full ? partitions_append(spilled, 0, &keys, keys.selection, err)
-                                  : insert_distinct(budget, *table, from, &keys, err));
-        TRY(partitions_finish(spilled, err));
-    }
-    if (!grouping->all.is_full)
-        return feed_distinct(grouping, call, table, err);
-    for (size_t part = 0; part < PARTITION_COUNT; part++) {
-        TRY(key_table_for_layout(budget, &grouping->all.shapes[call].layout, table, err));
-        for (const Groups *from = grouping->workers; from < end; from++)
-            if (from->calls)
-                TRY(read_distinct_part(grouping, context, from, call, part, *table, err));
-        TRY(feed_distinct(grouping, call, table, err));
-    }
+    LOCK_SCOPE(&grouping->lock);
+    if (grouping->is_broken)
+        return STATUS_OK;
+    grouping->is_broken = true;
+    TRY(accumulator_update(all->calls[feeding->call].accumulator,
+                           batch->columns + grouping->all.keys.count, batch->selection, ids,
+                           groups_count(all), err));
+    grouping->is_broken = false;
     return STATUS_OK;
 }
 
 /* ---- The steps ---- */
 
+static Status start_groups(Grouping *grouping, Error *err) {
+    for (size_t i = 0; i < grouping->all.calls.count; i++)
+        if (grouping->all.gatherers[i])
+            TRY(start_groups(grouping->all.gatherers[i], err));
+    TRY(partitions_create(&grouping->all.context, grouping->all.input, grouping->all.keys,
+                          &grouping->spilled, err));
+    TRY(groups_init(&grouping->all, grouping->workers, err));
+    return shards_create(&grouping->all, &grouping->shards, err);
+}
+
 static Status group_input(Grouping *grouping, Error *err) {
     Groups *all = &grouping->workers[0];
-    TRY(partitions_create(&grouping->all.context, grouping->input->layout, grouping->all.keys,
-                          &grouping->spilled, err));
-    TRY(groups_init(&grouping->all, all, err));
-    TRY(shards_create(&grouping->all, &grouping->shards, err));
-    TRY(operator_drain(grouping->input, consume, grouping, err));
+    if (grouping->input) {
+        TRY(start_groups(grouping, err));
+        TRY(operator_drain(grouping->input, consume, grouping, err));
+    }
     TRY(partitions_finish(grouping->spilled, err));
     if (shards_are_used(grouping->shards) && !grouping->all.is_full)
         return shards_finish(grouping->shards, grouping->workers, err);
     TRY(shards_merge(grouping->shards, all, err));
     shards_destroy(&grouping->shards);
-    Groups *last = all + runtime_threads(grouping->input->runtime) - 1;
+    Groups *last = all + runtime_threads(grouping->all.context.runtime) - 1;
     while (!last->calls)
         last--;
     for (Groups *from = all + 1; from <= last; from++)
         if (from->calls)
-            TRY(groups_merge(&grouping->all, all, from, from == last, err));
+            TRY(groups_merge(&grouping->all, all, from, from == last && !grouping->has_distinct,
+                             err));
     return STATUS_OK;
 }
 
@@ -162,7 +129,12 @@ static Status absorb(void *state, size_t worker, Batch *batch, Error *err) {
     (void)worker;
     Grouping *grouping = state;
     LOCK_SCOPE(&grouping->lock);
-    return groups_add_known(&grouping->all, &grouping->workers[0], batch, err);
+    if (grouping->is_broken)
+        return STATUS_OK;
+    grouping->is_broken = true;
+    TRY(groups_add_known(&grouping->all, &grouping->workers[0], batch, err));
+    grouping->is_broken = false;
+    return STATUS_OK;
 }
 
 static Status group_part(Grouping *grouping, const ExecContext *context, size_t part,
@@ -186,9 +158,12 @@ static Status give_groups(Grouping *grouping, const ExecContext *context, Operat
                           Error *err) {
     if (grouping->shards)
         return shards_reader(context, grouping->shards, out, err);
-    for (size_t i = 0; i < grouping->all.calls.count; i++)
-        if (grouping->all.calls.items[i].distinct)
-            TRY(finish_distinct(grouping, context, i, err));
+    for (size_t i = 0; i < grouping->all.calls.count; i++) {
+        Grouping *distinct = grouping->all.gatherers[i];
+        if (distinct)
+            TRY(operator_drain(&distinct->sequence.base, feed_distinct, &(Feeding){grouping, i},
+                               err));
+    }
     SCOPED(batch_release) Batch rows = {0};
     TRY(groups_finish(&grouping->all, grouping->workers, &rows, err));
     grouping_release(&grouping->sequence);
@@ -206,43 +181,51 @@ static Status grouping_advance(Sequence *self, size_t step, const ExecContext *c
     return step == parts ? give_groups(grouping, context, next, err) : STATUS_OK;
 }
 
-static Status shape_distinct(const ExprContext *context, const AggregateCall *call,
-                             DistinctShape *out, Error *err) {
-    TRY(LIST_PUSH(context->arena, out->layout, ((LayoutColumn){.type = type_simple(TYPE_INT)}),
-                  err));
-    TRY(layout_append_types(context->arena, &out->layout, call->arguments, err));
-    layout_number(&out->layout);
-    Layout arguments = {out->layout.items + 1, call->arguments.count, call->arguments.count};
-    return layout_expressions(context, arguments, &out->arguments, err);
+/* ---- Making one ---- */
+
+static Status grouping_create(const ExecContext *context, Layout input, Layout output, Exprs keys,
+                              AggregateCalls calls, Grouping **out, Error *err) {
+    Arena *arena = context->expressions->arena;
+    TRY(sequence_create(context, output, sizeof **out, out, err));
+    Grouping *grouping = *out;
+    grouping->sequence.advance = grouping_advance;
+    grouping->sequence.release = grouping_release;
+    grouping->all = (Aggregation){.context = *context,
+                                  .input = input,
+                                  .output = output,
+                                  .keys = keys,
+                                  .calls = calls,
+                                  .gather = consume};
+    grouping->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    /* A spilled row's keys are evaluated again. */
+    grouping->can_spill = context->depth < MOST_PARTITION_DEPTH;
+    FOR_EACH (key, keys)
+        grouping->can_spill &= (*key)->deterministic;
+    TRY(ARENA_ARRAY(arena, grouping->all.gatherers, calls.count, err));
+    return ARENA_ARRAY(arena, grouping->workers, runtime_threads(context->runtime), err);
 }
 
-/* A lone count(DISTINCT ...) counts the groups of its keys and arguments, which can be sharded. */
-static Status count_distinct(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
-                             AggregateCall call, Operator **out, Error *err) {
-    Arena *arena = context->expressions->arena;
-    Exprs both = {0};
-    Layout distinct = {0};
+/* The keys and then the arguments of a DISTINCT call. */
+typedef struct Combination {
+    Exprs values;
+    Layout layout;
+    Exprs columns; /* that read the layout */
+} Combination;
+
+static Status combine(const ExprContext *context, Exprs keys, Exprs arguments, Combination *out,
+                      Error *err) {
+    *out = (Combination){0};
     FOR_EACH (key, keys)
-        TRY(LIST_PUSH(arena, both, *key, err));
-    FOR_EACH (argument, call.arguments)
-        TRY(LIST_PUSH(arena, both, *argument, err));
-    TRY(layout_append_types(arena, &distinct, both, err));
-    layout_number(&distinct);
-    TRY(exec_aggregate(context, input, distinct, both, (AggregateCalls){0}, &input, err));
-    Exprs columns = {0};
-    AggregateCalls calls = {0};
-    TRY(layout_expressions(context->expressions, distinct, &columns, err));
-    call.arguments =
-        (Exprs){columns.items + keys.count, call.arguments.count, call.arguments.count};
-    call.distinct = false;
-    columns.count = keys.count;
-    TRY(LIST_PUSH(arena, calls, call, err));
-    return exec_aggregate(context, input, layout, columns, calls, out, err);
+        TRY(LIST_PUSH(context->arena, out->values, *key, err));
+    FOR_EACH (argument, arguments)
+        TRY(LIST_PUSH(context->arena, out->values, *argument, err));
+    TRY(layout_append_types(context->arena, &out->layout, out->values, err));
+    layout_number(&out->layout);
+    return layout_expressions(context, out->layout, &out->columns, err);
 }
 
 static bool is_plain_count_distinct(const AggregateCall *call, Exprs keys) {
-    bool is_plain = call->distinct && !call->filter && call->arguments.count &&
-                    strcmp(call->name, "count") == 0;
+    bool is_plain = call->distinct && !call->filter && strcmp(call->name, "count") == 0;
     FOR_EACH (argument, call->arguments)
         is_plain &= (*argument)->deterministic;
     FOR_EACH (key, keys)
@@ -250,31 +233,38 @@ static bool is_plain_count_distinct(const AggregateCall *call, Exprs keys) {
     return is_plain;
 }
 
+/* A lone count(DISTINCT ...) is two plain groupings, so that both may be sharded. */
+static Status count_distinct(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
+                             AggregateCall call, Operator **out, Error *err) {
+    Combination both;
+    AggregateCalls calls = {0};
+    TRY(combine(context->expressions, keys, call.arguments, &both, err));
+    TRY(exec_aggregate(context, input, both.layout, both.values, calls, &input, err));
+    call.arguments.items = both.columns.items + keys.count;
+    call.distinct = false;
+    both.columns.count = keys.count;
+    TRY(LIST_PUSH(context->expressions->arena, calls, call, err));
+    return exec_aggregate(context, input, layout, both.columns, calls, out, err);
+}
+
 Status exec_aggregate(const ExecContext *context, Operator *input, Layout layout, Exprs keys,
                       AggregateCalls calls, Operator **out, Error *err) {
     if (calls.count == 1 && is_plain_count_distinct(calls.items, keys))
         return count_distinct(context, input, layout, keys, calls.items[0], out, err);
-    Arena *arena = context->expressions->arena;
     Grouping *grouping;
-    TRY(sequence_create(context, layout, sizeof *grouping, &grouping, err));
-    grouping->sequence.advance = grouping_advance;
-    grouping->sequence.release = grouping_release;
-    grouping->all.context = *context;
+    TRY(grouping_create(context, input->layout, layout, keys, calls, &grouping, err));
     grouping->input = input;
-    grouping->all.input = input->layout;
-    grouping->all.output = layout;
-    grouping->all.keys = keys;
-    grouping->all.calls = calls;
-    grouping->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    /* A spilled row's keys are evaluated again. */
-    grouping->can_spill = context->depth < MOST_PARTITION_DEPTH;
-    FOR_EACH (key, keys)
-        grouping->can_spill &= (*key)->deterministic;
-    TRY(ARENA_ARRAY(arena, grouping->all.shapes, calls.count, err));
-    for (size_t i = 0; i < calls.count; i++)
-        if (calls.items[i].distinct)
-            TRY(shape_distinct(context->expressions, &calls.items[i], &grouping->all.shapes[i],
-                               err));
+    for (size_t i = 0; i < calls.count; i++) {
+        Combination both;
+        Grouping *distinct;
+        if (!calls.items[i].distinct)
+            continue;
+        TRY(combine(context->expressions, keys, calls.items[i].arguments, &both, err));
+        TRY(grouping_create(context, both.layout, both.layout, both.columns, (AggregateCalls){0},
+                            &distinct, err));
+        grouping->all.gatherers[i] = distinct;
+        grouping->has_distinct = true;
+    }
     *out = &grouping->sequence.base;
-    return ARENA_ARRAY(arena, grouping->workers, runtime_threads(context->runtime), err);
+    return STATUS_OK;
 }

@@ -25,12 +25,6 @@ Status groups_init(const Aggregation *aggregation, Groups *groups, Error *err) {
         TRY(accumulator_create(budget, call, &state->accumulator, err));
         if (call->filter)
             TRY(evaluator_create(budget, call->filter, layout, &state->filter, err));
-        const DistinctShape *shape = &aggregation->shapes[state - groups->calls];
-        if (call->distinct) {
-            TRY(key_table_for_layout(budget, &shape->layout, &state->distinct, err));
-            TRY(partitions_create(&aggregation->context, shape->layout, shape->arguments,
-                                  &state->spilled_distinct, err));
-        }
         state++;
     }
     return STATUS_OK;
@@ -42,19 +36,10 @@ void groups_release(const Aggregation *aggregation, Groups *groups) {
         projection_release(&state->arguments);
         evaluator_destroy(&state->filter);
         accumulator_destroy(&state->accumulator);
-        key_table_destroy(&state->distinct);
-        partitions_destroy(&state->spilled_distinct);
     }
     memory_free(&groups->calls);
-    memory_free(&groups->merged_ids);
     projection_release(&groups->keys);
     key_table_destroy(&groups->table);
-}
-
-Status key_table_insert_batch(Budget *budget, KeyTable *table, const Batch *keys, Error *err) {
-    SCOPED(memory_free) uint32_t *ids = NULL;
-    TRY(MEMORY_ARRAY(budget, ids, keys->selection.count, err));
-    return key_table_insert(table, keys->columns, keys->selection, ids, err);
 }
 
 Status key_table_take_batch(Budget *budget, KeyTable *table, size_t key_count, size_t column_count,
@@ -63,23 +48,6 @@ Status key_table_take_batch(Budget *budget, KeyTable *table, size_t key_count, s
     for (size_t i = 0; i < key_count; i++)
         TRY(key_table_take_column(table, i, &out->columns[i], err));
     return STATUS_OK;
-}
-
-static Status note_distinct(const Aggregation *aggregation, CallState *state,
-                            const Batch *arguments, const uint32_t *group_ids, Error *err) {
-    Budget *budget = budget_of(aggregation);
-    SCOPED(batch_release) Batch keys = {0};
-    Selection rows = arguments->selection;
-    TRY(batch_init(budget, arguments->column_count + 1, arguments->row_count, &keys, err));
-    TRY(batch_select(budget, &keys, rows, err));
-    TRY(vector_create(budget, type_simple(TYPE_INT), keys.row_count, &keys.columns[0], err));
-    for (uint32_t i = 0; group_ids && i < rows.count; i++)
-        ((uint32_t *)keys.columns[0]->values)[selection_row(rows, i)] = group_ids[i];
-    for (size_t i = 0; i < arguments->column_count; i++)
-        keys.columns[i + 1] = vector_retain(arguments->columns[i]);
-    if (aggregation->is_full)
-        return partitions_append(state->spilled_distinct, 0, &keys, rows, err);
-    return key_table_insert_batch(budget, state->distinct, &keys, err);
 }
 
 /* The ids of `kept`, which is part of `rows`. */
@@ -92,28 +60,52 @@ static Status narrow_ids(Budget *budget, Selection rows, const uint32_t *ids, Se
     return STATUS_OK;
 }
 
-static Status update_call(const Aggregation *aggregation, CallState *state, const Batch *batch,
-                          Selection rows, const uint32_t *ids, uint32_t count, Error *err) {
-    SCOPED(memory_free) uint32_t *kept_ids = NULL;
-    if (state->filter) {
-        Selection all = rows;
-        TRY(evaluator_filter(state->filter, batch, all, &rows, err));
-        if (ids)
-            TRY(narrow_ids(budget_of(aggregation), all, ids, rows, &kept_ids, err));
-        ids = kept_ids;
-    }
-    SCOPED(batch_release) Batch arguments = {0};
-    TRY(projection_run(&state->arguments, batch, rows, &arguments, err));
-    if (state->distinct)
-        return note_distinct(aggregation, state, &arguments, ids, err);
-    return accumulator_update(state->accumulator, arguments.columns, rows, ids, count, err);
+/* Rows whose groups have been found. */
+typedef struct Found {
+    const Batch *batch;
+    Vector *const *keys;
+    Selection rows;
+    const uint32_t *ids; /* NULL without keys */
+} Found;
+
+static Status gather_distinct(const Aggregation *aggregation, size_t worker, size_t call,
+                              Vector *const *keys, const Batch *arguments, Error *err) {
+    Budget *budget = budget_of(aggregation);
+    size_t key_count = aggregation->keys.count;
+    SCOPED(batch_release) Batch both = {0};
+    TRY(batch_init(budget, key_count + arguments->column_count, arguments->row_count, &both, err));
+    TRY(batch_select(budget, &both, arguments->selection, err));
+    for (size_t i = 0; i < both.column_count; i++)
+        both.columns[i] =
+            vector_retain(i < key_count ? keys[i] : arguments->columns[i - key_count]);
+    return aggregation->gather(aggregation->gatherers[call], worker, 0, &both, err);
 }
 
-static Status update_calls(const Aggregation *aggregation, Groups *groups, const Batch *batch,
-                           Selection rows, const uint32_t *ids, Error *err) {
-    for (size_t i = 0; i < aggregation->calls.count && rows.count; i++)
-        TRY(update_call(aggregation, &groups->calls[i], batch, rows, ids, groups_count(groups),
-                        err));
+static Status update_call(const Aggregation *aggregation, Groups *groups, size_t call, Found found,
+                          Error *err) {
+    CallState *state = &groups->calls[call];
+    SCOPED(memory_free) uint32_t *kept_ids = NULL;
+    if (state->filter) {
+        Selection all = found.rows;
+        TRY(evaluator_filter(state->filter, found.batch, all, &found.rows, err));
+        if (found.ids)
+            TRY(narrow_ids(budget_of(aggregation), all, found.ids, found.rows, &kept_ids, err));
+        found.ids = kept_ids;
+    }
+    if (!found.rows.count)
+        return STATUS_OK;
+    SCOPED(batch_release) Batch arguments = {0};
+    TRY(projection_run(&state->arguments, found.batch, found.rows, &arguments, err));
+    if (aggregation->gatherers[call])
+        return gather_distinct(aggregation, groups->worker, call, found.keys, &arguments, err);
+    return accumulator_update(state->accumulator, arguments.columns, found.rows, found.ids,
+                              groups_count(groups), err);
+}
+
+static Status update_calls(const Aggregation *aggregation, Groups *groups, Found found,
+                           Error *err) {
+    for (size_t i = 0; i < aggregation->calls.count && found.rows.count; i++)
+        TRY(update_call(aggregation, groups, i, found, err));
     return STATUS_OK;
 }
 
@@ -121,8 +113,7 @@ Status groups_add(const Aggregation *aggregation, Groups *groups, Vector *const 
                   const Batch *batch, uint32_t *ids, Error *err) {
     if (groups->table)
         TRY(key_table_insert(groups->table, keys, batch->selection, ids, err));
-    return update_calls(aggregation, groups, batch, batch->selection, groups->table ? ids : NULL,
-                        err);
+    return update_calls(aggregation, groups, (Found){batch, keys, batch->selection, ids}, err);
 }
 
 Status groups_add_known(const Aggregation *aggregation, Groups *groups, Batch *batch, Error *err) {
@@ -141,12 +132,13 @@ Status groups_add_known(const Aggregation *aggregation, Groups *groups, Batch *b
         ids[count] = ids[i];
         count += ids[i] != ROW_NONE;
     }
-    TRY(update_calls(aggregation, groups, batch, (Selection){known, count}, ids, err));
+    TRY(update_calls(aggregation, groups, (Found){batch, keys.columns, {known, count}, ids}, err));
     return batch_select(budget, batch, (Selection){unknown, rows.count - count}, err);
 }
 
 typedef struct Merge {
     Groups *into, *from;
+    const uint32_t *ids; /* what the groups of `from` became */
     uint32_t count;
 } Merge;
 
@@ -154,10 +146,8 @@ static Status merge_call(void *context, size_t call, size_t worker, Error *err) 
     (void)worker;
     const Merge *merge = context;
     CallState *from = &merge->from->calls[call];
-    if (!from->distinct)
-        TRY(accumulator_merge(merge->into->calls[call].accumulator, from->accumulator,
-                              merge->from->merged_ids, merge->count, groups_count(merge->into),
-                              err));
+    TRY(accumulator_merge(merge->into->calls[call].accumulator, from->accumulator, merge->ids,
+                          merge->count, groups_count(merge->into), err));
     accumulator_destroy(&from->accumulator);
     return STATUS_OK;
 }
@@ -169,12 +159,13 @@ Status groups_merge(const Aggregation *aggregation, Groups *into, Groups *from, 
     TRY(key_table_take_batch(runtime->budget, from->table, aggregation->keys.count,
                              aggregation->keys.count, &keys, err));
     key_table_destroy(&from->table);
-    TRY(MEMORY_ZEROED(runtime->budget, from->merged_ids, keys.row_count, err));
+    SCOPED(memory_free) uint32_t *ids = NULL;
+    TRY(MEMORY_ZEROED(runtime->budget, ids, keys.row_count, err));
     if (into->table)
-        TRY(key_table_merge(runtime, into->table, &keys, is_last && !aggregation->is_full,
-                            from->merged_ids, err));
+        TRY(key_table_merge(runtime, into->table, &keys, is_last && !aggregation->is_full, ids,
+                            err));
     return runtime_run(runtime, aggregation->calls.count, merge_call,
-                       &(Merge){into, from, keys.row_count}, err);
+                       &(Merge){into, from, ids, keys.row_count}, err);
 }
 
 Status groups_finish(const Aggregation *aggregation, Groups *groups, Batch *out, Error *err) {

@@ -45,10 +45,12 @@ def test_shards_keep_the_order_of_a_split(silt, groups, rows, memory):
     assert silt.output(sql, "--threads", "1", "--memory-limit", memory).split() == ["right", "true"]
 
 
-def test_count_distinct(silt):
-    lone = "SELECT label, count(DISTINCT nullif(n, 4)) AS n FROM t GROUP BY label ORDER BY label"
-    listed = lone.replace("count(DISTINCT nullif(n, 4))", "size(collect_set(nullif(n, 4)))")
-    assert silt.output(VIEWS + lone, *THREADS) == silt.output(VIEWS + listed)
+@pytest.mark.parametrize("others", ["", ", count(*), sum(DISTINCT n) FILTER (WHERE id < 0)"])
+def test_count_distinct(silt, others):
+    counted = "count(DISTINCT nullif(n, 4))"
+    sql = f"{VIEWS} SELECT label, {counted} AS n {others} FROM t GROUP BY label ORDER BY label"
+    listed = sql.replace(counted, "size(collect_set(nullif(n, 4)))")
+    assert silt.output(sql, *THREADS) == silt.output(listed)
 
 
 @pytest.mark.parametrize("kind", ["INNER", "FULL", "SEMI"])
