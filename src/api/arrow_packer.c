@@ -1,13 +1,16 @@
 /* Arrays start as one batch, so that the first rows come soon, and grow to a size at which their
- * batches are still in the processor's cache when they are copied. */
+ * batches are still in the processor's cache when they are copied. A scan that gives its columns
+ * one at a time needs the cache for only one of them, so its arrays grow until they are long
+ * enough. */
 #include "api/arrow_packer.h"
 
 #include "base/mutex.h"
 #include "column/arrow.h"
 #include "exec/streaming.h"
 #include "silt_arrow.h"
+#include "table/scan.h"
 
-enum { MOST_BATCHES = 32, ARRAY_BYTES = 4 << 20, MOST_OVERSHOOT = 8 };
+enum { MOST_BATCHES = 32, ARRAY_BYTES = 4 << 20, MOST_OVERSHOOT = 8, RUN_BATCHES = 16 };
 
 typedef struct Packed {
     struct ArrowArray array;
@@ -28,7 +31,9 @@ typedef struct Bench {
 typedef struct Packer {
     Streaming frame;
     const Type *schema;
+    bool reads_columns;
     atomic_size_t batches_per_array;
+    size_t kept_bytes;
     pthread_mutex_t lock; /* for the two lists */
     Packed *packed;       /* in the order of the rows */
     Bench *idle_benches;
@@ -42,7 +47,8 @@ typedef struct PackCursor {
     Bench *bench;        /* while batches on it wait for their arrays */
     size_t first, count; /* those batches */
     bool has_ended, has_failed;
-    Error failure; /* which waits until the rows before it are given */
+    size_t short_runs; /* that are still to be read in place of a long one */
+    Error failure;     /* which waits until the rows before it are given */
 } PackCursor;
 
 static Status take_bench(Packer *packer, Bench **out, Error *err) {
@@ -70,6 +76,10 @@ static void insert_packed(Packer *packer, Packed *packed) {
         link = &(*link)->next;
     packed->next = *link;
     *link = packed;
+}
+
+void packer_note_kept(Operator *packer, size_t kept_bytes) {
+    ((Packer *)packer)->kept_bytes = kept_bytes;
 }
 
 size_t packer_take(Operator *packer, struct ArrowArray *out) {
@@ -102,24 +112,40 @@ static size_t gather(PackCursor *cursor, Bench *bench) {
     return count;
 }
 
-static Status pack(PackCursor *cursor, size_t count, Error *err) {
+/* A reader that keeps what it gets loses nothing by large arrays, and pays for each buffer. */
+static size_t usual_array_bytes(const Packer *packer) {
+    size_t bytes = MAX((size_t)ARRAY_BYTES, packer->reads_columns ? packer->kept_bytes : 0);
+    return MIN(bytes, budget_limit_bytes(packer->frame.base.runtime->budget) / 256);
+}
+
+/* Makes an array of `count` batches: those on the bench, or else the `run` of a scan. */
+static Status pack(PackCursor *cursor, size_t count, Selection run, Error *err) {
     Packer *packer = cursor->packer;
-    Bench *bench = cursor->bench;
+    ArrowSpace *space = &cursor->bench->space;
     SCOPED(memory_free) Packed *packed = NULL;
-    TRY(MEMORY_NEW(bench->space.budget, packed, err));
-    size_t before = bench->space.total_bytes;
-    size_t usual_bytes = MIN((size_t)ARRAY_BYTES, budget_limit_bytes(bench->space.budget) / 256);
-    bench->space.ceiling_bytes = count > 1 ? before + MOST_OVERSHOOT * usual_bytes : 0;
-    TRY(arrow_export_batches(&bench->space, packer->schema, &bench->batches[cursor->first], count,
-                             &packed->array, err));
+    TRY(MEMORY_NEW(space->budget, packed, err));
+    size_t before = space->total_bytes, usual_bytes = usual_array_bytes(packer);
+    space->ceiling_bytes = count > 1 ? before + MOST_OVERSHOOT * usual_bytes : 0;
+    if (packer->reads_columns)
+        TRY(arrow_export_columns(space, packer->schema, run, scan_load_column, cursor->input,
+                                 &packed->array, err));
+    else
+        TRY(arrow_export_batches(space, packer->schema, &cursor->bench->batches[cursor->first],
+                                 count, &packed->array, err));
+    packed->split = cursor->split;
+    packed->size_bytes = space->total_bytes - before;
+    size_t fitting = usual_bytes * count / (packed->size_bytes + 1);
+    size_t most = packer->reads_columns ? RUN_BATCHES : MOST_BATCHES;
+    packer->batches_per_array =
+        MAX((size_t)1, MIN(MIN(fitting, 2 * packer->batches_per_array), most));
+    insert_packed(packer, TAKE(packed));
+    return STATUS_OK;
+}
+
+static Status pack_bench(PackCursor *cursor, size_t count, Error *err) {
+    TRY(pack(cursor, count, (Selection){0}, err));
     cursor->first += count;
     cursor->count -= count;
-    packed->split = cursor->split;
-    packed->size_bytes = bench->space.total_bytes - before;
-    size_t fitting = usual_bytes * count / (packed->size_bytes + 1);
-    packer->batches_per_array =
-        MAX((size_t)1, MIN(MIN(fitting, 2 * packer->batches_per_array), (size_t)MOST_BATCHES));
-    insert_packed(packer, TAKE(packed));
     return STATUS_OK;
 }
 
@@ -137,8 +163,9 @@ static StatusCode next_array(Cursor *base, Batch *out, Error *err) {
         cursor->count = gather(cursor, cursor->bench);
     }
     if (cursor->count) {
-        if (cursor->first || cursor->count == 1 || pack(cursor, cursor->count, err) != STATUS_OK)
-            TRY(pack(cursor, 1, err));
+        if (cursor->first || cursor->count == 1 ||
+            pack_bench(cursor, cursor->count, err) != STATUS_OK)
+            TRY(pack_bench(cursor, 1, err));
         *out = (Batch){.row_count = 1, .selection = selection_all(1)};
     } else if (cursor->has_failed) {
         *err = cursor->failure;
@@ -146,6 +173,34 @@ static StatusCode next_array(Cursor *base, Batch *out, Error *err) {
     }
     if (!cursor->count)
         leave_bench(cursor);
+    return STATUS_OK;
+}
+
+static bool is_for_size(const Error *err) {
+    return err->error_class == ERR_LIMIT_EXCEEDED || err->error_class == ERR_OUT_OF_MEMORY;
+}
+
+/* A long run that turns out to be too large is read again, batch by batch. */
+static StatusCode next_from_columns(Cursor *base, Batch *out, Error *err) {
+    PackCursor *cursor = (PackCursor *)base;
+    for (;;) {
+        size_t count = cursor->short_runs ? 1 : cursor->packer->batches_per_array;
+        Selection run;
+        cursor->short_runs -= cursor->short_runs > 0;
+        TRY(scan_next_run(cursor->input, (uint32_t)count, &run, err));
+        if (!run.count)
+            return STATUS_OK;
+        TRY(take_bench(cursor->packer, &cursor->bench, err));
+        StatusCode status = pack(cursor, count, run, err);
+        leave_bench(cursor);
+        if (status == STATUS_OK)
+            break;
+        if (count == 1 || !is_for_size(err))
+            return status;
+        scan_go_back(cursor->input);
+        cursor->short_runs = count;
+    }
+    *out = (Batch){.row_count = 1, .selection = selection_all(1)};
     return STATUS_OK;
 }
 
@@ -158,7 +213,7 @@ static StatusCode open_split(Operator *self, size_t split, Cursor **out, Error *
     Packer *packer = (Packer *)self;
     PackCursor *cursor;
     TRY(MEMORY_NEW(self->runtime->budget, cursor, err));
-    cursor->base = (Cursor){next_array, release_cursor};
+    cursor->base = (Cursor){packer->reads_columns ? next_from_columns : next_array, release_cursor};
     cursor->packer = packer;
     cursor->split = split;
     *out = &cursor->base;
@@ -187,6 +242,7 @@ Status packer_create(Arena *arena, Operator *input, const Type *schema, Operator
     TRY(ARENA_NEW(arena, packer, err));
     *packer = (Packer){.frame = streaming_over(input, (Layout){0}),
                        .schema = schema,
+                       .reads_columns = scan_gives_columns(input),
                        .batches_per_array = 1,
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     packer->frame.base.open = open_split;

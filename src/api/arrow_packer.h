@@ -7,6 +7,8 @@
 struct ArrowArray;
 
 Status packer_create(Arena *arena, Operator *input, const Type *schema, Operator **out, Error *err);
+/* Tells it, between pulls, how much of its output the reader holds on to. */
+void packer_note_kept(Operator *packer, size_t kept_bytes);
 /* The array that the next of its batches stands for, which must be taken in order. Returns about
  * how many bytes the array has. */
 size_t packer_take(Operator *packer, struct ArrowArray *out);

@@ -47,6 +47,7 @@ static Status export_next(ResultStream *state, struct ArrowArray *out, Error *er
     if (budget_used_bytes(budget_of(state)) < state->used_bytes)
         state->kept_bytes = 0;
     puller_allow(state->puller, state->kept_bytes * LEAD_PER_KEPT_BYTE);
+    packer_note_kept(state->packer, state->kept_bytes);
     TRY(result_next(state->result, state->puller, &batch, err));
     if (batch.row_count)
         state->kept_bytes += packer_take(state->packer, out);

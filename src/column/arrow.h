@@ -1,6 +1,7 @@
 /* Batches to and from Arrow's C data interface. */
 #pragma once
 
+#include "column/arrow_space.h"
 #include "column/batch.h"
 
 struct ArrowSchema;
@@ -12,20 +13,13 @@ Status arrow_export_schema(Budget *budget, const Type *schema, struct ArrowSchem
 Status arrow_export_batch(Budget *budget, const Type *schema, const Batch *batch,
                           struct ArrowArray *out, Error *err);
 
-/* Where one thread's exported buffers lie: side by side in large regions, each of which goes with
- * the last array that uses it. Starts as `{.budget = budget}`. */
-typedef struct ArrowSpace {
-    Budget *budget;
-    Buffer *region;
-    size_t used_bytes, fetched_bytes, end_bytes; /* in the region */
-    size_t total_bytes;                          /* of all that was exported */
-    size_t ceiling_bytes; /* an export that would take the total past this fails; 0 for none */
-} ArrowSpace;
-
-void arrow_space_release(ArrowSpace *space);
 /* Exports the batches as one array. */
 Status arrow_export_batches(ArrowSpace *space, const Type *schema, const Batch *batches,
                             size_t count, struct ArrowArray *out, Error *err);
+/* Exports `rows` of columns that are loaded one at a time, so that each is still in the cache. */
+typedef StatusCode (*ColumnLoader)(void *context, size_t column, Vector **out, Error *err);
+Status arrow_export_columns(ArrowSpace *space, const Type *schema, Selection rows,
+                            ColumnLoader load, void *context, struct ArrowArray *out, Error *err);
 
 /* Maps each Arrow type to the Spark type that holds it: large and view layouts, dictionaries,
  * unsigned integers and every unit of time. The rest are UNSUPPORTED_DATATYPE. */

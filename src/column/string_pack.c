@@ -34,7 +34,33 @@ static char *pack_portably(const StringView *views, Selection slots, size_t lead
     return out;
 }
 
+static char *pack_inline(const StringView *views, Selection slots, char *out) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < slots.count; i++) {
+        const StringView *view = &views[slots.rows ? slots.rows[i] : i];
+        size_t size = view->size;
+        memcpy(out, view->inline_bytes, STRING_INLINE_BYTES);
+        out += size;
+    }
+    return out;
+}
+
 #if CPU_X86
+/* Half a register crosses fewer cache lines. Every processor with byte permutes has these forms. */
+__attribute__((target("avx512bw,avx512vl,bmi2"))) static char *
+pack_short(const StringView *views, Selection slots, char *out) {
+    for (size_t i = 0; i < slots.count; i++) {
+        const StringView *view = &views[slots.rows ? slots.rows[i] : i];
+        uint32_t size = view->size;
+        const char *sources[] = {view->inline_bytes, view->pointer};
+        const char *text = sources[size > STRING_INLINE_BYTES];
+        _mm256_storeu_si256((void *)out,
+                            _mm256_maskz_loadu_epi8(_bzhi_u32(UINT32_MAX, size), text));
+        out += size;
+    }
+    return out;
+}
+
 TARGET_AVX512 static char *pack_masked(const StringView *views, Selection slots, size_t lead,
                                        char *out) {
     for (size_t i = 0; i < slots.count; i++) {
@@ -56,7 +82,12 @@ TARGET_AVX512 static char *pack_masked(const StringView *views, Selection slots,
 
 char *strings_pack(const StringView *views, Selection slots, StringPacking packing, char *out) {
     size_t lead = packing.has_lengths ? sizeof views->size : 0;
+    uint32_t longest = packing.longest && !lead ? packing.longest : UINT32_MAX;
+    if (longest <= STRING_INLINE_BYTES)
+        return pack_inline(views, slots, out);
 #if CPU_X86
+    if (!packing.portable && cpu_has_avx512() && longest <= MASKED_BYTES / 2)
+        return pack_short(views, slots, out);
     if (!packing.portable && cpu_has_avx512())
         return pack_masked(views, slots, lead, out);
 #endif

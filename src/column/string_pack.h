@@ -5,6 +5,7 @@
 
 typedef struct StringPacking {
     bool has_lengths; /* each string follows its length, in 4 bytes */
+    uint32_t longest; /* no string has more bytes; 0 if that is not known */
     bool portable;    /* for tests: no vector instructions */
 } StringPacking;
 

@@ -38,7 +38,7 @@ struct FileScan {
     RowRanges gaps;
     size_t gaps_passed;
     Expected expected;
-    uint32_t batch_rows, first_row, next_row, end_row;
+    uint32_t batch_rows, batch_factor, first_row, next_row, end_row;
 };
 
 static Status add_term(FileScan *scan, const Expr *expr, Error *err) {
@@ -81,6 +81,7 @@ Status file_scan_create(const ScanSpec *spec, const ParquetFile *parquet, const 
     SCOPED(file_scan_destroy) FileScan *scan = NULL;
     TRY(MEMORY_NEW(spec->runtime->budget, scan, err));
     scan->spec = spec;
+    scan->batch_factor = MAX(spec->batch_factor, 1U);
     scan->arena.budget = scan->gap_arena.budget = spec->runtime->budget;
     scan->hidden.budget = spec->runtime->budget;
     scan->pruner = (FilePruner){.spec = spec, .file = parquet};
@@ -104,10 +105,14 @@ Status file_scan_create(const ScanSpec *spec, const ParquetFile *parquet, const 
     return STATUS_OK;
 }
 
-static void leave_row_group(FileScan *scan) {
+static void close_columns(FileScan *scan) {
     for (size_t i = 0; scan->readers && i < scan->spec->schema->field_count; i++)
         parquet_column_close(&scan->readers[i]);
     file_columns_close(&scan->made_up);
+}
+
+static void leave_row_group(FileScan *scan) {
+    close_columns(scan);
     arena_release(&scan->gap_arena);
     scan->gaps_passed = scan->next_row = scan->end_row = 0;
 }
@@ -145,6 +150,16 @@ Status file_scan_start(FileScan *scan, size_t row_group, Error *err) {
 void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row) {
     scan->next_row = start_row;
     scan->end_row = end_row;
+}
+
+void file_scan_lengthen(FileScan *scan, uint32_t factor) {
+    scan->batch_factor = factor;
+}
+
+void file_scan_go_back(FileScan *scan) {
+    close_columns(scan);
+    scan->next_row = scan->first_row;
+    scan->gaps_passed = 0;
 }
 
 uint32_t file_scan_batch_rows(const FileScan *scan) {
@@ -269,7 +284,7 @@ static uint32_t next_run(FileScan *scan) {
         }
         scan->next_row = MAX(scan->next_row, gap.end);
     }
-    uint32_t most = scan->batch_rows * MAX(scan->spec->batch_factor, 1U);
+    uint32_t most = scan->batch_rows * scan->batch_factor;
     uint32_t count = scan->next_row < end ? MIN(end - scan->next_row, most) : 0;
     scan->first_row = scan->next_row;
     scan->next_row += count;

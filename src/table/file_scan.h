@@ -61,5 +61,10 @@ Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection row
  * in batches that did not load it. Different threads may do this for different columns at once. */
 Status file_scan_copy(FileScan *scan, size_t column, Selection rows, VectorBuilder *out,
                       Error *err);
+/* Makes the next batches `factor` times as long, in place of the spec's factor. */
+void file_scan_lengthen(FileScan *scan, uint32_t factor);
+/* Makes the next batch start where the last one did, even if a column of that one failed to load.
+ */
+void file_scan_go_back(FileScan *scan);
 /* The most rows that a batch of the current row group has. */
 uint32_t file_scan_batch_rows(const FileScan *scan);

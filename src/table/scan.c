@@ -34,6 +34,7 @@ typedef struct ScanCursor {
     size_t position; /* among the splits */
     ParquetFile *file;
     FileScan *rows;
+    Batch run; /* when it is read a column at a time */
     size_t next_row_group;
     /* Counted from the start of the file. */
     uint64_t next_row_group_start, start_row, end_row;
@@ -90,6 +91,7 @@ static void close_file(ScanCursor *cursor) {
 
 static void release_cursor(Cursor *base) {
     ScanCursor *cursor = (ScanCursor *)base;
+    batch_release(&cursor->run);
     close_file(cursor);
     lookahead_leave(cursor->scan->lookahead, cursor->position);
 }
@@ -222,4 +224,36 @@ Status table_scan(const ExecContext *context, const ScanSpec *spec, const DataFi
     }
     *out = &scan->base;
     return STATUS_OK;
+}
+
+bool scan_gives_columns(const Operator *rows) {
+    const Scan *scan = (const Scan *)rows;
+    return rows->open == open_split && scan->wanted.count && !scan->spec.filter;
+}
+
+Status scan_next_run(Cursor *base, uint32_t batches, Selection *out, Error *err) {
+    ScanCursor *cursor = (ScanCursor *)base;
+    uint32_t first_row;
+    batch_release(&cursor->run);
+    file_scan_lengthen(cursor->rows, batches);
+    for (bool found = true; found;) {
+        TRY(file_scan_next(cursor->rows, &cursor->run, &first_row, err));
+        if (cursor->run.row_count)
+            break;
+        TRY(next_row_group(cursor, &found, err));
+    }
+    *out = cursor->run.selection;
+    return STATUS_OK;
+}
+
+StatusCode scan_load_column(void *context, size_t column, Vector **out, Error *err) {
+    ScanCursor *cursor = context;
+    size_t position = cursor->scan->wanted.items[column];
+    TRY(file_scan_load(cursor->rows, &cursor->run, position, cursor->run.selection, err));
+    *out = TAKE(cursor->run.columns[position]);
+    return STATUS_OK;
+}
+
+void scan_go_back(Cursor *base) {
+    file_scan_go_back(((ScanCursor *)base)->rows);
 }

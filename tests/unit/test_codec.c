@@ -52,10 +52,25 @@ static void assert_library_reads(Fixture *f, Slice block, Slice expected) {
     assert_true(slice_equals((Slice){(char *)plain->data, size}, expected));
 }
 
+/* Noise in some of a number's bytes, on a slope, with an outlier now and then. */
+static Buffer *random_numbers(Fixture *f, size_t start) {
+    size_t count = 5000 + random_below(f, 70000);
+    Buffer *data = exact_copy(f, NULL, start + count * 8);
+    uint64_t noise = (((uint64_t)1 << random_below(f, 40)) - 1) << 8 * random_below(f, 4);
+    uint64_t base = random_bits(f), slope = random_below(f, 3), rarity = 2U << random_below(f, 16);
+    memset(data->data, 7, start);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mask = random_below(f, rarity) ? noise : UINT64_MAX;
+        memcpy(data->data + start + i * 8,
+               &(uint64_t){(base ^ (random_bits(f) & mask)) + i * slope}, 8);
+    }
+    return data;
+}
+
 static void snappy_round_trips_with_the_library(void **state) {
     Fixture *f = *state;
     for (int i = 0; i < 600; i++) {
-        SCOPED(buffer_release) Buffer *data = random_data(f);
+        SCOPED(buffer_release) Buffer *data = i % 9 ? random_data(f) : random_numbers(f, i % 8);
         SCOPED(buffer_release) Buffer *block = compressed(f, buffer_slice(data), i & 1);
         SCOPED(buffer_release) Buffer *plain = exact_copy(f, NULL, data->size);
         assert_library_reads(f, buffer_slice(block), buffer_slice(data));
@@ -77,21 +92,6 @@ static void snappy_shrinks_numbers_about_as_well_as_the_library(void **state) {
         SCOPED(buffer_release) Buffer *theirs = compressed(f, buffer_slice(data), true);
         assert_in_range(ours->size, 1, theirs->size + theirs->size / 20);
     }
-}
-
-/* Noise in some of a number's bytes, on a slope, with an outlier now and then. */
-static Buffer *random_numbers(Fixture *f, size_t start) {
-    size_t count = 5000 + random_below(f, 70000);
-    Buffer *data = exact_copy(f, NULL, start + count * 8);
-    uint64_t noise = (((uint64_t)1 << random_below(f, 40)) - 1) << 8 * random_below(f, 4);
-    uint64_t base = random_bits(f), slope = random_below(f, 3), rarity = 2U << random_below(f, 16);
-    memset(data->data, 7, start);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t mask = random_below(f, rarity) ? noise : UINT64_MAX;
-        memcpy(data->data + start + i * 8,
-               &(uint64_t){(base ^ (random_bits(f) & mask)) + i * slope}, 8);
-    }
-    return data;
 }
 
 static void snappy_by_words_reads_back_and_is_no_larger(void **state) {

@@ -75,7 +75,8 @@ static void runs_read_skip_and_count_in_any_steps(void **state) {
                 assert_memory_equal(wide, values + at, step * sizeof *wide);
                 break;
             case 2:
-                assert_true(rle_read_levels(&decoder, step, narrow));
+                assert_true((step % 2 ? rle_read_levels : rle_read_levels_portable)(&decoder, step,
+                                                                                    narrow));
                 for (uint32_t i = 0; i < step; i++)
                     assert_int_equal(narrow[i], values[at + i]);
                 break;

@@ -11,13 +11,16 @@ static void strings_of_every_length_are_packed(void **state) {
     uint32_t slots[COUNT];
     for (size_t i = 0; i < sizeof text; i++)
         text[i] = (char)random_bits(f);
-    for (uint32_t i = 0; i < COUNT; i++) {
+    for (uint32_t i = 0; i < COUNT; i++)
         views[i] = string_view(text + sizeof text - i, i);
-        slots[i] = random_below(f, COUNT);
-    }
-    for (int form = 0; form < 8; form++) {
-        StringPacking packing = {.has_lengths = form & 1, .portable = form & 2};
-        Selection picked = {form & 4 ? slots : NULL, COUNT};
+    const uint32_t bounds[] = {0, 12, 13, 32, 33};
+    for (size_t form = 0; form < 8 * COUNT_OF(bounds); form++) {
+        StringPacking packing = {
+            .has_lengths = form & 1, .longest = bounds[form / 8], .portable = form & 2};
+        uint32_t count = packing.longest ? packing.longest + 1 : COUNT;
+        for (uint32_t i = 0; i < count; i++)
+            slots[i] = random_below(f, count);
+        Selection picked = {form & 4 ? slots : NULL, count};
         char *end = expected;
         FOR_EACH_ROW (slot, picked) {
             end = mempcpy(end, &views[slot].size, packing.has_lengths ? 4 : 0);

@@ -14,6 +14,7 @@ enum {
     LANES = 16,
     WINDOW_BYTES = 64,
     PREFETCH_BYTES = 1024,
+    LEAST_CHAINED = 3, /* copies in a group that make shorten_chains pay */
     /* The successor of a long literal or a copy 4, which the portable code handles. */
     UNUSUAL = 127,
 };
@@ -173,6 +174,37 @@ typedef struct Moves {
 } Moves;
 _Static_assert(LOOKAHEAD_BYTES / 2 / LANES <= 64, "every group has a bit");
 
+/* What the group before the current one has left. */
+typedef struct Trail {
+    __m512i positions, ends, sources;
+    __mmask16 copies;
+} Trail;
+
+/* Gives each lane the value of the lane `distance` before it, which may be in the trail. */
+#define EARLIER(values, trail, distance) _mm512_alignr_epi32(values, trail, LANES - (distance))
+
+/* A number close to the last one is a literal and a copy of the last copy. A load that overlaps
+ * stores still under way waits for them, so such numbers would be moved one at a time. Instead, all
+ * the copies of a chain take the source of its first. */
+VECTOR_INLINE __m512i shorten_chains(const Group *group, __m512i sources, Trail *trail) {
+    uint32_t after_copies = (uint32_t)group->copies << 2 | trail->copies >> (LANES - 2);
+    uint32_t chained = _mm512_mask_cmpeq_epi32_mask(group->copies & after_copies, sources,
+                                                    EARLIER(group->positions, trail->positions, 2));
+    if (__builtin_popcount(chained) >= LEAST_CHAINED) {
+        chained = _mm512_mask_cmple_epu32_mask(chained, _mm512_add_epi32(sources, group->lengths),
+                                               EARLIER(group->ends, trail->ends, 2));
+        sources = _mm512_mask_mov_epi32(sources, chained, EARLIER(sources, trail->sources, 2));
+        chained &= chained << 2;
+        sources = _mm512_mask_mov_epi32(sources, chained, EARLIER(sources, trail->sources, 4));
+        chained &= chained << 4;
+        sources = _mm512_mask_mov_epi32(sources, chained, EARLIER(sources, trail->sources, 8));
+        chained &= chained << 8;
+        sources = _mm512_mask_mov_epi32(sources, chained, trail->sources);
+    }
+    *trail = (Trail){group->positions, group->ends, sources, group->copies};
+    return sources;
+}
+
 VECTOR_INLINE void store_sources(const Group *group, __m512i sources, const uint8_t *base,
                                  const uint8_t *plain, const uint8_t **out) {
     __m512i from = _mm512_mask_mov_epi32(group->starts, group->copies, sources);
@@ -193,12 +225,14 @@ VECTOR_INLINE uint32_t plan_moves(SnappyCursor *cursor, SnappyLookahead *ahead, 
     __m512i position = WORDS(cursor->position);
     uint32_t first = ahead->next, count = ahead->count - first;
     uint64_t wide_groups = 0;
+    Trail trail = {0};
     for (uint32_t done = 0; done < count; done += LANES) {
         Group group = group_load(ahead, first + done);
         group_place(&group, &position);
         __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
         _mm512_store_si512(moves->positions + done, group.positions);
-        store_sources(&group, sources, ahead->base, plain, moves->sources + done);
+        store_sources(&group, shorten_chains(&group, sources, &trail), ahead->base, plain,
+                      moves->sources + done);
         bool is_wide = _mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i)));
         moves->wide_groups = wide_groups |= (uint64_t)is_wide << done / LANES;
         /* Lanes from the first stop on can only make the reach lower than it needs to be. */

@@ -5,6 +5,7 @@
  * An "entry" is one pair of levels; a "slot" is an entry that is a row of the leaf, NULL or not. */
 #include "formats/parquet/leaf_reader.h"
 
+#include "column/vector_internal.h"
 #include "formats/parquet/schema.h"
 #include "formats/parquet/values.h"
 
@@ -172,10 +173,7 @@ static Status decode_flat(LeafReader *reader, Piece *piece, Vector *vector, uint
     TRY(bytes_reserve(&reader->scratch, piece->present * sizeof(uint32_t), err));
     uint32_t *indices = (uint32_t *)reader->scratch.data;
     TRY(decode_indices(reader, &piece->values, piece->present, indices, err));
-    size_t width = type_width(vector->type);
-    const uint8_t *entries = reader->dictionary->values;
-    for (size_t i = 0; i < piece->present; i++)
-        memcpy(out + i * width, entries + indices[i] * width, width);
+    gather_values(reader->dictionary, (Selection){indices, piece->present}, false, out);
     return points_into_pages(reader) ? vector_keep_vector(vector, reader->dictionary, err)
                                      : STATUS_OK;
 }

@@ -187,7 +187,51 @@ static void unpack_levels(const uint8_t *packed, uint32_t position, uint32_t cou
     }
 }
 
+#if CPU_X86
+/* Levels have at most 8 bits, so 64 of them lie in one register. Each word of it takes the bytes of
+ * eight, and each byte then picks its own bits from its word. */
+TARGET_AVX512 static bool read_levels_avx512(RleDecoder *shared, uint32_t count, uint8_t *out) {
+    RleDecoder decoder = *shared;
+    const uint64_t ones = 0x0101010101010101, ramp = 0x0706050403020100, width = decoder.bit_width;
+    const int64_t step = (int64_t)(ones * width);
+    __m512i bytes = _mm512_add_epi8(
+        _mm512_set1_epi64((int64_t)ramp),
+        _mm512_setr_epi64(0, step, 2 * step, 3 * step, 4 * step, 5 * step, 6 * step, 7 * step));
+    __m512i shifts = _mm512_set1_epi64((int64_t)(ramp * width));
+    __m512i mask = _mm512_set1_epi8((char)((1 << width) - 1));
+    for (uint32_t taken; count; count -= taken, out += taken) {
+        taken = take(&decoder, count);
+        if (!taken)
+            return false;
+        size_t i = 0, position = decoder.position - taken;
+        if (!decoder.packed) {
+            for (; i < taken; i += 64)
+                _mm512_storeu_si512(out + i, _mm512_set1_epi8((char)decoder.value));
+            continue;
+        }
+        for (; i < taken && (position + i) % 8; i++)
+            out[i] = (uint8_t)bits_get(decoder.packed, position + i, decoder.bit_width);
+        for (; i < taken; i += 64) {
+            __m512i words = _mm512_permutexvar_epi8(
+                bytes, _mm512_loadu_si512(decoder.packed + (position + i) / 8 * width));
+            _mm512_storeu_si512(
+                out + i, _mm512_and_si512(_mm512_multishift_epi64_epi8(shifts, words), mask));
+        }
+    }
+    *shared = decoder;
+    return true;
+}
+#endif
+
 bool rle_read_levels(RleDecoder *decoder, uint32_t count, uint8_t *out) {
+#if CPU_X86
+    if (cpu_has_avx512())
+        return read_levels_avx512(decoder, count, out);
+#endif
+    return rle_read_levels_portable(decoder, count, out);
+}
+
+bool rle_read_levels_portable(RleDecoder *decoder, uint32_t count, uint8_t *out) {
     for (uint32_t taken; count; count -= taken, out += taken) {
         taken = take(decoder, count);
         if (!taken)

@@ -36,6 +36,7 @@ bool rle_next_run(RleDecoder *decoder);
 /* Both may overwrite MEMORY_PADDING after the last value. Levels have at most 8 bits. */
 bool rle_read(RleDecoder *decoder, uint32_t count, uint32_t *out);
 bool rle_read_levels(RleDecoder *decoder, uint32_t count, uint8_t *out);
+bool rle_read_levels_portable(RleDecoder *decoder, uint32_t count, uint8_t *out);
 bool rle_skip(RleDecoder *decoder, uint32_t count);
 /* Skips too, and tells how many of the skipped values equal `value`. Of at most 8 bits. */
 bool rle_count(RleDecoder *decoder, uint32_t count, uint32_t value, uint32_t *matches);

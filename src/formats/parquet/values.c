@@ -5,6 +5,10 @@
 #include "base/cpu.h"
 #include "formats/parquet/transcode.h"
 
+#if CPU_X86
+#include <immintrin.h>
+#endif
+
 enum { LENGTH_BYTES = sizeof(uint32_t) };
 
 static void start_plain(const SchemaNode *leaf, Slice plain, Values *out) {
@@ -136,8 +140,33 @@ bool values_skip(Values *values, uint32_t count) {
         ((T *)values)[row] = ((T *)values)[from] & keep;                                           \
     }
 
+#if CPU_X86
+/* Spreads the last rows, a register at a time, and leaves fewer than a register's for the caller.
+ * A value is `words` of 32 bits, and each of its words takes the row's bit. */
+TARGET_AVX512 static void spread_words(uint32_t *values, uint32_t words, const uint8_t *nulls,
+                                       uint32_t *count, uint32_t *present) {
+    const uint32_t step = 16 / words, fill = (1U << words) - 1, firsts = UINT16_MAX / fill;
+    size_t row = *count, from = *present;
+    while (row >= step) {
+        row -= step;
+        __m128i flags = _mm_loadu_si128((const void *)(nulls + row));
+        uint32_t kept = _bzhi_u32(_mm_movemask_epi8(_mm_cmpeq_epi8(flags, (__m128i){0})), step);
+        from -= (size_t)__builtin_popcount(kept);
+        __m512i packed = _mm512_loadu_si512(values + from * words);
+        _mm512_storeu_si512(values + row * words,
+                            _mm512_maskz_expand_epi32(_pdep_u32(kept, firsts) * fill, packed));
+    }
+    *count = (uint32_t)row;
+    *present = (uint32_t)from;
+}
+#endif
+
 void values_spread(void *values, size_t width, const uint8_t *nulls, uint32_t count,
                    uint32_t present) {
+#if CPU_X86
+    if (width >= sizeof(uint32_t) && cpu_has_avx512())
+        spread_words(values, (uint32_t)(width / sizeof(uint32_t)), nulls, &count, &present);
+#endif
     switch (width) {
     case 1:
         SPREAD(uint8_t) break;

@@ -38,6 +38,6 @@ bool values_read_booleans(Values *values, uint32_t count, uint8_t *out);
 bool values_read_indices(Values *values, uint32_t count, uint32_t limit, uint32_t *out);
 
 /* Moves the first `present` of `count` values apart, to the rows that are not NULL, and zeroes the
- * others. `width` is 1, 2, 4, 8 or 16. */
+ * others. `width` is 1, 2, 4, 8 or 16. MEMORY_PADDING follows `nulls`. */
 void values_spread(void *values, size_t width, const uint8_t *nulls, uint32_t count,
                    uint32_t present);
