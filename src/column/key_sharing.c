@@ -70,19 +70,6 @@ Status key_table_merge(const Runtime *runtime, KeyTable *table, const Batch *key
     return STATUS_OK;
 }
 
-void key_table_spread(Vector *const *keys, size_t column_count, uint32_t count, uint64_t *hashes) {
-    if (column_count > 1 || !key_directory_suits(keys[0]->type)) {
-        for (size_t i = 0; i < column_count; i++)
-            vector_hash(keys[i], selection_all(count), i > 0, hashes);
-        return;
-    }
-    const Vector key = *keys[0];
-    for (uint32_t row = 0; row < count; row++) {
-        int64_t page = key_directory_key(&key, row) >> KEY_DIRECTORY_PAGE_BITS;
-        hashes[row] = vector_is_null(&key, row) ? 0 : hash_integer((uint64_t)page);
-    }
-}
-
 /* ---- Shards ---- */
 
 /* Of KEY_SHARDS neighbouring pages each goes to another shard, whose directory then has no gaps. */

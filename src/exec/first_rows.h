@@ -4,6 +4,7 @@
 #include "exec/operators.h"
 
 /* Of the rows with equal `partition`, gives the one that comes first in `order`, and of those that
- * tie, the earliest. The expressions are deterministic. */
+ * tie, the earliest. The expressions are deterministic. If many rows are expected, they may come
+ * out in any order. */
 Status exec_first_rows(const ExecContext *context, Operator *input, Exprs partition, SortKeys order,
-                       Operator **out, Error *err);
+                       double expected_rows, Operator **out, Error *err);

@@ -29,6 +29,18 @@ typedef struct Span {
     uint32_t key, step;
 } Span;
 
+/* Tied strings are mostly equal and not very long, which a few words show faster than a call. */
+static ALWAYS_INLINE int compare_strings(const StringView *a, const StringView *b) {
+    enum { PAIR = 16 };
+    size_t size = a->size;
+    if (a->words[0] == b->words[0] &&
+        (a->words[1] == b->words[1] ||
+         (size >= PAIR && size <= 2 * (size_t)PAIR && !memcmp(a->pointer, b->pointer, PAIR) &&
+          !memcmp(a->pointer + size - PAIR, b->pointer + size - PAIR, PAIR))))
+        return 0;
+    return string_compare(a, b);
+}
+
 static ALWAYS_INLINE int compare_values(const Vector *a, uint32_t a_row, const Vector *b,
                                         uint32_t b_row) {
 #define COMPARE(physical, name, T)                                                                 \
@@ -38,7 +50,7 @@ static ALWAYS_INLINE int compare_values(const Vector *a, uint32_t a_row, const V
     switch (a->type->physical) {
         SMALL_INTEGER_PHYSICALS(COMPARE)
     case PHYSICAL_STRING:
-        return string_compare(&VECTOR_AT(a, StringView, a_row), &VECTOR_AT(b, StringView, b_row));
+        return compare_strings(&VECTOR_AT(a, StringView, a_row), &VECTOR_AT(b, StringView, b_row));
     default:
         return vector_compare(a, a_row, b, b_row);
     }
@@ -301,4 +313,11 @@ Status order_batch_rows(const Runtime *runtime, SortKeys keys, const size_t *key
     for (size_t i = 0; i < keys.count; i++)
         columns[i] = batch->columns[key_columns[i]];
     return order_rows(runtime, keys, columns, batch->row_count, out, err);
+}
+
+Status order_place_column(Arena *arena, Expr *expr, Exprs *columns, size_t *out, Error *err) {
+    *out = expr->kind == EXPR_COLUMN ? 0 : columns->count;
+    while (*out < columns->count && !expr_equals(columns->items[*out], expr))
+        ++*out;
+    return *out < columns->count ? STATUS_OK : LIST_PUSH(arena, *columns, expr, err);
 }

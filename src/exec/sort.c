@@ -276,22 +276,6 @@ static void sort_release(Sequence *self) {
     batch_release(&sort->carried);
 }
 
-/* Finds each key among `columns`, or appends it. */
-static Status place_keys(Arena *arena, Sort *sort, Exprs *columns, Error *err) {
-    TRY(ARENA_ARRAY(arena, sort->key_columns, sort->keys.count, err));
-    for (size_t i = 0; i < sort->keys.count; i++) {
-        Expr *key = sort->keys.items[i].expr;
-        size_t column = key->kind == EXPR_COLUMN ? 0 : columns->count;
-        while (column < columns->count && !expr_equals(columns->items[column], key))
-            column++;
-        if (column == columns->count)
-            TRY(LIST_PUSH(arena, *columns, key, err));
-        sort->key_columns[i] = column;
-        TRY(LIST_PUSH(arena, sort->key_layout, ((LayoutColumn){0, key->type}), err));
-    }
-    return STATUS_OK;
-}
-
 Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uint64_t limit,
                  Operator **out, Error *err) {
     Arena *arena = context->expressions->arena;
@@ -308,7 +292,11 @@ Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uin
     Exprs columns = {0};
     Layout layout = {0};
     TRY(layout_expressions(context->expressions, input->layout, &columns, err));
-    TRY(place_keys(arena, sort, &columns, err));
+    TRY(ARENA_ARRAY(arena, sort->key_columns, keys.count, err));
+    for (size_t i = 0; i < keys.count; i++) {
+        TRY(order_place_column(arena, keys.items[i].expr, &columns, &sort->key_columns[i], err));
+        TRY(LIST_PUSH(arena, sort->key_layout, ((LayoutColumn){0, keys.items[i].expr->type}), err));
+    }
     TRY(layout_append_types(arena, &layout, columns, err));
     TRY(exec_project(context, input, layout, columns, &sort->input, err));
     return sort_keep_best(context, sort->input, keys, sort->key_columns, limit, &sort->input, err);

@@ -3,9 +3,11 @@
  * from far away, and a bucket's memory is free for the consumer once it has been read. */
 #include "exec/sort_buckets.h"
 
+#include "column/builder.h"
 #include "exec/sort_deal.h"
 
 enum { BUCKET_BATCHES = 16, LEAST_BUCKETS = 16 };
+enum { NESTED_COPIES = 4 }; /* the store's, and at worst those of one bucket that has all rows */
 
 typedef struct Buckets {
     Operator base;
@@ -32,19 +34,35 @@ static bool is_in_place(Selection rows) {
     return i == rows.count;
 }
 
+static Status reorder(Budget *budget, const Vector *vector, Selection rows, Vector **out,
+                      Error *err) {
+    if (!type_is_nested(vector->type))
+        return vector_gather(budget, vector, rows, out, err);
+    SCOPED(builder_destroy) VectorBuilder *builder = NULL;
+    TRY(builder_create(budget, vector->type, &builder, err));
+    TRY(builder_append(builder, vector, rows, err));
+    return builder_finish(builder, out, err);
+}
+
 /* A whole column at a time, which stays in the cache however many there are. */
 static Status sort_bucket(const Buckets *buckets, Batch *rows, uint32_t count, Error *err) {
     SCOPED(memory_free) uint32_t *order = NULL;
     TRY(order_batch_rows(buckets->base.runtime, buckets->sort.keys, buckets->sort.key_columns, rows,
                          &order, err));
     rows->row_count = count;
+    if (buckets->store) {
+        /* The numbers ascend, so this reads the store from front to back. */
+        const Vector *numbers = rows->columns[buckets->sort.layout.count];
+        TRY(row_store_fetch(buckets->store, (Selection){numbers->values, numbers->count},
+                            buckets->is_nested, rows->columns, err));
+    }
     if (is_in_place((Selection){order, count}))
         return STATUS_OK;
     for (size_t i = 0; i < rows->column_count; i++) {
         SCOPED(vector_release) Vector *unsorted = TAKE(rows->columns[i]);
-        if (unsorted && (i < buckets->sort.output_count || i == buckets->sort.layout.count))
-            TRY(vector_gather(buckets->base.runtime->budget, unsorted, (Selection){order, count},
-                              &rows->columns[i], err));
+        if (i < buckets->sort.output_count)
+            TRY(reorder(buckets->base.runtime->budget, unsorted, (Selection){order, count},
+                        &rows->columns[i], err));
     }
     return STATUS_OK;
 }
@@ -57,16 +75,7 @@ static Status bucket_next(Cursor *base, Batch *out, Error *err) {
     if (count == 0)
         return STATUS_OK;
     cursor->next += count;
-    TRY(batch_init(runtime->budget, buckets->sort.output_count, count, out, err));
-    for (size_t i = 0; i < out->column_count; i++)
-        if (!buckets->is_nested[i])
-            TRY(vector_slice(runtime->budget, cursor->rows.columns[i], start, count,
-                             &out->columns[i], err));
-    if (!buckets->store)
-        return STATUS_OK;
-    const uint32_t *numbers = cursor->rows.columns[buckets->sort.layout.count]->values;
-    return row_store_fetch(buckets->store, (Selection){numbers + start, count}, buckets->is_nested,
-                           out->columns, err);
+    return batch_slice(runtime->budget, &cursor->rows, start, count, out, err);
 }
 
 static void bucket_release(Cursor *base) {
@@ -80,7 +89,10 @@ static Status buckets_open(Operator *self, size_t split, Cursor **out, Error *er
     *cursor = (BucketCursor){{bucket_next, bucket_release}, .buckets = buckets};
     *out = &cursor->base;
     cursor->rows = batch_move(&buckets->batches[split]);
-    return sort_bucket(buckets, &cursor->rows, buckets->given_counts[split], err);
+    TRY(sort_bucket(buckets, &cursor->rows, buckets->given_counts[split], err));
+    while (cursor->rows.column_count > buckets->sort.output_count)
+        vector_release(&cursor->rows.columns[--cursor->rows.column_count]);
+    return STATUS_OK;
 }
 
 /* The buckets that have rows to give are moved to the front. */
@@ -115,10 +127,13 @@ bool buckets_suit(const Runtime *runtime, BucketSort sort, const RowStore *store
             return false;
     /* Dictionaries and constants become flat, and strings keep what they point into. */
     size_t row_bytes = ROW_STORE_WORK_BYTES / 2, rows = row_store_count(store);
-    FOR_EACH (column, sort.layout)
+    size_t copies = 1;
+    FOR_EACH (column, sort.layout) {
         row_bytes += 2 * type_width(column->type);
+        copies = type_is_nested(column->type) ? NESTED_COPIES : copies;
+    }
     return sort.keys.count > 0 && rows >= (size_t)LEAST_BUCKETS * runtime->batch_rows &&
-           budget_used_bytes(runtime->budget) + rows * row_bytes <
+           copies * budget_used_bytes(runtime->budget) + rows * row_bytes <
                budget_limit_bytes(runtime->budget) / 4 * 3;
 }
 

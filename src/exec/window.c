@@ -34,8 +34,8 @@ typedef struct CallState {
     const WindowCall *window;
     size_t first_argument;
     int32_t key_count; /* that its ties share */
-    int64_t partition_start, peer_start, dense_rank;
-    Edge edges[2], peer_end;
+    int64_t dense_rank;
+    Edge partition_start, peer_start, peer_end, edges[2];
     NthState nth;
     SlidingState sliding;
 } CallState;
@@ -50,8 +50,8 @@ typedef struct WindowCursor {
     Tape *tape;
     TapeHead current;
     CallState *calls;
-    Frame *frames;
-    size_t frame_capacity;
+    int64_t *places; /* room for three rows for each of the current chunk's */
+    size_t place_capacity;
 } WindowCursor;
 
 /* ---- Filling the tape ---- */
@@ -103,9 +103,12 @@ static Status next_chunk(void *state, Batch *out, Error *err) {
     return STATUS_OK;
 }
 
+static const int32_t *shared_counts(const TapeHead *head) {
+    return head->chunk.columns[head->chunk.column_count - 1]->values;
+}
+
 static int32_t shared_keys(const TapeHead *head, int64_t row) {
-    const Vector *shared = head->chunk.columns[head->chunk.column_count - 1];
-    return VECTOR_AT(shared, int32_t, (uint32_t)(row - head->first));
+    return shared_counts(head)[row - head->first];
 }
 
 /* ---- Frames ---- */
@@ -135,63 +138,93 @@ static Status pass_to_bound(WindowCursor *cursor, Edge *edge, int64_t row, Error
     }
 }
 
-static inline Status move_edge(WindowCursor *cursor, const CallState *call, Edge *edge, int64_t row,
-                               Error *err) {
+/* For each row of the current chunk, the first that shares `key_count` keys with it. */
+static void find_starts(const WindowCursor *cursor, Edge *edge, int32_t key_count, int64_t *out) {
+    const int32_t *shared = shared_counts(&cursor->current);
+    int64_t start = edge->row, first = cursor->current.first;
+    for (int64_t i = 0, count = cursor->current.chunk.row_count; i < count; i++)
+        out[i] = start = MAX(start, (first + i) & -(int64_t)(shared[i] < key_count));
+    edge->row = start;
+}
+
+/* Likewise the row after the last, looking no further than `limit` beyond the chunk. */
+static Status find_ends(WindowCursor *cursor, Edge *edge, int32_t key_count, int64_t limit,
+                        int64_t *out, Error *err) {
+    TRY(pass_alike(cursor, edge, cursor->current.end - 1, key_count, limit, err));
+    const int32_t *shared = shared_counts(&cursor->current);
+    int64_t end = edge->row, first = cursor->current.first;
+    for (int64_t i = cursor->current.chunk.row_count; i-- > 0;) {
+        out[i] = end;
+        end = MIN(end, (first + i) | INT64_MAX * (shared[i] >= key_count));
+    }
+    return STATUS_OK;
+}
+
+/* `out` comes with the starts of the rows' partitions, and is left with the edge's rows. */
+static Status find_edge(WindowCursor *cursor, const CallState *call, Edge *edge, int64_t *out,
+                        Error *err) {
     int32_t partition_count = cursor->window->partition_count;
-    int64_t target = row + edge->spec.offset + edge->is_end;
-    edge->row = MAX(edge->row, call->partition_start);
+    int64_t first = cursor->current.first, count = cursor->current.chunk.row_count;
+    int64_t ahead = (int64_t)edge->spec.offset + edge->is_end;
     switch (edge->spec.kind) {
     case EDGE_UNBOUNDED:
-        return edge->is_end ? pass_alike(cursor, edge, row, partition_count, INT64_MAX, err)
+        return edge->is_end ? find_ends(cursor, edge, partition_count, INT64_MAX, out, err)
                             : STATUS_OK;
     case EDGE_ROWS:
-        if (target > row + 1)
-            return pass_alike(cursor, edge, row, partition_count, target, err);
-        edge->row = MAX(edge->row, target);
-        return STATUS_OK;
+        if (ahead > 1)
+            TRY(find_ends(cursor, edge, partition_count, first + count - 1 + ahead, out, err));
+        for (int64_t i = 0; i < count; i++)
+            out[i] = ahead > 1 ? MIN(out[i], first + i + ahead) : MAX(out[i], first + i + ahead);
+        break;
     case EDGE_PEERS:
         if (edge->is_end)
-            return pass_alike(cursor, edge, row, call->key_count, INT64_MAX, err);
-        edge->row = call->peer_start;
-        return STATUS_OK;
+            return find_ends(cursor, edge, call->key_count, INT64_MAX, out, err);
+        find_starts(cursor, edge, call->key_count, out);
+        break;
     default:
-        return pass_to_bound(cursor, edge, row, err);
+        for (int64_t i = 0; i < count; i++) {
+            edge->row = MAX(edge->row, out[i]);
+            TRY(pass_to_bound(cursor, edge, first + i, err));
+            out[i] = edge->row;
+        }
     }
-}
-
-static inline void enter_row(const WindowCursor *cursor, CallState *call, int64_t row) {
-    int32_t shared = shared_keys(&cursor->current, row);
-    bool new_partition = shared < cursor->window->partition_count;
-    bool new_peers = shared < call->key_count;
-    call->partition_start = new_partition ? row : call->partition_start;
-    call->peer_start = new_peers ? row : call->peer_start;
-    call->dense_rank = new_partition ? 1 : call->dense_rank + new_peers;
-}
-
-static Status enter_frame(WindowCursor *cursor, CallState *call, int64_t row, Frame *out,
-                          Error *err) {
-    Edge *start = &call->edges[FRAME_START], *end = &call->edges[FRAME_END];
-    enter_row(cursor, call, row);
-    TRY(move_edge(cursor, call, start, row, err));
-    TRY(move_edge(cursor, call, end, row, err));
-    *out = (Frame){start->row, MAX(start->row, end->row)};
+    edge->row = out[count - 1];
     return STATUS_OK;
+}
+
+/* An end may come before its start. */
+static Status find_frames(WindowCursor *cursor, CallState *call, int64_t *starts, int64_t *ends,
+                          Error *err) {
+    find_starts(cursor, &call->partition_start, cursor->window->partition_count, starts);
+    memcpy(ends, starts, cursor->current.chunk.row_count * sizeof *ends);
+    TRY(find_edge(cursor, call, &call->edges[FRAME_START], starts, err));
+    return find_edge(cursor, call, &call->edges[FRAME_END], ends, err);
 }
 
 /* ---- Functions ---- */
 
 static Status compute_ranks(WindowCursor *cursor, CallState *call, int32_t *out, Error *err) {
     WindowKind kind = call->window->kind;
-    for (int64_t row = cursor->current.first; row < cursor->current.end; row++) {
-        enter_row(cursor, call, row);
-        int64_t rank = (kind == WINDOW_RANK ? call->peer_start : row) - call->partition_start + 1;
+    const int32_t *shared = shared_counts(&cursor->current);
+    int32_t partition_count = cursor->window->partition_count, key_count = call->key_count;
+    int64_t first = cursor->current.first, count = cursor->current.chunk.row_count;
+    int64_t *starts = cursor->places, *peers = starts + count, rank = call->dense_rank, highest = 0;
+    if (kind != WINDOW_DENSE_RANK)
+        find_starts(cursor, &call->partition_start, partition_count, starts);
+    if (kind == WINDOW_RANK)
+        find_starts(cursor, &call->peer_start, key_count, peers);
+    for (int64_t i = 0; i < count; i++) {
         if (kind == WINDOW_DENSE_RANK)
-            rank = call->dense_rank;
-        if (rank > INT32_MAX)
-            return error_set(err, ERR_ARITHMETIC_OVERFLOW, "INT overflow in %s()",
-                             call->window->call.name);
-        *out++ = (int32_t)rank;
+            rank = rank * (shared[i] >= partition_count) + (shared[i] < key_count);
+        else
+            rank = (kind == WINDOW_RANK ? peers[i] : first + i) - starts[i] + 1;
+        highest = MAX(highest, rank);
+        out[i] = (int32_t)rank;
     }
+    call->dense_rank = rank;
+    if (highest > INT32_MAX)
+        return error_set(err, ERR_ARITHMETIC_OVERFLOW, "INT overflow in %s()",
+                         call->window->call.name);
     return STATUS_OK;
 }
 
@@ -204,19 +237,22 @@ static int32_t bucket_of(int64_t position, int64_t size, int64_t buckets) {
 }
 
 static Status compute_shares(WindowCursor *cursor, CallState *call, void *out, Error *err) {
-    for (uint32_t i = 0; i < cursor->current.chunk.row_count; i++) {
-        int64_t row = cursor->current.first + i;
-        Frame all;
-        TRY(enter_frame(cursor, call, row, &all, err));
-        int64_t size = all.end - all.start;
-        if (call->window->kind == WINDOW_NTILE) {
-            ((int32_t *)out)[i] = bucket_of(row - all.start, size, call->window->n);
-        } else if (call->window->kind == WINDOW_PERCENT_RANK) {
-            ((double *)out)[i] = (double)(call->peer_start - all.start) / (double)MAX(size - 1, 1);
-        } else {
-            TRY(pass_alike(cursor, &call->peer_end, row, call->key_count, INT64_MAX, err));
-            ((double *)out)[i] = (double)(call->peer_end.row - all.start) / (double)size;
-        }
+    WindowKind kind = call->window->kind;
+    int64_t count = cursor->current.chunk.row_count;
+    int64_t *starts = cursor->places, *ends = starts + count, *peers = ends + count;
+    TRY(find_frames(cursor, call, starts, ends, err));
+    if (kind == WINDOW_PERCENT_RANK)
+        find_starts(cursor, &call->peer_start, call->key_count, peers);
+    if (kind == WINDOW_CUME_DIST)
+        TRY(find_ends(cursor, &call->peer_end, call->key_count, INT64_MAX, peers, err));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t size = ends[i] - starts[i];
+        if (kind == WINDOW_NTILE)
+            ((int32_t *)out)[i] =
+                bucket_of(cursor->current.first + i - starts[i], size, call->window->n);
+        else
+            ((double *)out)[i] = (double)(peers[i] - starts[i]) /
+                                 (double)(kind == WINDOW_CUME_DIST ? size : MAX(size - 1, 1));
     }
     return STATUS_OK;
 }
@@ -225,13 +261,15 @@ static Status compute_shares(WindowCursor *cursor, CallState *call, void *out, E
 static Status compute_over_frames(WindowCursor *cursor, CallState *call, Vector **out,
                                   int64_t *needed, Error *err) {
     const Batch *chunk = &cursor->current.chunk;
-    const Runtime *runtime = cursor->window->base.runtime;
-    TRY(MEMORY_RESERVE(runtime->budget, cursor->frames, cursor->frame_capacity, chunk->row_count,
-                       err));
-    for (uint32_t i = 0; i < chunk->row_count; i++)
-        TRY(enter_frame(cursor, call, cursor->current.first + i, &cursor->frames[i], err));
-    FrameTask task = {runtime, call->window,  cursor->tape, call->first_argument,
-                      chunk,   cursor->frames};
+    int64_t *starts = cursor->places, *ends = starts + chunk->row_count;
+    TRY(find_frames(cursor, call, starts, ends, err));
+    FrameTask task = {cursor->window->base.runtime,
+                      call->window,
+                      cursor->tape,
+                      call->first_argument,
+                      chunk,
+                      starts,
+                      ends};
     int64_t first;
     TRY(call->window->kind == WINDOW_AGGREGATE
             ? sliding_compute(&call->sliding, &task, out, &first, err)
@@ -266,6 +304,8 @@ static Status window_next(Cursor *base, Batch *out, Error *err) {
     TRY(batch_init(cursor->keys.budget, window->base.layout.count, chunk->row_count, out, err));
     for (size_t i = 0; i < input_count; i++)
         out->columns[i] = vector_retain(chunk->columns[i]);
+    TRY(MEMORY_RESERVE(cursor->keys.budget, cursor->places, cursor->place_capacity,
+                       3 * (size_t)chunk->row_count, err));
     int64_t needed = cursor->current.end;
     for (size_t i = 0; i < window->calls.count; i++)
         TRY(compute(cursor, &cursor->calls[i], &out->columns[input_count + i], &needed, err));
@@ -284,7 +324,7 @@ static void window_release(Cursor *base) {
         sliding_release(&call->sliding);
     }
     memory_free(&cursor->calls);
-    memory_free(&cursor->frames);
+    memory_free(&cursor->places);
     head_release(&cursor->current);
     tape_destroy(&cursor->tape);
     batch_release(&cursor->last_keys);

@@ -8,7 +8,8 @@
  * The tail grows with the frame's end. When the start passes the pivot, the pivot jumps to the end,
  * and suffixes are computed backwards from it: first one for each block of rows, and then, as the
  * start enters a block, one for each of its rows. So each row is fed at most three times, and few
- * states are held. An aggregate whose states cannot be reused is fed every frame. */
+ * states are held. A running total needs no pivot: each frame extends the one before.
+ * An aggregate whose states cannot be reused is fed every frame. */
 #include "column/builder.h"
 #include "exec/window_frames.h"
 
@@ -23,6 +24,8 @@ typedef struct Sliding {
     /* Rows of the front head's chunk that wait to be fed to `results`. */
     uint32_t pair_count;
     uint32_t rows[PAIRS], groups[PAIRS];
+    uint32_t bases[PAIRS]; /* if `is_running`, as accumulator_extend takes them */
+    bool is_running;
 } Sliding;
 
 void sliding_release(SlidingState *state) {
@@ -49,22 +52,46 @@ static Status flush_pairs(Sliding *sliding) {
     if (!rows.count)
         return STATUS_OK;
     TRY(runtime_check(sliding->task->runtime, sliding->err));
-    return accumulator_update(sliding->results,
-                              sliding->state->front.chunk.columns + sliding->task->first_argument,
-                              rows, sliding->groups, sliding->group_count, sliding->err);
+    Vector *const *arguments = sliding->state->front.chunk.columns + sliding->task->first_argument;
+    if (sliding->is_running)
+        return accumulator_extend(sliding->results, arguments, rows, sliding->groups,
+                                  sliding->bases, sliding->group_count, sliding->err);
+    return accumulator_update(sliding->results, arguments, rows, sliding->groups,
+                              sliding->group_count, sliding->err);
 }
 
-static Status feed_frame(Sliding *sliding, Frame frame, uint32_t group) {
+static ALWAYS_INLINE Status feed_frame(Sliding *sliding, Frame frame, uint32_t group,
+                                       uint32_t base) {
     TapeHead *head = &sliding->state->front;
-    for (int64_t row = frame.start; row < frame.end; row++) {
-        if (!head_holds(head, row) || sliding->pair_count == PAIRS) {
+    for (int64_t row = frame.start; row < frame.end; row++, base = group) {
+        if (UNLIKELY(!head_holds(head, row) || sliding->pair_count == PAIRS)) {
             TRY(flush_pairs(sliding));
             TRY(tape_seek(sliding->task->tape, head, row, sliding->err));
         }
-        sliding->rows[sliding->pair_count] = (uint32_t)(row - head->first);
-        sliding->groups[sliding->pair_count++] = group;
+        uint32_t pair = sliding->pair_count++;
+        sliding->rows[pair] = (uint32_t)(row - head->first);
+        sliding->groups[pair] = group;
+        sliding->bases[pair] = base;
     }
     return STATUS_OK;
+}
+
+/* ---- Running totals ---- */
+
+/* Feeds the rows that `frame` adds to `last`, which is the previous group, or else in the tail. */
+static ALWAYS_INLINE Status extend_frame(Sliding *sliding, Frame last, Frame frame,
+                                         uint32_t group) {
+    bool goes_on = frame.start == last.start;
+    if (UNLIKELY(group == 0) && goes_on && sliding->state->tail)
+        TRY(accumulator_add_group(sliding->results, 0, sliding->state->tail, 0, sliding->err));
+    Frame added = {MAX(frame.start, last.end), frame.end};
+    return feed_frame(sliding, added, group, group - (goes_on & (group > 0)));
+}
+
+static Status keep_running_total(const Sliding *sliding) {
+    TRY(restart(sliding, &sliding->state->tail));
+    return accumulator_add_group(sliding->state->tail, 0, sliding->results,
+                                 sliding->group_count - 1, sliding->err);
 }
 
 /* ---- Suffixes and the tail ---- */
@@ -157,16 +184,22 @@ static Status add_frames(Sliding *sliding, uint32_t *groups) {
     int64_t largest = largest_fed(sliding);
     uint32_t group = ROW_NONE;
     for (uint32_t i = 0; i < sliding->task->current->row_count; groups[i++] = group) {
-        Frame frame = sliding->task->frames[i];
+        Frame frame = frame_of(sliding->task, i);
         if ((i || state->last_results) && frame.start == state->last.start &&
             frame.end == state->last.end)
             continue;
+        Frame last = state->last;
         state->last = frame;
         group = sliding->group_count++;
-        TRY(frame.end - frame.start > largest ? combine_frame(sliding, frame, group)
-                                              : feed_frame(sliding, frame, group));
+        if (sliding->is_running)
+            TRY(extend_frame(sliding, last, frame, group));
+        else if (frame.end - frame.start > largest)
+            TRY(combine_frame(sliding, frame, group));
+        else
+            TRY(feed_frame(sliding, frame, group, group));
     }
-    return flush_pairs(sliding);
+    TRY(flush_pairs(sliding));
+    return sliding->is_running && sliding->group_count ? keep_running_total(sliding) : STATUS_OK;
 }
 
 static Status prepend_last(const Sliding *sliding, uint32_t *groups, Vector **results) {
@@ -204,10 +237,13 @@ Status sliding_compute(SlidingState *state, const FrameTask *task, Vector **out,
     Sliding sliding = {.state = state, .task = task, .err = err};
     TRY(restart(&sliding, &results));
     sliding.results = results;
+    sliding.is_running = starts_unbounded(task->window) && !spans_partition(task->window) &&
+                         accumulator_can_extend(results);
     TRY(MEMORY_ARRAY(task->runtime->budget, groups, task->current->row_count, err));
     TRY(add_frames(&sliding, groups));
     Frame last = state->last;
-    bool in_tail = starts_unbounded(task->window) && last.end - last.start > largest_fed(&sliding);
+    bool in_tail = sliding.is_running || (starts_unbounded(task->window) &&
+                                          last.end - last.start > largest_fed(&sliding));
     *needed = in_tail || spans_partition(task->window) ? last.end : last.start;
     return give_results(&sliding, groups, out);
 }

@@ -17,8 +17,12 @@ typedef struct FrameTask {
     Tape *tape;
     size_t first_argument; /* among the tape's columns */
     const Batch *current;
-    const Frame *frames; /* for each row of `current` */
+    const int64_t *starts, *ends; /* for each row of `current` */
 } FrameTask;
+
+static inline Frame frame_of(const FrameTask *task, uint32_t row) {
+    return (Frame){task->starts[row], MAX(task->starts[row], task->ends[row])};
+}
 
 static inline bool starts_unbounded(const WindowCall *window) {
     return window->edges[FRAME_START].kind == EDGE_UNBOUNDED;

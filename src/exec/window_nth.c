@@ -51,15 +51,13 @@ static Status pick_present(NthState *state, const FrameTask *task, Frame frame, 
 static Status pick_rows(NthState *state, const FrameTask *task, int64_t *picks, Error *err) {
     const WindowCall *window = task->window;
     for (uint32_t i = 0; i < task->current->row_count; i++) {
-        Frame frame = task->frames[i];
+        Frame frame = frame_of(task, i);
         if (window->ignore_nulls)
             TRY(pick_present(state, task, frame, &picks[i], err));
-        else if (frame.end - frame.start < window->n)
-            picks[i] = NO_ROW;
-        else if (window->kind == WINDOW_NTH)
-            picks[i] = frame.start + window->n - 1;
         else
-            picks[i] = frame.end - window->n;
+            picks[i] =
+                (window->kind == WINDOW_NTH ? frame.start + window->n - 1 : frame.end - window->n) |
+                NO_ROW * (frame.end - frame.start < window->n);
     }
     return STATUS_OK;
 }
@@ -68,7 +66,11 @@ static Status pick_rows(NthState *state, const FrameTask *task, int64_t *picks, 
 static Status append_run(NthState *state, const FrameTask *task, const int64_t *picks,
                          uint32_t *rows, uint32_t *next, VectorBuilder *out, Error *err) {
     uint32_t i = *next, count = 0, total = task->current->row_count;
-    bool has_default = task->window->call.arguments.count > 1;
+    const Vector *defaults = task->window->call.arguments.count > 1
+                                 ? task->current->columns[task->first_argument + 1]
+                                 : NULL;
+    bool has_default =
+        defaults && !(defaults->shape == VECTOR_CONSTANT && vector_is_null(defaults, 0));
     const Vector *source = task->current->columns[task->first_argument + has_default];
     TapeHead *head = &state->picker;
     if (picks[i] == NO_ROW) {
@@ -77,8 +79,13 @@ static Status append_run(NthState *state, const FrameTask *task, const int64_t *
     } else {
         TRY(tape_seek(task->tape, head, picks[i], err));
         source = head->chunk.columns[task->first_argument];
-        for (; i < total && (picks[i] == NO_ROW ? !has_default : head_holds(head, picks[i])); i++)
-            rows[count++] = picks[i] == NO_ROW ? ROW_NONE : (uint32_t)(picks[i] - head->first);
+        for (int64_t first = head->first, end = head->end; i < total; i++) {
+            bool is_none = picks[i] == NO_ROW;
+            bool is_elsewhere = (picks[i] < first) | (picks[i] >= end);
+            if (has_default ? is_elsewhere : is_elsewhere != is_none)
+                break;
+            rows[count++] = (uint32_t)(picks[i] - first) | ROW_NONE * is_none;
+        }
     }
     *next = i;
     return builder_append(out, source, (Selection){rows, count}, err);
@@ -108,6 +115,6 @@ Status nth_compute(NthState *state, const FrameTask *task, Vector **out, int64_t
     TRY(pick_rows(state, task, picks, err));
     for (uint32_t next = 0; next < count;)
         TRY(append_run(state, task, picks, rows, &next, builder, err));
-    *needed = first_needed(state, task->window, task->frames[count - 1]);
+    *needed = first_needed(state, task->window, frame_of(task, count - 1));
     return builder_finish(builder, out, err);
 }

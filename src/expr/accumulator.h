@@ -12,6 +12,7 @@ typedef struct Update {
     Vector *const *arguments;
     Selection rows;
     const uint32_t *groups; /* for each selected row; NULL if all are in group 0 */
+    const uint32_t *bases;  /* only from accumulator_extend, which leaves the NULLs in */
 } Update;
 
 static inline uint32_t update_group(const Update *update, uint32_t position) {

@@ -229,11 +229,23 @@ static Status leave_out_nulls(Accumulator *self, const Vector *argument, Update 
 Status accumulator_update(Accumulator *accumulator, Vector *const *arguments, Selection rows,
                           const uint32_t *groups, uint32_t group_count, Error *err) {
     TRY(add_groups(accumulator, group_count, err));
-    Update update = {arguments, rows, group_count > 1 ? groups : NULL};
+    Update update = {arguments, rows, group_count > 1 ? groups : NULL, NULL};
     for (size_t i = accumulator->first_required; i < accumulator->call.arguments.count; i++)
         if (arguments[i]->nulls)
             TRY(leave_out_nulls(accumulator, arguments[i], &update, err));
     return update.rows.count ? accumulator->method->update(accumulator, &update, err) : STATUS_OK;
+}
+
+bool accumulator_can_extend(const Accumulator *accumulator) {
+    return (accumulator->method == &TOTAL_METHOD && accumulator->call.arguments.count == 1) ||
+           (accumulator->measure == MEASURE_COUNT && accumulator->call.arguments.count <= 1);
+}
+
+Status accumulator_extend(Accumulator *accumulator, Vector *const *arguments, Selection rows,
+                          const uint32_t *groups, const uint32_t *bases, uint32_t group_count,
+                          Error *err) {
+    TRY(add_groups(accumulator, group_count, err));
+    return accumulator->method->update(accumulator, &(Update){arguments, rows, groups, bases}, err);
 }
 
 Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uint32_t *groups,

@@ -45,6 +45,12 @@ void accumulator_destroy(Accumulator **accumulator);
  * `group_count` is how many groups there now are. */
 Status accumulator_update(Accumulator *accumulator, Vector *const *arguments, Selection rows,
                           const uint32_t *groups, uint32_t group_count, Error *err);
+/* As accumulator_update, but each row in turn is added to what group bases[i] holds, and the result
+ * replaces group groups[i]. That gives running totals. `rows.rows` is not NULL. */
+bool accumulator_can_extend(const Accumulator *accumulator);
+Status accumulator_extend(Accumulator *accumulator, Vector *const *arguments, Selection rows,
+                          const uint32_t *groups, const uint32_t *bases, uint32_t group_count,
+                          Error *err);
 /* Adds `other`'s group i, for i below `other_count`, to group groups[i]. `other` is then spent. */
 Status accumulator_merge(Accumulator *accumulator, Accumulator *other, const uint32_t *groups,
                          uint32_t other_count, uint32_t group_count, Error *err);

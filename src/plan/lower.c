@@ -120,7 +120,8 @@ static Status lower_first_rows(Statement *statement, const PlanNode *window, Ope
     Expr *one;
     TRY(expr_literal(&statement->expressions, type_simple(TYPE_INT), value_integer(1), &one, err));
     TRY(LIST_PUSH(&statement->arena, number.expressions, one, err));
-    TRY(exec_first_rows(&statement->exec, *rows, window->expressions, window->order, rows, err));
+    TRY(exec_first_rows(&statement->exec, *rows, window->expressions, window->order, window->rows,
+                        rows, err));
     return arrange(statement, &number, window->output, rows, err);
 }
 

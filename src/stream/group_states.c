@@ -82,7 +82,7 @@ static Status load_rows(Accumulator *accumulator, uint32_t first, Slice *saved, 
     for (size_t i = 0; i < kept_columns(accumulator); i++)
         arguments[i] = (Vector *)builder_peek(loaded.columns[i]);
     Update update = {arguments, selection_all(builder_count(loaded.columns[0])),
-                     (const uint32_t *)loaded.groups.data};
+                     (const uint32_t *)loaded.groups.data, NULL};
     return accumulator->method->update(accumulator, &update, err);
 }
 

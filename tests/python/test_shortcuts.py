@@ -36,6 +36,14 @@ def test_first_rows(silt, window):
     assert same_output(silt, query + "n = 1", query + "n + few - few = 1")
 
 
+@pytest.mark.parametrize("columns", ["id", "id, items", "id, text, huge, huge + 1, sparse"])
+def test_first_rows_that_tie_over_many_rounds(silt, columns):
+    query = f"""SET silt.batchRows = 8; SELECT count(*), sum(hash({columns})) FROM
+                (SELECT *, row_number() OVER (PARTITION BY spread % 999 ORDER BY few) AS n FROM t)
+                WHERE """
+    assert same_output(silt, query + "n = 1", query + "n + few - few = 1")
+
+
 def test_a_filter_that_keeps_more_than_first_rows(silt):
     counts = {"n < 2": 3, "n <= 2": 6, "n = 2": 3, "n >= 1": 9, "n <> 1": 6, "n = 1 OR id = 8": 4}
     for test, count in counts.items():

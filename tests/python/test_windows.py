@@ -82,6 +82,24 @@ def test_frames(silt, partitions, unit, start, end):
             assert actual[row] == model(rows), (item, row)
 
 
+@pytest.mark.parametrize("batch_rows", [5, 2048])
+def test_running_totals_over_ties(silt, partitions, batch_rows):
+    calls = ["sum(v)", "count(v)", "min(v)", "sum(v / 4)", "dense_rank()"]
+    actual = silt.arrow(
+        f"""SET silt.batchRows = {batch_rows};
+            SELECT {", ".join(f"{call} OVER w AS c{i}" for i, call in enumerate(calls))}
+            FROM parquet.`t.parquet` WINDOW w AS (PARTITION BY p ORDER BY k DIV 7) ORDER BY p, k"""
+    )
+    expected = []
+    for values in partitions:
+        for start in range(0, len(values), 7):
+            seen = present(values[: start + 7])
+            total, quarter = (sum(seen), sum(seen) / 4) if seen else (None, None)
+            row = (total, len(seen), min(seen, default=None), quarter, start // 7 + 1)
+            expected += [row] * len(values[start : start + 7])
+    assert [tuple(row.values()) for row in actual.to_pylist()] == expected
+
+
 @pytest.mark.parametrize("n", [1, 3, 1000])
 def test_lag_and_lead_ignore_nulls(silt, partitions, n):
     for name, step in (("lag", -1), ("lead", 1)):

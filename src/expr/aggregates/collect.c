@@ -66,8 +66,8 @@ static Status take_pairs(Accumulator *self, Pairs *out, Error *err) {
 Status collect_kept_rows(Accumulator *self, Vector **arguments, Update *out, Error *err) {
     TRY(start(self, err));
     arguments[0] = peek_column(self, VALUES);
-    *out =
-        (Update){arguments, selection_all(arguments[0]->count), peek_column(self, GROUPS)->values};
+    *out = (Update){arguments, selection_all(arguments[0]->count),
+                    peek_column(self, GROUPS)->values, NULL};
     return STATUS_OK;
 }
 

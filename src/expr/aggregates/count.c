@@ -22,7 +22,12 @@ static void count_rows(int64_t *counts, uint32_t group_count, const uint32_t *gr
 static Status update_count(Accumulator *self, const Update *update, Error *err) {
     int64_t *counts = self->states;
     (void)err;
-    if (self->measure == MEASURE_COUNT_IF)
+    if (update->bases)
+        FOR_EACH_ROW (row, update->rows)
+            counts[update->groups[row_position]] =
+                counts[update->bases[row_position]] +
+                !(self->call.arguments.count && vector_is_null(update->arguments[0], row));
+    else if (self->measure == MEASURE_COUNT_IF)
         FOR_EACH_ROW (row, update->rows)
             counts[update_group(update, row_position)] +=
                 VECTOR_AT(update->arguments[0], uint8_t, row);

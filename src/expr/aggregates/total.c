@@ -71,7 +71,19 @@ typedef struct Fold {
     const void *values;
     const uint32_t *slots, *indices, *groups;
     size_t count;
+    const Update *extension; /* if the update has bases */
 } Fold;
+
+#define EXTEND_LOOP(step, update)                                                                  \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        Total total = totals[(update)->bases[i]];                                                  \
+        if (!vector_is_null((update)->arguments[0], (update)->rows.rows[i])) {                     \
+            overflow |=                                                                            \
+                step(&total, values[vector_slot((update)->arguments[0], (update)->rows.rows[i])]); \
+            total.count++;                                                                         \
+        }                                                                                          \
+        totals[groups[i]] = total;                                                                 \
+    }
 
 #define DEFINE_FOLD(name, T, step)                                                                 \
     static bool name(const Fold *fold) {                                                           \
@@ -80,7 +92,9 @@ typedef struct Fold {
         const uint32_t *slots = fold->slots, *indices = fold->indices, *groups = fold->groups;     \
         size_t count = fold->count;                                                                \
         bool overflow = false;                                                                     \
-        if (indices) {                                                                             \
+        if (fold->extension) {                                                                     \
+            EXTEND_LOOP(step, fold->extension)                                                     \
+        } else if (indices) {                                                                      \
             FOLD_LOOP(step, indices[slots[i]])                                                     \
         } else if (slots) {                                                                        \
             FOLD_LOOP(step, slots[i])                                                              \
@@ -212,8 +226,13 @@ static Status fail_overflow(const Accumulator *self, Error *err) {
 
 static Status update_total(Accumulator *self, const Update *update, Error *err) {
     const Vector *vector = update->arguments[0];
-    Fold fold = {self->states,    vector->values, update->rows.rows,
-                 vector->indices, update->groups, update->rows.count};
+    Fold fold = {self->states,
+                 vector->values,
+                 update->rows.rows,
+                 vector->indices,
+                 update->groups,
+                 update->rows.count,
+                 update->bases ? update : NULL};
     SCOPED(memory_free) uint32_t *zeros = NULL;
     if (vector->shape == VECTOR_CONSTANT) {
         TRY(MEMORY_ZEROED(self->budget, zeros, fold.count, err));
@@ -222,8 +241,8 @@ static Status update_total(Accumulator *self, const Update *update, Error *err) 
         fold.slots = TAKE(fold.indices);
     }
     bool overflow = false;
-    if (fold.groups && self->group_count <= FEW_GROUPS && self->measure <= MEASURE_AVERAGE &&
-        !type_is_float(vector->type))
+    if (fold.groups && !fold.extension && self->group_count <= FEW_GROUPS &&
+        self->measure <= MEASURE_AVERAGE && !type_is_float(vector->type))
         overflow = sum_in_lanes(&fold, vector->type, self->group_count);
     overflow |= FOLDS[self->measure][vector->type->physical](&fold);
     return overflow && !tries(self) ? fail_overflow(self, err) : STATUS_OK;
