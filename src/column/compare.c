@@ -232,6 +232,7 @@ static void prefetch_strings(const Vector *vector, const uint32_t *rows, uint32_
     for (uint32_t i = 0; i < count; i++) {
         const StringView *view = &VECTOR_AT(vector, StringView, rows[i]);
         __builtin_prefetch(view->pointer);
+        __builtin_prefetch((const char *)(uintptr_t)(view->words[1] + view->size - 1));
     }
 }
 

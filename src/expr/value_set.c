@@ -120,6 +120,8 @@ static Status build_table(ValueSet *set, Error *err) {
         if (set->table)
             TRY(key_table_insert(set->table, &set->chunks[i], all, ids.rows, err));
     }
+    if (set->table)
+        TRY(key_table_seal(set->table, err));
     if (!set->holds_rows)
         return STATUS_OK;
     return partial_rows_create(set->budget, key_table_column(set->table, 0), &set->partial, err);

@@ -12,6 +12,7 @@
 /* What is assumed where nothing is known. */
 enum {
     BYTES_PER_ROW = 32,
+    BYTES_PER_COLUMN = 4, /* of a row, if that comes to more */
     UNKNOWN_ROWS = 10000000,
     LIST_ROWS = 1000, /* a table this small is a list of distinct things */
     CATEGORIES = 7,   /* the values of a column that is compared with a constant */
@@ -233,6 +234,10 @@ static Status estimate_join(Optimiser *optimiser, PlanNode *join) {
 
 /* ---- Nodes ---- */
 
+static double rows_in_bytes(const PlanNode *scan, double size_bytes) {
+    return size_bytes / (double)MAX((size_t)BYTES_PER_ROW, scan->columns.count * BYTES_PER_COLUMN);
+}
+
 static Status choose_files(Optimiser *optimiser, PlanNode *node) {
     Statement *statement = optimiser->statement;
     FileQuery *query; /* a transaction looks at it again when it commits */
@@ -252,7 +257,7 @@ static Status choose_files(Optimiser *optimiser, PlanNode *node) {
     else
         TRY(snapshot_select_files(snapshot, query, optimiser->arena, &node->files, optimiser->err));
     FOR_EACH (file, node->files.files)
-        node->source_rows += file->row_count < 0 ? (double)file->size_bytes / BYTES_PER_ROW
+        node->source_rows += file->row_count < 0 ? rows_in_bytes(node, (double)file->size_bytes)
                                                  : (double)data_file_live_rows(file);
     return STATUS_OK;
 }
@@ -263,7 +268,7 @@ static Status count_source(Optimiser *optimiser, PlanNode *node) {
     case NODE_TABLE:
         return choose_files(optimiser, node);
     case NODE_FILES:
-        node->source_rows = (double)file_source_size_bytes(node->source) / BYTES_PER_ROW;
+        node->source_rows = rows_in_bytes(node, (double)file_source_size_bytes(node->source));
         return STATUS_OK;
     case NODE_VALUES:
         node->source_rows = (double)node->row_count;

@@ -30,6 +30,13 @@ def test_comma_joins_get_keys_and_hold_the_small_side(star):
     assert "sales" in steps(star, query, "Scan")[0]
 
 
+def test_a_wide_file_of_few_rows_is_held(star):
+    path = star.folder / "wide.parquet"
+    pq.write_table(pa.table({f"c{i}": range(2000) for i in range(100)}), path)
+    query = f"SELECT id FROM parquet.`{path}` w JOIN sales s ON s.id = w.c0"
+    assert "sales" in steps(star, query, "Scan")[0]
+
+
 @pytest.mark.parametrize(("test", "join"), [("EXISTS", "semi"), ("NOT EXISTS", "anti")])
 def test_a_large_subquery_is_streamed(star, test, join):
     query = f"SELECT * FROM days d WHERE {test} (SELECT 1 FROM sales s WHERE s.day = d.day)"
