@@ -246,7 +246,8 @@ SILT_API silt_status silt_result_print(silt_result *result, silt_format format, 
 SILT_API silt_status silt_result_print_fitted(silt_result *result, size_t width, size_t rows,
                                               silt_writer writer, void *context, silt_error *error);
 
-/* The file appears whole and synced, in place of any older one, which a failure leaves alone. */
+/* The file appears whole and synced, in place of any older one, which a failure leaves alone,
+ * unless its class is COMMIT_OUTCOME_UNKNOWN. */
 SILT_API silt_status silt_result_save(silt_result *result, silt_format format, const char *path,
                                       silt_error *error);
 

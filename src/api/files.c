@@ -1,6 +1,6 @@
 /* Files as they are, wherever they live. */
 #include "api/handles.h"
-#include "store/store.h"
+#include "store/publish.h"
 
 enum { COPY_STEP_BYTES = 4 << 20 };
 
@@ -44,7 +44,7 @@ static Status copy(silt_session *handle, const char *from, const char *to, Error
         TRY(runtime_check(&handle->session->runtime, err));
         TRY(output_copy(output, input, done, MIN(size - done, COPY_STEP_BYTES), err));
     }
-    return output_finish(output, err);
+    return output_publish(output, err);
 }
 
 silt_status silt_file_copy(silt_session *session, const char *from, const char *to,

@@ -1,6 +1,7 @@
 /* A result as text for a callback, or as a file. */
 #include "api/grid.h"
 #include "api/handles.h"
+#include "store/publish.h"
 #include "table/row_writer.h"
 
 enum { GRID_HELD_BYTES = 4 << 20 };
@@ -115,7 +116,7 @@ static Status save(Output *output, const char *location, Error *err) {
     TRY(store_resolve(arena, location, &path, err));
     TRY(output_open(arena->budget, path, OUTPUT_REPLACE, &output->file, err));
     TRY(write_result(output, err));
-    return output_finish(output->file, err);
+    return output_publish(output->file, err);
 }
 
 silt_status silt_result_save(silt_result *result, silt_format format, const char *path,

@@ -86,7 +86,9 @@ static Status write_rows(Statement *statement, const CatalogEntry *entry, const 
                              .partitioning = entry->files.partitioning,
                              .file_rows = statement->session->settings.write.file_rows};
     TRY(plan_lower(statement, plan, values, &rows, err));
-    return export_folder(&statement->exec, &request, rows, row_count, err);
+    TRY(export_folder(&statement->exec, &request, rows, row_count, err));
+    statement->has_committed = true;
+    return STATUS_OK;
 }
 
 /* The value of each of the table's columns. One that is not named is NULL. */

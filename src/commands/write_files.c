@@ -62,6 +62,7 @@ Status write_files(Command *command, const AstWrite *ast, const char *location, 
     request.omits_mark = !marks;
     int64_t row_count;
     TRY(export_folder(&statement->exec, &request, rows, &row_count, err));
+    statement->has_committed = true;
     return command_return_counts(command, (const char *[]){"num_affected_rows"}, &row_count, 1,
                                  err);
 }

@@ -8,6 +8,7 @@
 
 #include "store/direct.h"
 #include "store/posix.h"
+#include "store/publish.h"
 #include "store/remote/upload.h"
 
 enum { GATHER_BYTES = 512 << 10 };
@@ -15,6 +16,7 @@ enum { GATHER_BYTES = 512 << 10 };
 struct OutputFile {
     const char *path;
     const char *written_path; /* a temporary name under OUTPUT_REPLACE */
+    bool is_in_place;         /* that name has been given up */
     int descriptor;
     bool exists, finished;
     uint64_t size;
@@ -194,10 +196,20 @@ Status output_finish(OutputFile *file, Error *err) {
         char folder[PATH_MAX];
         TRY(check(file, posix_parent(file->path, folder), "replace", err));
         TRY(check(file, rename(file->written_path, file->path) == 0 ? 0 : errno, "replace", err));
+        file->is_in_place = true;
         TRY(store_sync_folder(folder, err));
     }
     file->finished = true;
     return STATUS_OK;
+}
+
+Status output_publish(OutputFile *file, Error *err) {
+    if (output_finish(file, err) == STATUS_OK)
+        return STATUS_OK;
+    if (!(file->upload ? upload_is_doubtful(file->upload) : file->is_in_place))
+        return STATUS_FAILED;
+    err->error_class = ERR_COMMIT_OUTCOME_UNKNOWN;
+    return error_prefix(err, "the file may or may not have been written");
 }
 
 void output_close(OutputFile **file) {

@@ -1,4 +1,4 @@
-/* Publishing a file that must not appear before other work is durable. */
+/* Publishing a file: after other work is durable, or as a result with no commit to follow. */
 #pragma once
 
 #include "store/store.h"
@@ -13,3 +13,7 @@ typedef struct Prerequisites {
  * disk they run beside the writing of the file under its hidden name. */
 Status store_put_after(const Runtime *runtime, Prerequisites prerequisites, const char *path,
                        Slice contents, bool *created, Error *err);
+
+/* As output_finish, for a file that is itself the user's result. A failure after which it may be in
+ * place is COMMIT_OUTCOME_UNKNOWN. */
+Status output_publish(OutputFile *file, Error *err);

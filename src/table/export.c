@@ -58,10 +58,6 @@ static void export_release(Export *export) {
         lane_release(&export->lanes[i]);
     FOR_EACH (file, export->files)
         output_close(file);
-    Error ignored;
-    FOR_EACH (path, export->paths)
-        if (store_delete(export->arena->budget, *path, &ignored) != STATUS_OK)
-            break;
     while (export->made_folders.count)
         store_remove_if_empty(export->arena->budget,
                               export->made_folders.items[--export->made_folders.count]);
@@ -362,6 +358,18 @@ static Status remove_older(const Export *export, const char *folder, size_t leve
     return store_sync_folder(folder, err);
 }
 
+/* After a failure. Files that stay would be read, and doubled by another attempt. */
+static Status withdraw(const Export *export, Error *err) {
+    Error later;
+    FOR_EACH (path, export->paths) {
+        if (store_delete(export->arena->budget, *path, &later) == STATUS_OK)
+            continue;
+        err->error_class = ERR_COMMIT_OUTCOME_UNKNOWN;
+        return error_prefix(err, "some of the new files may be in %s", export->request->folder);
+    }
+    return STATUS_FAILED;
+}
+
 static Status publish(Export *export, Error *err) {
     const ExportRequest *request = export->request;
     const char *mark;
@@ -369,8 +377,9 @@ static Status publish(Export *export, Error *err) {
     TRY(runtime_check(export->runtime, err));
     TRY(store_delete_with_checksum(export->arena->budget, mark, err));
     FOR_EACH (file, export->files)
-        TRY(output_finish(*file, err));
-    export->made_folders.count = export->paths.count = 0;
+        if (output_finish(*file, err) != STATUS_OK)
+            return withdraw(export, err);
+    export->made_folders.count = 0;
     if ((request->mode == EXPORT_ADD ||
          remove_older(export, request->folder, request->partitioning.count, err) == STATUS_OK) &&
         (request->omits_mark ||

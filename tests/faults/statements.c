@@ -26,7 +26,7 @@
 #define AT_PATH                                                                                    \
     "CREATE TABLE " PATH " PARTITIONED BY (p) AS " ROWS("6") "; INSERT INTO " PATH ROWS("6, 9") ";"
 #define PATH_ROWS "FROM " PATH " ORDER BY id"
-#define LARGE "(SELECT id, repeat(string(id), 200) AS v FROM range(8000))"
+#define LARGE "(SELECT id, repeat(string(id), 400) AS v FROM range(4000))"
 #define WRITE(fields) "[{'kind':'frame','index':0},{'kind':'write','input':0," fields "}]"
 #define SOURCE "CREATE TABLE u AS " ROWS("6") "; INSERT INTO u " ROWS("6, 9") ";"
 #define TIMES(range) "SELECT id, timestamp_seconds(id + 100) AS at FROM range(" range ")"

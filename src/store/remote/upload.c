@@ -40,7 +40,7 @@ struct Upload {
     Parcel *sent; /* oldest first */
     size_t part_count, in_flight;
     uint64_t size;
-    bool may_exist, is_finished;
+    bool is_doubtful, may_exist, is_finished;
 };
 
 static void parcel_empty(Parcel *parcel) {
@@ -206,10 +206,15 @@ static StatusCode run_ending(Job *job, Error *err) {
     upload->may_exist = true;
     if (upload->part_count) {
         TRY(send_part(upload, true, false, err));
-        return service->join_parts ? service->join_parts(parts, upload->size, err) : STATUS_OK;
+        if (!service->join_parts || service->join_parts(parts, upload->size, err) == STATUS_OK)
+            return STATUS_OK;
+        upload->is_doubtful = err->error_class != ERR_ACCESS_DENIED;
+        return STATUS_FAILED;
     }
+    PutResult result = {0};
     StatusCode status = service->put(parts->bucket, parts->key, upload->filling->part.body,
-                                     upload->mode, &(PutResult){0}, err);
+                                     upload->mode, &result, err);
+    upload->is_doubtful = result.is_doubtful;
     parcel_empty(upload->filling);
     return status;
 }
@@ -227,6 +232,10 @@ Status upload_finish(Upload *upload, Error *err) {
     TRY(job_wait(&upload->ending, err));
     upload->is_finished = true;
     return STATUS_OK;
+}
+
+bool upload_is_doubtful(const Upload *upload) {
+    return upload->is_doubtful;
 }
 
 static Status undo(Upload *upload, Error *err) {

@@ -13,4 +13,6 @@ void upload_advance(Upload *upload, size_t size);
 Status upload_rest(Upload *upload, Error *err);
 Status upload_send(Upload *upload, Error *err);
 Status upload_finish(Upload *upload, Error *err);
+/* After upload_finish has failed: whether the server may have the file all the same. */
+bool upload_is_doubtful(const Upload *upload);
 void upload_close(Upload **upload);
