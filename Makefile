@@ -6,6 +6,7 @@ BENCH_VENV := build/bench-venv
 PACKAGING_VENV := build/packaging-venv
 THREADED_TESTS := test_api test_base test_block_heap test_delta_conflicts test_frames test_store
 T ?= silt
+STRIDE ?= 1
 F ?= $(shell git ls-files '*.c' '*.cc')
 
 .PHONY: all demo test test-sanitized test-threads test-faults fuzz test-interop test-install wheel bench bench-memory dev lint tidy format clean
@@ -38,10 +39,11 @@ test-threads: build-tsan/build.ninja
 	SILT=$(CURDIR)/build-tsan/silt SILT_OPTIONS="--threads 4" $(VENV)/bin/pytest -q -n auto \
 		tests/python/test_parallel.py tests/python/test_stream_command.py $(ARGS)
 
-# Fails every allocation and system call in turn, of which `make test` tries a sample.
+# Fails every allocation, system call and request in turn, of which `make test` tries a sample.
+# That takes hours. STRIDE=7 tries one in seven, and ARGS="'*request*' 'stream*'" picks tests and trials.
 test-faults: build-asan/build.ninja
 	@ninja -C build-asan test_faults
-	FAULT_STRIDE=1 build-asan/test_faults
+	FAULT_STRIDE=$(STRIDE) build-asan/test_faults $(ARGS)
 
 # Ten minutes for each parser. ARGS="--seconds 30 csv sql" asks for less.
 fuzz: build-fuzz/build.ninja

@@ -148,7 +148,6 @@ def terms() -> list[Case]:
                 each(n, "CREATE TEMPORARY VIEW v# AS SELECT #;", "") + each(n, "FROM v#", ";")
             ),
         ),
-        case("settings", lambda n: each(n, "SET k# = #;", "") + f"SELECT {n}"),
         case("statements", lambda n: each(n, "SELECT #", ";")),
     ]
 

@@ -103,7 +103,8 @@ static Status find_field(const Type *type, const char *name, size_t *index, Erro
     if (!type_find_field(type, name, index))
         return error_set(err, ERR_FIELD_NOT_FOUND, "there is no field `%s` in %s", name,
                          type_name(type).text);
-    for (size_t i = 0; i < type->field_count; i++)
+    /* An index of names is kept only if they all differ. */
+    for (size_t i = 0; !type->field_names && i < type->field_count; i++)
         if (i != *index && name_equals(type->fields[i].name, name))
             return error_set(err, ERR_AMBIGUOUS_REFERENCE_TO_FIELDS,
                              "more than one field of %s is named `%s`", type_name(type).text, name);
