@@ -148,7 +148,7 @@ Status file_scan_start(FileScan *scan, size_t row_group, Error *err) {
 }
 
 void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row) {
-    scan->next_row = start_row;
+    scan->next_row = MAX(scan->next_row, start_row); /* a gap may have taken it further */
     scan->end_row = end_row;
 }
 

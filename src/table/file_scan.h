@@ -44,8 +44,8 @@ void file_scan_destroy(FileScan **scan);
 void file_scan_only_plan(FileScan *scan);
 /* Moves to a row group. One that is pruned simply gives no batch. */
 Status file_scan_start(FileScan *scan, size_t row_group, Error *err);
-/* Right after file_scan_start: leaves out the group's rows before `start_row` and from `end_row`.
- */
+/* Leaves out the group's rows before `start_row` and from `end_row`. Comes right after
+ * file_scan_start, and again, to go on with later rows, once these are all read. */
 void file_scan_narrow(FileScan *scan, uint32_t start_row, uint32_t end_row);
 /* After those two, for a remote file: adds the bytes that the row group's first batch waits for. */
 Status file_scan_first_ranges(FileScan *scan, Arena *arena, ByteRanges *out, Error *err);

@@ -88,3 +88,26 @@ def test_rows_that_suddenly_grow_still_come_in_small_arrays(tmp_path):
             given += len(batch)
             text_bytes += pc.sum(pc.binary_length(batch["text"])).as_py()
     assert (given, text_bytes) == (len(picks), 70_001 + 30_000 * 1500)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_the_parts_of_one_row_group_give_each_row_once(tmp_path, threads):
+    ids = pa.array(range(1_500_000))
+    path = tmp_path / "rows.parquet"
+    pq.write_table(
+        pa.table({"id": ids, "same": ids}),
+        path,
+        row_group_size=len(ids),
+        compression="none",
+        use_dictionary=False,
+        write_page_index=True,
+    )
+    with silt.connect(threads=threads) as session:
+        for condition, expected in (
+            ("", ids),
+            ("WHERE id < 9 OR id >= 800000", pa.concat_arrays([ids[:9], ids[800_000:]])),
+            ("WHERE id % 100000 = 0", ids[::100_000]),
+            ("LIMIT 300000", ids[:300_000]),
+        ):
+            found = session.sql(f"SELECT * FROM parquet.`{path}` {condition}").to_arrow()
+            assert found.equals(pa.table({"id": expected, "same": expected}))
