@@ -227,12 +227,14 @@ int vector_compare(const Vector *a, uint32_t a_row, const Vector *b, uint32_t b_
     }
 SCALAR_PHYSICALS(DEFINE_MATCH)
 
-/* With no branch, the cache misses overlap. An inline view's bytes are a harmless address. */
+/* With no branch, the cache misses overlap. */
 static void prefetch_strings(const Vector *vector, const uint32_t *rows, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const StringView *view = &VECTOR_AT(vector, StringView, rows[i]);
-        __builtin_prefetch(view->pointer);
-        __builtin_prefetch((const char *)(uintptr_t)(view->words[1] + view->size - 1));
+        const char *sources[] = {view->inline_bytes, view->pointer};
+        const char *text = sources[view->size > STRING_INLINE_BYTES];
+        __builtin_prefetch(text);
+        __builtin_prefetch(text + view->size);
     }
 }
 

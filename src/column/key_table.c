@@ -6,7 +6,7 @@
  *
  * Three shortcuts: one column of clustered integers stays in a directory, rows over small
  * dictionaries are numbered through their indices, with no hashing, and a sealed table has a Bloom
- * filter, small enough for the cache, that turns most misses away.
+ * filter, far smaller than its slots, that turns most misses away.
  */
 #include "column/key_table.h"
 
@@ -193,15 +193,15 @@ void key_filter_fill(KeyTable *table, size_t first_slot, size_t slot_count) {
     uint64_t *restrict filter = table->filter;
     unsigned shift = 64 - table->filter_bits;
     const uint64_t *slot = table->slots + first_slot, *end = slot + slot_count;
+    uint64_t used[RUN_ROWS] = {0};
     while (filter && slot < end) {
-        uint64_t used[RUN_ROWS];
         size_t count = 0;
         for (const uint64_t *stop = slot + MIN(end - slot, RUN_ROWS); slot < stop; slot++) {
             used[count] = *slot;
             count += *slot != 0;
         }
-        for (size_t i = 0; i < count; i++)
-            filter[used[i] >> shift] |= filter_pattern(used[i]);
+        for (const uint64_t *each = used; each < used + count; each++)
+            filter[*each >> shift] |= filter_pattern(*each);
     }
 }
 

@@ -130,33 +130,32 @@ static Status make_room(Dealer *dealer, uint32_t extra, Error *err) {
     return STATUS_OK;
 }
 
-/* Whether the vector's dictionary is small, or has come before and is worth copying. */
-static bool is_coded(const Dealer *dealer, const Stage *stage, const Vector *vector,
-                     Selection rows) {
+/* NULL unless the vector has a small one, or a larger one that has come before. */
+static const Vector *dictionary_to_copy(const Dealer *dealer, const Stage *stage,
+                                        const Vector *vector, Selection rows) {
     const Vector *dictionary = vector->dictionary;
-    return dictionary && dictionary->count <= (dictionary == stage->dictionary
-                                                   ? dealer->deck_rows / ROWS_PER_ENTRY
-                                                   : rows.count / 2);
+    uint32_t most =
+        dictionary == stage->dictionary ? dealer->deck_rows / ROWS_PER_ENTRY : rows.count / 2;
+    return dictionary && dictionary->count <= most ? dictionary : NULL;
 }
 
 static Status stage_strings(const Dealer *dealer, Stage *stage, const Vector *vector,
                             Selection rows, uint32_t *restrict codes, Error *err) {
-    bool has_codes = is_coded(dealer, stage, vector, rows);
+    const Vector *dictionary = dictionary_to_copy(dealer, stage, vector, rows);
     uint32_t first = builder_count(stage->entries);
     if (stage->dictionary != vector->dictionary) {
         vector_release(&stage->dictionary);
         stage->dictionary = vector->dictionary ? vector_retain(vector->dictionary) : NULL;
         stage->first_code = ROW_NONE;
     }
-    if (!has_codes) {
+    if (!dictionary) {
         for (uint32_t i = 0; i < rows.count; i++)
             codes[i] = first + i;
         TRY(builder_reserve(stage->entries, dealer->capacity, err));
         return builder_append(stage->entries, vector, rows, err);
     }
     if (stage->first_code == ROW_NONE) {
-        TRY(builder_append(stage->entries, vector->dictionary,
-                           selection_all(vector->dictionary->count), err));
+        TRY(builder_append(stage->entries, dictionary, selection_all(dictionary->count), err));
         stage->first_code = first;
     }
     first = stage->first_code;
