@@ -59,7 +59,10 @@ static Status fill_lane(Puller *puller, size_t split, Error *err) {
         lane->ended = batch.selection.count == 0;
         if (opens) {
             size_t now = budget_used_bytes(runtime->budget);
-            puller->cursor_bytes = lane->ended ? 0 : now - MIN(used, now);
+            size_t taken = lane->ended ? 0 : now - MIN(used, now);
+            /* A split that goes on with the last one's file takes little. */
+            if (split == 0 || taken > puller->cursor_bytes)
+                puller->cursor_bytes = taken;
         }
         if (!lane->ended) {
             lane->queue[lane->count++] = batch_move(&batch);
