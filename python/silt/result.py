@@ -66,9 +66,12 @@ class Result:
     def _read(self, consume: Callable[[_core.Result], T]) -> T:
         rows = self._open()
         try:
-            return consume(rows)
+            consumed = consume(rows)
         except Exception as error:
             failure = error
+        else:
+            self._session._pass_on_warning()
+            return consumed
         rows.raise_failure()
         raise failure
 
@@ -104,7 +107,9 @@ class Result:
         rows.raise_failure()
 
     def rows(self) -> list[tuple[Any, ...]]:
-        return list(self)
+        rows = list(self)
+        self._session._pass_on_warning()
+        return rows
 
     def to_pylist(self) -> list[dict[str, Any]]:
         names = self.columns
