@@ -10,7 +10,10 @@
 #include "silt_arrow.h"
 #include "table/scan.h"
 
-enum { MOST_BATCHES = 32, ARRAY_BYTES = 4 << 20, MOST_OVERSHOOT = 8, RUN_BATCHES = 16 };
+enum { MOST_BATCHES = 32, ARRAY_BYTES = 4 << 20, MOST_OVERSHOOT = 8 };
+/* A run's vector fits in the second cache. The pages and dictionaries of many columns do not fit in
+ * any, so longer runs, which fetch them less often, are then better. */
+enum { RUN_BATCHES = 16, MANY_COLUMNS = 32, RUN_BATCHES_OF_MANY = 64 };
 
 typedef struct Packed {
     struct ArrowArray array;
@@ -114,8 +117,16 @@ static size_t gather(PackCursor *cursor, Bench *bench) {
 
 /* A reader that keeps what it gets loses nothing by large arrays, and pays for each buffer. */
 static size_t usual_array_bytes(const Packer *packer) {
-    size_t bytes = MAX((size_t)ARRAY_BYTES, packer->reads_columns ? packer->kept_bytes : 0);
-    return MIN(bytes, budget_limit_bytes(packer->frame.base.runtime->budget) / 256);
+    size_t limit = budget_limit_bytes(packer->frame.base.runtime->budget);
+    size_t share = limit / 16 / runtime_threads(packer->frame.base.runtime);
+    size_t earned = packer->reads_columns ? MIN(2 * packer->kept_bytes, share) : 0;
+    return MAX(MIN((size_t)ARRAY_BYTES, limit / 256), earned);
+}
+
+static size_t most_batches(const Packer *packer) {
+    if (!packer->reads_columns)
+        return MOST_BATCHES;
+    return packer->schema->field_count < MANY_COLUMNS ? RUN_BATCHES : RUN_BATCHES_OF_MANY;
 }
 
 /* Makes an array of `count` batches: those on the bench, or else the `run` of a scan. */
@@ -135,7 +146,7 @@ static Status pack(PackCursor *cursor, size_t count, Selection run, Error *err) 
     packed->split = cursor->split;
     packed->size_bytes = space->total_bytes - before;
     size_t fitting = usual_bytes * count / (packed->size_bytes + 1);
-    size_t most = packer->reads_columns ? RUN_BATCHES : MOST_BATCHES;
+    size_t most = most_batches(packer);
     packer->batches_per_array =
         MAX((size_t)1, MIN(MIN(fitting, 2 * packer->batches_per_array), most));
     insert_packed(packer, TAKE(packed));

@@ -21,7 +21,7 @@ enum {
     UNITS = REGION_BYTES / UNIT_BYTES,
     KEPT_EMPTY_REGIONS = 4,
     /* Beyond those, the kernel may take the pages whenever it wants them. */
-    OFFERED_EMPTY_REGIONS = 28,
+    OFFERED_EMPTY_REGIONS = 124,
 };
 
 typedef struct Region {

@@ -244,8 +244,12 @@ static Status read_column(FileScan *scan, size_t column, uint32_t first_row, uin
 Status file_scan_load(FileScan *scan, Batch *batch, size_t column, Selection rows, Error *err) {
     if (batch->columns[column])
         return STATUS_OK;
-    return read_column(scan, column, scan->first_row, batch->row_count, rows,
-                       &batch->columns[column], err);
+    TRY(read_column(scan, column, scan->first_row, batch->row_count, rows, &batch->columns[column],
+                    err));
+    /* The next column can then use the same memory. */
+    if (scan->next_row == parquet_row_group_rows(scan->pruner.file, scan->row_group))
+        parquet_column_close(&scan->readers[column]);
+    return STATUS_OK;
 }
 
 Status file_scan_copy(FileScan *scan, size_t column, Selection rows, VectorBuilder *out,
