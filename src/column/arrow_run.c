@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "column/arrow_format.h"
 #include "column/decimal.h"
+#include "column/string_pack.h"
 #include "silt_arrow.h"
 
 static Status import_nulls(ArrowRun run, Vector *vector, Error *err) {
@@ -85,19 +86,6 @@ static bool import_fixed(ArrowRun run, const ArrowFormat *format, Vector *vector
     return true;
 }
 
-/* `text` is followed by padding. */
-static ALWAYS_INLINE StringView view_of(const char *text, size_t size) {
-    static const uint8_t MASK[2 * STRING_INLINE_BYTES] = {255, 255, 255, 255, 255, 255,
-                                                          255, 255, 255, 255, 255, 255};
-    const uint8_t *mask = MASK + STRING_INLINE_BYTES - MIN(size, (size_t)STRING_INLINE_BYTES);
-    uint32_t head, head_mask;
-    memcpy(&head, text, sizeof head);
-    memcpy(&head_mask, mask, sizeof head_mask);
-    uint64_t tail = word_at(text + sizeof head, 0) & word_at((const char *)mask + sizeof head, 0);
-    return (StringView){.words = {size | (uint64_t)(head & head_mask) << 32,
-                                  size > STRING_INLINE_BYTES ? (uintptr_t)text : tail}};
-}
-
 static ALWAYS_INLINE int64_t offset_at(const char *offsets, size_t width, size_t index) {
     int32_t narrow;
     if (width == 8)
@@ -121,7 +109,8 @@ static ALWAYS_INLINE Status import_strings(ArrowRun run, size_t width, Vector *v
     StringView *views = vector->values;
     for (size_t i = 0; i < run.count; i++) {
         int64_t start = offset_at(offsets, width, i);
-        views[i] = view_of(text + (start - first), offset_at(offsets, width, i + 1) - start);
+        views[i] =
+            string_view_padded(text + (start - first), offset_at(offsets, width, i + 1) - start);
     }
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
  * were read in. Each loop does what is usual, and leaves the rest to a function out of line. */
 #include <math.h>
 
+#include "column/string_pack.h"
 #include "column/text.h"
 #include "formats/csv/csv_internal.h"
 
@@ -55,7 +56,7 @@ static Status convert_strings(const CsvReader *reader, size_t column, Vector *ve
                      (is_quoted && csv_has_escapes(&dialect, text))))
             TRY(set_unusual_string(reader, text, is_quoted, vector, row, err));
         else
-            views[row] = padded_string_view(text);
+            views[row] = string_view_padded(text.data, text.size);
     }
     return lengths > STRING_INLINE_BYTES ? vector_keep_buffer(vector, records.block, err)
                                          : STATUS_OK;

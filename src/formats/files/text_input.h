@@ -35,18 +35,5 @@ Slice text_excerpt(Slice text);
 /* Appends the text with U+FFFD for each byte that is not UTF-8. */
 Status text_repair(Slice text, Bytes *out, Error *err);
 
-/* Loads and masks whole words, so 16 bytes must be readable at the text's start. */
-static inline StringView padded_string_view(Slice text) {
-    static const uint8_t MASKS[32] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                      255, 255, 255, 255, 255, 255, 255, 255};
-    uint64_t bytes[2], mask[2];
-    size_t kept = MIN(text.size, STRING_INLINE_BYTES);
-    memcpy(bytes, text.data, sizeof bytes);
-    memcpy(mask, MASKS + 16 - kept, sizeof mask);
-    uint64_t low = bytes[0] & mask[0], high = bytes[1] & mask[1];
-    return (StringView){.words = {text.size | low << 32, text.size > STRING_INLINE_BYTES
-                                                             ? (uintptr_t)text.data
-                                                             : low >> 32 | high << 32}};
-}
 /* As input_expect, for a text whose size is known. */
 void text_input_expect(TextInput *input, ByteRanges ranges);

@@ -2,6 +2,7 @@
  * parser the rest. A column that is not nested is written straight into its vector. */
 #include "formats/json/json_reader.h"
 
+#include "column/string_pack.h"
 #include "column/text.h"
 #include "formats/files/exact_text.h"
 #include "formats/json/json_rows.h"
@@ -158,7 +159,7 @@ static ALWAYS_INLINE bool set_usual(const JsonReader *reader, const JsonColumn *
     if (vector->type->kind != TYPE_STRING)
         return column->parse(vector->type, node->text, reader->json->options.zone,
                              (char *)vector->values + row * column->width);
-    ((StringView *)vector->values)[row] = padded_string_view(node->text);
+    ((StringView *)vector->values)[row] = string_view_padded(node->text.data, node->text.size);
     return (uintptr_t)node->text.data - (uintptr_t)block.data < block.size;
 }
 

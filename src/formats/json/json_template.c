@@ -4,6 +4,7 @@
 #include "formats/json/json_template.h"
 
 #include "base/name.h"
+#include "column/string_pack.h"
 #include "column/text.h"
 #include "formats/files/exact_text.h"
 #include "formats/files/plain_values.h"
@@ -304,7 +305,7 @@ static ALWAYS_INLINE const char *read_value(JsonTemplate *template, Slot *slot, 
         if (*at != '"')
             return NULL;
         end = json_plain_string(at, template->readable_end, template->readable_end, &text);
-        ((StringView *)slot->values)[row] = padded_string_view(text);
+        ((StringView *)slot->values)[row] = string_view_padded(text.data, text.size);
         return LIKELY(end) ? end : read_escaped_string(template, slot, at, row);
     }
     case TYPE_LONG:

@@ -2,6 +2,7 @@
 #include "formats/text/text_reader.h"
 
 #include "base/limits.h"
+#include "column/string_pack.h"
 #include "column/text.h"
 #include "formats/files/options.h"
 #include "formats/files/text_lines.h"
@@ -57,7 +58,7 @@ static Status make_column(const TextLines *lines, const Slice *rows, uint32_t co
     bool is_good = text_is_utf8(all);
     TRY(vector_create(lines->budget, type_simple(TYPE_STRING), count, out, err));
     for (uint32_t row = 0; row < count; row++) {
-        ((StringView *)(*out)->values)[row] = padded_string_view(rows[row]);
+        ((StringView *)(*out)->values)[row] = string_view_padded(rows[row].data, rows[row].size);
         if (is_good)
             continue;
         repaired.size = 0;
@@ -130,7 +131,8 @@ static Status read_content(Budget *budget, const LooseFile *file, Vector *vector
                          file->path, LIMIT_VALUE_BYTES >> 20);
     SCOPED(buffer_release) Buffer *content = NULL;
     TRY(store_read_all(budget, file->path, &content, err));
-    *(StringView *)vector->values = padded_string_view(buffer_slice(content));
+    Slice text = buffer_slice(content);
+    *(StringView *)vector->values = string_view_padded(text.data, text.size);
     return vector_keep_buffer(vector, content, err);
 }
 
