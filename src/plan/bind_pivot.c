@@ -74,9 +74,11 @@ static Status bind_value(Pivot *pivot, const AstExpr *ast, const char **name, Ex
     TRY(name_value(binder, ast, value, name));
     if (expr_cast(binder->expressions, value, pivot->column->type, CAST_ANSI, &value,
                   binder->err) != STATUS_OK)
-        return error_at(ast->position, binder->err, ERR_PIVOT_VALUE_DATA_TYPE_MISMATCH,
-                        "the PIVOT value %.*s does not fit %s", SLICE_ARGS(ast->text),
-                        type_name(pivot->column->type).text);
+        return !error_is_from_data(binder->err)
+                   ? STATUS_FAILED
+                   : error_at(ast->position, binder->err, ERR_PIVOT_VALUE_DATA_TYPE_MISMATCH,
+                              "the PIVOT value %.*s does not fit %s", SLICE_ARGS(ast->text),
+                              type_name(pivot->column->type).text);
     return expr_compare(binder->expressions, COMPARE_NULL_SAFE_EQUAL, pivot->column, value,
                         condition, binder->err);
 }

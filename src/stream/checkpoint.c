@@ -92,7 +92,7 @@ static Status read_identity(Checkpoint *self, const char *path, Error *err) {
     const Json *root;
     TRY(store_read_all(self->budget, path, &file, err));
     if (json_parse(&parser, buffer_slice(file), &root, err) != STATUS_OK)
-        return fail_damaged(path, err);
+        return error_is_from_data(err) ? fail_damaged(path, err) : STATUS_FAILED;
     const Json *id = json_member(root, "query");
     int64_t version = json_integer(json_member(root, "version"), -1);
     if (!id && json_member(root, "id"))
