@@ -284,7 +284,13 @@ Status table_scan(const ExecContext *context, const ScanSpec *spec, const DataFi
 
 bool scan_gives_columns(const Operator *rows) {
     const Scan *scan = (const Scan *)rows;
-    return rows->open == open_split && scan->wanted.count && !scan->spec.filter;
+    if (rows->open != open_split || !scan->wanted.count || scan->spec.filter)
+        return false;
+    /* A column that is wanted twice could not be loaded again. */
+    for (size_t i = 1; i < scan->wanted.count; i++)
+        if (scan->wanted.items[i] <= scan->wanted.items[i - 1])
+            return false;
+    return true;
 }
 
 Status scan_next_run(Cursor *base, uint32_t batches, Selection *out, Error *err) {

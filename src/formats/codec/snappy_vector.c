@@ -14,6 +14,7 @@ enum {
     LANES = 16,
     WINDOW_BYTES = 64,
     PREFETCH_BYTES = 1024,
+    LAGGING_GROUPS = 4,
     LEAST_CHAINED = 3, /* copies in a group that make shorten_chains pay */
     /* The successor of a long literal or a copy 4, which the portable code handles. */
     UNUSUAL = 127,
@@ -166,7 +167,7 @@ static inline void stop_at(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_
 
 /* ---- Decoding ---- */
 
-/* Where each element comes from and goes to. All are known before the first is moved. */
+/* Where each element comes from and goes to. */
 typedef struct Moves {
     _Alignas(64) const uint8_t *sources[LOOKAHEAD_ELEMENTS];
     uint32_t positions[LOOKAHEAD_ELEMENTS];
@@ -219,38 +220,6 @@ VECTOR_INLINE void store_sources(const Group *group, __m512i sources, const uint
                          _mm512_mask_mov_epi64(literals, group->copies >> LANES / 2, output)));
 }
 
-/* Advances the cursor over the moves that it plans, and returns their number. */
-VECTOR_INLINE uint32_t plan_moves(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
-                                  const uint8_t *plain, __m512i *lowest, Moves *moves) {
-    __m512i position = WORDS(cursor->position);
-    uint32_t first = ahead->next, count = ahead->count - first;
-    uint64_t wide_groups = 0;
-    Trail trail = {0};
-    for (uint32_t done = 0; done < count; done += LANES) {
-        Group group = group_load(ahead, first + done);
-        group_place(&group, &position);
-        __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
-        _mm512_store_si512(moves->positions + done, group.positions);
-        store_sources(&group, shorten_chains(&group, sources, &trail), ahead->base, plain,
-                      moves->sources + done);
-        bool is_wide = _mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i)));
-        moves->wide_groups = wide_groups |= (uint64_t)is_wide << done / LANES;
-        /* Lanes from the first stop on can only make the reach lower than it needs to be. */
-        *lowest = _mm512_mask_min_epu32(*lowest, group.copies, *lowest, sources);
-        uint32_t stops =
-            _mm512_cmpgt_epu32_mask(group.ends, WORDS(limit)) |
-            _mm512_mask_cmpgt_epu32_mask(group.copies, group.offsets, group.positions) |
-            _mm512_mask_cmplt_epu32_mask(group.copies, group.offsets, group.lengths);
-        if (UNLIKELY(stops)) {
-            done += __builtin_ctz(stops);
-            stop_at(cursor, ahead, first + done, moves->positions[done]);
-            return done;
-        }
-    }
-    stop_at(cursor, ahead, ahead->count, _mm512_cvtsi512_si32(position));
-    return count;
-}
-
 /* Each move writes too much, and the next one overwrites the excess. */
 VECTOR_INLINE void move_lanes(const Moves *moves, size_t first, size_t count, bool is_wide,
                               uint8_t *plain) {
@@ -265,20 +234,60 @@ VECTOR_INLINE void move_lanes(const Moves *moves, size_t first, size_t count, bo
     }
 }
 
-/* True if it got to the end of what was looked ahead. */
+VECTOR_INLINE void move_group(const Moves *moves, size_t first, uint8_t *plain) {
+    __builtin_prefetch(plain + moves->positions[first] + PREFETCH_BYTES, 1);
+    __builtin_prefetch(plain + moves->positions[first] + PREFETCH_BYTES + sizeof(__m512i), 1);
+    if (moves->wide_groups >> first / LANES & 1)
+        move_lanes(moves, first, LANES, true, plain);
+    else
+        move_lanes(moves, first, LANES, false, plain);
+}
+
+/* Plans a group's moves, and returns a bit for each element that the portable code must take. */
+VECTOR_INLINE uint32_t plan_moves(const Group *group, const uint8_t *base, uint32_t limit,
+                                  const uint8_t *plain, Trail *trail, Moves *moves, size_t first) {
+    __m512i sources = _mm512_sub_epi32(group->positions, group->offsets);
+    _mm512_store_si512(moves->positions + first, group->positions);
+    store_sources(group, shorten_chains(group, sources, trail), base, plain,
+                  moves->sources + first);
+    bool is_wide = _mm512_cmpgt_epu32_mask(group->lengths, WORDS(sizeof(__m128i)));
+    moves->wide_groups |= (uint64_t)is_wide << first / LANES;
+    return _mm512_cmpgt_epu32_mask(group->ends, WORDS(limit)) |
+           _mm512_mask_cmpgt_epu32_mask(group->copies, group->offsets, group->positions) |
+           _mm512_mask_cmplt_epu32_mask(group->copies, group->offsets, group->lengths);
+}
+
+/* Planning and moving keep different parts of the processor busy, so they take turns, with the
+ * moves a few groups behind. True if it got to the end of what was looked ahead. */
 VECTOR_INLINE bool decode_groups(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
                                  uint8_t *plain, __m512i *lowest) {
     Moves moves;
-    size_t count = plan_moves(cursor, ahead, limit, plain, lowest, &moves), done = 0;
-    for (; done + LANES <= count; done += LANES) {
-        __builtin_prefetch(plain + moves.positions[done] + PREFETCH_BYTES, 1);
-        __builtin_prefetch(plain + moves.positions[done] + PREFETCH_BYTES + sizeof(__m512i), 1);
-        if (moves.wide_groups >> done / LANES & 1)
-            move_lanes(&moves, done, LANES, true, plain);
-        else
-            move_lanes(&moves, done, LANES, false, plain);
+    Trail trail = {0};
+    __m512i position = WORDS(cursor->position);
+    const uint8_t *base = ahead->base;
+    uint32_t first = ahead->next, count = ahead->count - first, moved = 0;
+    moves.wide_groups = 0;
+    for (uint32_t planned = 0; planned < count; planned += LANES) {
+        Group group = group_load(ahead, first + planned);
+        group_place(&group, &position);
+        /* Lanes from the first stop on can only make the reach lower than it needs to be. */
+        *lowest = _mm512_mask_min_epu32(*lowest, group.copies, *lowest,
+                                        _mm512_sub_epi32(group.positions, group.offsets));
+        uint32_t stops = plan_moves(&group, base, limit, plain, &trail, &moves, planned);
+        if (UNLIKELY(stops)) {
+            count = planned + __builtin_ctz(stops);
+            position = WORDS(moves.positions[count]);
+            break;
+        }
+        if (planned >= LAGGING_GROUPS * LANES) {
+            move_group(&moves, moved, plain);
+            moved += LANES;
+        }
     }
-    move_lanes(&moves, done, count - done, true, plain);
+    for (; moved + LANES <= count; moved += LANES)
+        move_group(&moves, moved, plain);
+    move_lanes(&moves, moved, count - moved, true, plain);
+    stop_at(cursor, ahead, first + count, _mm512_cvtsi512_si32(position));
     return ahead->next == ahead->count;
 }
 
