@@ -16,7 +16,6 @@ typedef struct Sorter {
     const Runtime *runtime;
     SortKeys keys;
     Vector *const *columns;
-    uint32_t row_count;
     int row_bits;
     uint32_t *rows;
     uint64_t *entries, *spare;
@@ -213,15 +212,27 @@ static bool pack_entries(const Sorter *sorter, Span *span) {
 
 static Status sort_span(const Sorter *sorter, Span span, Error *err);
 
-/* Ties are mostly short and their rows lie anywhere, so what decides them is asked for early. */
-static void prefetch_ties(const Sorter *sorter, Span whole, uint32_t position) {
-    if (position + 2 * PREFETCH_DISTANCE >= whole.start + whole.count)
-        return;
-    const Vector *column = sorter->columns[whole.key];
-    uint32_t far = vector_slot(column, sorter->rows[position + 2 * PREFETCH_DISTANCE]);
-    __builtin_prefetch((const char *)column->values + far * type_width(column->type));
-    if (column->type->physical == PHYSICAL_STRING)
-        __builtin_prefetch(vector_string(column, sorter->rows[position + PREFETCH_DISTANCE]).data);
+/* Ties are mostly short and their rows lie anywhere, so what decides them is asked for early: the
+ * present key, with its bytes if it is a string, and the next. */
+typedef struct Deciders {
+    const Vector *present, *next;
+    size_t present_width, next_width;
+} Deciders;
+
+static Deciders deciders_of(const Sorter *sorter, size_t key) {
+    const Vector *present = sorter->columns[key];
+    const Vector *next = sorter->columns[MIN(key + 1, sorter->keys.count - 1)];
+    return (Deciders){present, next, type_width(present->type), type_width(next->type)};
+}
+
+static ALWAYS_INLINE void prefetch_tie(Deciders keys, const uint32_t *rows) {
+    uint32_t near = rows[PREFETCH_DISTANCE], far = rows[2 * (size_t)PREFETCH_DISTANCE];
+    __builtin_prefetch((const char *)keys.present->values +
+                       vector_slot(keys.present, far) * keys.present_width);
+    __builtin_prefetch((const char *)keys.next->values +
+                       vector_slot(keys.next, far) * keys.next_width);
+    if (keys.present->type->physical == PHYSICAL_STRING)
+        __builtin_prefetch(vector_string(keys.present, near).data);
 }
 
 /* Sorts a span that has its entries. Its largest tie is left in `*span`, for the caller's loop, so
@@ -236,13 +247,16 @@ static Status sort_entries(const Sorter *sorter, Span *span, Error *err) {
     for (size_t i = whole.start; i < end; i++)
         sorter->rows[i] = (uint32_t)(entries[i] & row_mask);
     span->count = 0;
-    for (uint32_t i = whole.start + 1; whole.key < sorter->keys.count && i < end; i++) {
+    if (whole.key == sorter->keys.count)
+        return STATUS_OK;
+    Deciders deciders = deciders_of(sorter, whole.key);
+    for (uint32_t i = whole.start + 1; i < end; i++) {
         if ((entries[i] ^ entries[i - 1]) > row_mask)
             continue;
         Span tie = {i - 1, 1, whole.key, whole.step};
         for (; i < end && (entries[i] ^ entries[i - 1]) <= row_mask; i++, tie.count++)
-            if (sorter->row_count >= PARALLEL_ROWS && tie.count <= COMPARED_ROWS)
-                prefetch_ties(sorter, whole, i);
+            if (tie.count <= COMPARED_ROWS && i + 2 * PREFETCH_DISTANCE < end)
+                prefetch_tie(deciders, sorter->rows + i);
         Span smaller = tie.count > span->count ? *span : tie;
         if (tie.count > span->count)
             *span = tie;
@@ -300,7 +314,7 @@ Status order_rows(const Runtime *runtime, SortKeys keys, Vector *const *columns,
     TRY(MEMORY_ARRAY(runtime->budget, spare, count, err));
     for (uint32_t row = 0; row < count; row++)
         rows[row] = row;
-    Sorter sorter = {runtime, keys, columns, count, bit_length(count), rows, entries, spare};
+    Sorter sorter = {runtime, keys, columns, bit_length(count), rows, entries, spare};
     TRY(sort_span(&sorter, (Span){.count = count}, err));
     *out = TAKE(rows);
     return STATUS_OK;

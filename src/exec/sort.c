@@ -15,6 +15,7 @@
 #include "exec/sequence.h"
 #include "exec/sort_best.h"
 #include "exec/sort_buckets.h"
+#include "exec/sort_coalesce.h"
 #include "exec/sort_runs.h"
 #include "exec/spill.h"
 
@@ -23,7 +24,8 @@ enum { BLOCK_SHARE = 2048, STEP_SHARE = 8, FIRST_BLOCK_ROWS = 64 };
 
 typedef struct Sort {
     Sequence sequence;
-    Operator *input; /* with the keys' columns */
+    Operator *input;     /* with the keys' columns */
+    Operator *coalesced; /* the same, which would undo the runs of a sort that gives splits */
     SortKeys keys;
     size_t *key_columns;
     Layout key_layout;
@@ -216,7 +218,8 @@ static BucketSort bucket_sort(const Sort *sort) {
 
 static Status fill(Sort *sort, Error *err) {
     sort->is_filled = true;
-    TRY(row_store_fill(sort->input, write_run, sort, &sort->store, err));
+    TRY(row_store_fill(sort->gives_splits ? sort->input : sort->coalesced, write_run, sort,
+                       &sort->store, err));
     if (!sort->store)
         return order_blocks(sort, err);
     sort->has_buckets =
@@ -299,7 +302,8 @@ Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uin
     }
     TRY(layout_append_types(arena, &layout, columns, err));
     TRY(exec_project(context, input, layout, columns, &sort->input, err));
-    return sort_keep_best(context, sort->input, keys, sort->key_columns, limit, &sort->input, err);
+    TRY(sort_keep_best(context, sort->input, keys, sort->key_columns, limit, &sort->input, err));
+    return exec_coalesce(context, sort->input, &sort->coalesced, err);
 }
 
 void sort_give_splits(Operator *sort) {

@@ -141,7 +141,11 @@ Status exec_buckets(const ExecContext *context, BucketSort sort, RowStore **stor
                     Error *err) {
     const Runtime *runtime = context->runtime;
     Arena *arena = context->expressions->arena;
-    uint32_t count = row_store_count(*store) / runtime->batch_rows / BUCKET_BATCHES;
+    bool has_strings = false; /* which take twice the cache */
+    FOR_EACH (key, sort.keys)
+        has_strings |= key->expr->type->physical == PHYSICAL_STRING;
+    uint32_t count =
+        row_store_count(*store) / runtime->batch_rows / (BUCKET_BATCHES >> has_strings);
     count = MIN(MAX(count, (uint32_t)LEAST_BUCKETS), (uint32_t)MOST_RANGES);
     Layout output = {sort.layout.items, sort.output_count, sort.output_count};
     Buckets *buckets;

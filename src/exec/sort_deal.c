@@ -2,7 +2,7 @@
  * a time, and each takes the memory that the last one left. */
 #include "exec/sort_deal.h"
 
-enum { SLABS_PER_THREAD = 4, CACHE_LINE_BYTES = 64 };
+enum { SLABS_PER_THREAD = 4, SLAB_ROWS = 1 << 20, STEP_ROWS = 4096, CACHE_LINE_BYTES = 64 };
 /* Strings stay where they are if they are longer on average, or come from smaller dictionaries. */
 enum { MOST_MOVED_TEXT_BYTES = 128, CACHED_ENTRIES = 4096 };
 
@@ -49,7 +49,8 @@ static void deal_release(Deal *deal) {
 static Status share_chunks(Deal *deal, const RowStore *store, Error *err) {
     Budget *budget = deal->runtime->budget;
     deal->chunk_count = row_store_chunk_count(store);
-    deal->slab_count = SLABS_PER_THREAD * runtime_threads(deal->runtime);
+    deal->slab_count =
+        MAX(SLABS_PER_THREAD * runtime_threads(deal->runtime), row_store_count(store) / SLAB_ROWS);
     TRY(MEMORY_ZEROED(budget, deal->chunks, deal->chunk_count, err));
     TRY(MEMORY_ZEROED(budget, deal->slabs, deal->slab_count, err));
     for (size_t i = 0; i < deal->chunk_count; i++) {
@@ -74,9 +75,15 @@ static Status count_slab(void *context, size_t index, size_t worker, Error *err)
     uint32_t *counts = slab->offsets;
     for (size_t i = slab->start; i < slab->end; i++) {
         TRY(runtime_check(deal->runtime, err));
-        TRY(ranges_find(deal->ranges, &deal->chunks[i], next, err));
-        for (const uint16_t *end = next + deal->chunks[i].row_count; next < end; next++)
-            counts[*next]++;
+        const Batch *chunk = &deal->chunks[i];
+        for (uint32_t start = 0; start < chunk->row_count; start += STEP_ROWS) {
+            SCOPED(batch_release) Batch rows = {0};
+            TRY(batch_slice(deal->runtime->budget, chunk, start,
+                            MIN(chunk->row_count - start, (uint32_t)STEP_ROWS), &rows, err));
+            TRY(ranges_find(deal->ranges, &rows, next, err));
+            for (const uint16_t *end = next + rows.row_count; next < end; next++)
+                counts[*next]++;
+        }
     }
     return STATUS_OK;
 }

@@ -8,7 +8,7 @@
 #include "exec/order_radix.h"
 #include "exec/order_words.h"
 
-enum { SAMPLES_PER_RANGE = 16, CELLS_PER_SLOT_BITS = 3, MOST_DEPTH = 64 };
+enum { SAMPLES_PER_RANGE = 16, CELLS_PER_SLOT_BITS = 4, MOST_DEPTH = 64 };
 
 /* Where a row goes: a range, or MOST_RANGES plus the number of a node. */
 typedef uint32_t Target;
@@ -166,11 +166,15 @@ void ranges_destroy(KeyRanges **ranges) {
 
 /* ---- Finding ---- */
 
-static uint32_t first_step(uint32_t reach) {
-    return 1U << bit_length(reach) >> 1;
+/* The slot of `word`, which is at most `reach` after `slot`. */
+static ALWAYS_INLINE size_t search(const uint64_t *bounds, size_t slot, uint32_t reach,
+                                   uint64_t word) {
+    for (size_t step = 1U << bit_length(reach) >> 1; step; step /= 2)
+        slot += step & -(size_t)(bounds[slot + step - 1] < word);
+    return slot;
 }
 
-/* Rows take each step together, so that none waits for the last one's load. */
+/* Most cells hold at most one bound. */
 static void find_root_slots(const KeyRanges *ranges, const uint64_t *restrict words, size_t count,
                             uint16_t *restrict slots) {
     const uint64_t *bounds = ranges->nodes.items->bounds;
@@ -178,12 +182,13 @@ static void find_root_slots(const KeyRanges *ranges, const uint64_t *restrict wo
     uint64_t low = ranges->low, high = ranges->high;
     int shift = ranges->shift;
     for (size_t i = 0; i < count; i++) {
-        uint64_t word = MAX(words[i], low);
-        slots[i] = cell_slots[(MIN(word, high) - low) >> shift];
+        uint64_t word = words[i], clamped = MAX(word, low);
+        size_t slot = cell_slots[(MIN(clamped, high) - low) >> shift];
+        slot += bounds[slot] < word;
+        if (UNLIKELY(bounds[slot] < word))
+            slot = search(bounds, slot, ranges->cell_reach, word);
+        slots[i] = (uint16_t)slot;
     }
-    for (uint32_t step = first_step(ranges->cell_reach); step; step /= 2)
-        for (size_t i = 0; i < count; i++)
-            slots[i] += (uint16_t)(step & -(uint32_t)(bounds[slots[i] + step - 1] < words[i]));
 }
 
 static Target pass_node(const KeyRanges *ranges, const Node *node, const Batch *chunk,
@@ -192,10 +197,7 @@ static Target pass_node(const KeyRanges *ranges, const Node *node, const Batch *
     if (vector_is_null(column, row))
         return node->targets[node->slot_count];
     uint64_t word = order_word(&ranges->keys.items[node->key], column, node->word, row);
-    uint32_t slot = 0;
-    for (uint32_t step = first_step(node->slot_count - 1); step; step /= 2)
-        slot += step & -(uint32_t)(node->bounds[slot + step - 1] < word);
-    return node->targets[slot];
+    return node->targets[search(node->bounds, 0, node->slot_count - 1, word)];
 }
 
 Status ranges_find(const KeyRanges *ranges, const Batch *chunk, uint16_t *out, Error *err) {

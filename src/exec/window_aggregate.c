@@ -8,12 +8,12 @@
  * The tail grows with the frame's end. When the start passes the pivot, the pivot jumps to the end,
  * and suffixes are computed backwards from it: first one for each block of rows, and then, as the
  * start enters a block, one for each of its rows. So each row is fed at most three times, and few
- * states are held. A running total needs no pivot: each frame extends the one before.
- * An aggregate whose states cannot be reused is fed every frame. */
+ * states are held. An aggregate whose states cannot be reused is fed every frame. Sums and their
+ * like mostly go the quicker way of window_chain.c. */
 #include "column/builder.h"
 #include "exec/window_frames.h"
 
-enum { SMALL_FRAME = 32, SMALL_GROWING_FRAME = 8, BLOCK_ROWS = 1024, PAIRS = 2048 };
+enum { SMALL_GROWING_FRAME = 8, BLOCK_ROWS = 1024, PAIRS = 2048 };
 
 typedef struct Sliding {
     SlidingState *state;
@@ -24,8 +24,6 @@ typedef struct Sliding {
     /* Rows of the front head's chunk that wait to be fed to `results`. */
     uint32_t pair_count;
     uint32_t rows[PAIRS], groups[PAIRS];
-    uint32_t bases[PAIRS]; /* if `is_running`, as accumulator_extend takes them */
-    bool is_running;
 } Sliding;
 
 void sliding_release(SlidingState *state) {
@@ -52,46 +50,26 @@ static Status flush_pairs(Sliding *sliding) {
     if (!rows.count)
         return STATUS_OK;
     TRY(runtime_check(sliding->task->runtime, sliding->err));
-    Vector *const *arguments = sliding->state->front.chunk.columns + sliding->task->first_argument;
-    if (sliding->is_running)
-        return accumulator_extend(sliding->results, arguments, rows, sliding->groups,
-                                  sliding->bases, sliding->group_count, sliding->err);
-    return accumulator_update(sliding->results, arguments, rows, sliding->groups,
-                              sliding->group_count, sliding->err);
+    return accumulator_update(sliding->results,
+                              sliding->state->front.chunk.columns + sliding->task->first_argument,
+                              rows, sliding->groups, sliding->group_count, sliding->err);
 }
 
-static ALWAYS_INLINE Status feed_frame(Sliding *sliding, Frame frame, uint32_t group,
-                                       uint32_t base) {
+static Status feed_frame(Sliding *sliding, Frame frame, uint32_t group) {
     TapeHead *head = &sliding->state->front;
-    for (int64_t row = frame.start; row < frame.end; row++, base = group) {
-        if (UNLIKELY(!head_holds(head, row) || sliding->pair_count == PAIRS)) {
+    for (int64_t row = frame.start; row < frame.end;) {
+        if (!head_holds(head, row) || sliding->pair_count == PAIRS) {
             TRY(flush_pairs(sliding));
             TRY(tape_seek(sliding->task->tape, head, row, sliding->err));
         }
-        uint32_t pair = sliding->pair_count++;
-        sliding->rows[pair] = (uint32_t)(row - head->first);
-        sliding->groups[pair] = group;
-        sliding->bases[pair] = base;
+        uint32_t pair = sliding->pair_count;
+        for (int64_t end = MIN(frame.end, head->end); row < end && pair < PAIRS; pair++) {
+            sliding->rows[pair] = (uint32_t)(row++ - head->first);
+            sliding->groups[pair] = group;
+        }
+        sliding->pair_count = pair;
     }
     return STATUS_OK;
-}
-
-/* ---- Running totals ---- */
-
-/* Feeds the rows that `frame` adds to `last`, which is the previous group, or else in the tail. */
-static ALWAYS_INLINE Status extend_frame(Sliding *sliding, Frame last, Frame frame,
-                                         uint32_t group) {
-    bool goes_on = frame.start == last.start;
-    if (UNLIKELY(group == 0) && goes_on && sliding->state->tail)
-        TRY(accumulator_add_group(sliding->results, 0, sliding->state->tail, 0, sliding->err));
-    Frame added = {MAX(frame.start, last.end), frame.end};
-    return feed_frame(sliding, added, group, group - (goes_on & (group > 0)));
-}
-
-static Status keep_running_total(const Sliding *sliding) {
-    TRY(restart(sliding, &sliding->state->tail));
-    return accumulator_add_group(sliding->state->tail, 0, sliding->results,
-                                 sliding->group_count - 1, sliding->err);
 }
 
 /* ---- Suffixes and the tail ---- */
@@ -178,28 +156,28 @@ static int64_t largest_fed(const Sliding *sliding) {
     return starts_unbounded(window) ? SMALL_GROWING_FRAME : SMALL_FRAME;
 }
 
-/* Sets each row's group, or ROW_NONE while the last chunk's last frame goes on. */
-static Status add_frames(Sliding *sliding, uint32_t *groups) {
-    SlidingState *state = sliding->state;
-    int64_t largest = largest_fed(sliding);
-    uint32_t group = ROW_NONE;
-    for (uint32_t i = 0; i < sliding->task->current->row_count; groups[i++] = group) {
-        Frame frame = frame_of(sliding->task, i);
-        if ((i || state->last_results) && frame.start == state->last.start &&
-            frame.end == state->last.end)
-            continue;
-        Frame last = state->last;
-        state->last = frame;
-        group = sliding->group_count++;
-        if (sliding->is_running)
-            TRY(extend_frame(sliding, last, frame, group));
-        else if (frame.end - frame.start > largest)
-            TRY(combine_frame(sliding, frame, group));
-        else
-            TRY(feed_frame(sliding, frame, group, group));
+/* Lists the chunk's new frames, and sets each row's group, or ROW_NONE while the last chunk's last
+ * frame goes on. */
+static void list_frames(Sliding *sliding, Frame *restrict frames, uint32_t *restrict groups) {
+    FrameTask task = *sliding->task;
+    Frame last = sliding->state->last_results ? sliding->state->last : (Frame){-1, -1};
+    uint32_t count = 0;
+    for (uint32_t i = 0, row_count = task.current->row_count; i < row_count; i++) {
+        Frame frame = frames[count] = frame_of(&task, i);
+        count += (frame.start != last.start) | (frame.end != last.end);
+        groups[i] = count - 1;
+        last = frame;
     }
-    TRY(flush_pairs(sliding));
-    return sliding->is_running && sliding->group_count ? keep_running_total(sliding) : STATUS_OK;
+    sliding->group_count = count;
+}
+
+static Status add_frames(Sliding *sliding, const Frame *frames) {
+    int64_t largest = largest_fed(sliding);
+    for (uint32_t group = 0; group < sliding->group_count; group++)
+        TRY(frames[group].end - frames[group].start > largest
+                ? combine_frame(sliding, frames[group], group)
+                : feed_frame(sliding, frames[group], group));
+    return flush_pairs(sliding);
 }
 
 static Status prepend_last(const Sliding *sliding, uint32_t *groups, Vector **results) {
@@ -234,16 +212,23 @@ Status sliding_compute(SlidingState *state, const FrameTask *task, Vector **out,
                        Error *err) {
     SCOPED(accumulator_destroy) Accumulator *results = NULL;
     SCOPED(memory_free) uint32_t *groups = NULL;
+    SCOPED(memory_free) Frame *frames = NULL;
     Sliding sliding = {.state = state, .task = task, .err = err};
     TRY(restart(&sliding, &results));
     sliding.results = results;
-    sliding.is_running = starts_unbounded(task->window) && !spans_partition(task->window) &&
-                         accumulator_can_extend(results);
     TRY(MEMORY_ARRAY(task->runtime->budget, groups, task->current->row_count, err));
-    TRY(add_frames(&sliding, groups));
-    Frame last = state->last;
-    bool in_tail = sliding.is_running || (starts_unbounded(task->window) &&
-                                          last.end - last.start > largest_fed(&sliding));
+    TRY(MEMORY_ARRAY(task->runtime->budget, frames, task->current->row_count, err));
+    list_frames(&sliding, frames, groups);
+    Chain chain = {task, state, results, frames, sliding.group_count};
+    bool runs = starts_unbounded(task->window) && !spans_partition(task->window) &&
+                accumulator_can_extend(results);
+    if (runs)
+        TRY(chain_running(&chain, err));
+    else
+        TRY(chain_suits_moving(&chain) ? chain_moving(&chain, err) : add_frames(&sliding, frames));
+    Frame last = state->last = frame_of(task, task->current->row_count - 1);
+    bool in_tail =
+        runs || (starts_unbounded(task->window) && last.end - last.start > largest_fed(&sliding));
     *needed = in_tail || spans_partition(task->window) ? last.end : last.start;
     return give_results(&sliding, groups, out);
 }

@@ -45,6 +45,8 @@ void nth_release(NthState *state);
 
 /* ---- window_aggregate.c ---- */
 
+enum { SMALL_FRAME = 32 }; /* up to this many reals are added in their order, as Spark does */
+
 /* Zeroed, it has seen no rows. */
 typedef struct SlidingState {
     TapeHead front, back;
@@ -62,3 +64,20 @@ typedef struct SlidingState {
 Status sliding_compute(SlidingState *state, const FrameTask *task, Vector **out, int64_t *needed,
                        Error *err);
 void sliding_release(SlidingState *state);
+
+/* ---- window_chain.c ---- */
+
+/* A chunk's distinct frames, each of which is a group of `results`. */
+typedef struct Chain {
+    const FrameTask *task;
+    SlidingState *state;
+    Accumulator *results;
+    const Frame *frames;
+    uint32_t count;
+} Chain;
+
+/* For an accumulator that can extend, and frames that start with their partitions. The state's tail
+ * holds the last frame. */
+Status chain_running(const Chain *chain, Error *err);
+bool chain_suits_moving(const Chain *chain);
+Status chain_moving(const Chain *chain, Error *err);

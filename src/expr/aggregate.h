@@ -46,7 +46,8 @@ void accumulator_destroy(Accumulator **accumulator);
 Status accumulator_update(Accumulator *accumulator, Vector *const *arguments, Selection rows,
                           const uint32_t *groups, uint32_t group_count, Error *err);
 /* As accumulator_update, but each row in turn is added to what group bases[i] holds, and the result
- * replaces group groups[i]. That gives running totals. `rows.rows` is not NULL. */
+ * replaces group groups[i]. That gives running totals. ROW_NONE adds nothing. `rows.rows` is not
+ * NULL. */
 bool accumulator_can_extend(const Accumulator *accumulator);
 Status accumulator_extend(Accumulator *accumulator, Vector *const *arguments, Selection rows,
                           const uint32_t *groups, const uint32_t *bases, uint32_t group_count,

@@ -17,6 +17,7 @@ def present(values):
 FUNCTIONS = {
     "sum(v)": lambda values: sum(present(values)) if present(values) else None,
     "count(*)": len,
+    "min(v)": lambda values: min(present(values), default=None),
     "max(lpad(v, 20, '0'))": lambda values: (
         f"{max(present(values)):020}" if present(values) else None
     ),

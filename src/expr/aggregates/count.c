@@ -26,7 +26,8 @@ static Status update_count(Accumulator *self, const Update *update, Error *err) 
         FOR_EACH_ROW (row, update->rows)
             counts[update->groups[row_position]] =
                 counts[update->bases[row_position]] +
-                !(self->call.arguments.count && vector_is_null(update->arguments[0], row));
+                (row != ROW_NONE &&
+                 !(self->call.arguments.count && vector_is_null(update->arguments[0], row)));
     else if (self->measure == MEASURE_COUNT_IF)
         FOR_EACH_ROW (row, update->rows)
             counts[update_group(update, row_position)] +=

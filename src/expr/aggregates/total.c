@@ -77,9 +77,9 @@ typedef struct Fold {
 #define EXTEND_LOOP(step, update)                                                                  \
     for (size_t i = 0; i < count; i++) {                                                           \
         Total total = totals[(update)->bases[i]];                                                  \
-        if (!vector_is_null((update)->arguments[0], (update)->rows.rows[i])) {                     \
-            overflow |=                                                                            \
-                step(&total, values[vector_slot((update)->arguments[0], (update)->rows.rows[i])]); \
+        uint32_t row = (update)->rows.rows[i];                                                     \
+        if (row != ROW_NONE && !vector_is_null((update)->arguments[0], row)) {                     \
+            overflow |= step(&total, values[vector_slot((update)->arguments[0], row)]);            \
             total.count++;                                                                         \
         }                                                                                          \
         totals[groups[i]] = total;                                                                 \
