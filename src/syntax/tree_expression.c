@@ -124,9 +124,11 @@ static Status read_alias(TreeReader *reader) {
     if (!expr->metadata)
         return STATUS_OK;
     SCOPED(json_parser_release) JsonParser parser = {.budget = reader->arena->budget};
-    const Json *root;
-    if (json_parse(&parser, slice_of(expr->metadata), &root, reader->err) != STATUS_OK ||
-        root->kind != JSON_OBJECT)
+    const Json *root = NULL;
+    StatusCode status = json_parse(&parser, slice_of(expr->metadata), &root, reader->err);
+    if (status != STATUS_OK && !error_is_from_data(reader->err))
+        return STATUS_FAILED;
+    if (status != STATUS_OK || root->kind != JSON_OBJECT)
         return tree_error(reader, "`metadata` must be the text of a JSON object");
     return STATUS_OK;
 }

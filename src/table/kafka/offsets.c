@@ -46,8 +46,10 @@ Status kafka_offsets_parse(Arena *arena, const char *text, const char *what, boo
     const Json *root = NULL;
     Slice padded;
     TRY(arena_copy(arena, slice_of(text), &padded, err));
-    bool is_valid =
-        json_parse(&parser, padded, &root, err) == STATUS_OK && root->kind == JSON_OBJECT;
+    StatusCode status = json_parse(&parser, padded, &root, err);
+    if (status != STATUS_OK && !error_is_from_data(err))
+        return STATUS_FAILED;
+    bool is_valid = status == STATUS_OK && root->kind == JSON_OBJECT;
     *out = (KafkaOffsets){0};
     FOR_EACH_JSON (topic, is_valid ? root : NULL) {
         KafkaOffset entry = {0};
