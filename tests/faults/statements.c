@@ -147,6 +147,7 @@ const Trial TRIALS[] = {
      .prepare = write_workbook, .action = copy_file},
     {"print", PLAIN, "FROM t ORDER BY id", .action = print_as_table},
     {"arrow", PLAIN, "SELECT * FROM t WHERE id > 3", .action = copy_through_arrow},
+    {"arrow columns", PLAIN, "SELECT * FROM t", .action = copy_through_arrow},
     {"host values", PLAIN, "SELECT same(v), :days FROM t ORDER BY id",
      .action = run_with_host_values},
     {"other sessions", PLAIN, "DELETE FROM t WHERE id = 1", .action = run_in_other_sessions},
