@@ -13,7 +13,7 @@
 #include "exec/sequence.h"
 
 enum { LEAST_HEATS_BATCHES = 32, HEATS_THREAD_BYTES = 64 << 20, MOST_DEALT_PAYLOAD_BYTES = 32 };
-enum { SPLIT_CHUNKS = 32 };
+enum { SPLIT_CHUNKS = 32, MOST_SEARCHED_COLUMNS = 32 };
 
 typedef struct FirstRows {
     Sequence sequence;
@@ -329,6 +329,17 @@ static void release(Sequence *self) {
     partitions_destroy(&((FirstRows *)self)->spilled);
 }
 
+/* Where `expr` stands among the columns that enter, to which it is added unless it repeats one. */
+static Status place_column(FirstRows *first, Expr *expr, size_t *out, Error *err) {
+    size_t searched =
+        expr->kind == EXPR_COLUMN ? MIN(first->entered.count, (size_t)MOST_SEARCHED_COLUMNS) : 0;
+    for (*out = 0; *out < searched; ++*out)
+        if (expr_equals(first->entered.items[*out], expr))
+            return STATUS_OK;
+    *out = first->entered.count;
+    return LIST_PUSH(first->context.expressions->arena, first->entered, expr, err);
+}
+
 /* Adds the input's columns to those that enter, if they are few and none is nested. */
 static Status plan_whole_rows(FirstRows *first, Error *err) {
     Arena *arena = first->context.expressions->arena;
@@ -337,7 +348,7 @@ static Status plan_whole_rows(FirstRows *first, Error *err) {
     TRY(layout_expressions(first->context.expressions, first->input->layout, &columns, err));
     TRY(ARENA_ARRAY(arena, places, columns.count + 1, err));
     for (size_t i = 0; i < columns.count; i++) {
-        TRY(order_place_column(arena, columns.items[i], &first->entered, &places[i], err));
+        TRY(place_column(first, columns.items[i], &places[i], err));
         payload_bytes += places[i] < key_count ? 0 : type_width(columns.items[i]->type);
         if (type_is_nested(columns.items[i]->type) || payload_bytes > MOST_DEALT_PAYLOAD_BYTES) {
             first->entered.count = key_count;
@@ -357,8 +368,7 @@ static Status make_rules(FirstRows *first, double expected_rows, Error *err) {
         TRY(LIST_PUSH(arena, first->entered, *key, err));
     TRY(ARENA_ARRAY(arena, rules->order_columns, first->order.count + 1, err));
     FOR_EACH (key, first->order) {
-        TRY(order_place_column(arena, key->expr, &first->entered,
-                               &rules->order_columns[rules->order.count], err));
+        TRY(place_column(first, key->expr, &rules->order_columns[rules->order.count], err));
         TRY(LIST_PUSH(arena, rules->order, *key, err));
     }
     first->can_have_heats =

@@ -10,7 +10,8 @@ typedef struct Heats Heats;
 Status heats_create(const Runtime *runtime, const Rules *rules, Heats **out, Error *err);
 void heats_destroy(Heats **heats);
 
-/* Copies the selected rows. Workers call this and the next two at the same time. */
+/* Copies the selected rows, or takes the batch. Workers call this and the next two at the same
+ * time. */
 Status heats_add(Heats *heats, size_t worker, Batch *batch, Error *err);
 /* Whether the worker has rows enough to be worth giving up. */
 bool heats_has_deck(const Heats *heats, size_t worker);

@@ -328,10 +328,3 @@ Status order_batch_rows(const Runtime *runtime, SortKeys keys, const size_t *key
         columns[i] = batch->columns[key_columns[i]];
     return order_rows(runtime, keys, columns, batch->row_count, out, err);
 }
-
-Status order_place_column(Arena *arena, Expr *expr, Exprs *columns, size_t *out, Error *err) {
-    *out = expr->kind == EXPR_COLUMN ? 0 : columns->count;
-    while (*out < columns->count && !expr_equals(columns->items[*out], expr))
-        ++*out;
-    return *out < columns->count ? STATUS_OK : LIST_PUSH(arena, *columns, expr, err);
-}

@@ -9,8 +9,6 @@ Status order_rows(const Runtime *runtime, SortKeys keys, Vector *const *columns,
 /* The same for keys that stand among other columns. */
 Status order_batch_rows(const Runtime *runtime, SortKeys keys, const size_t *key_columns,
                         const Batch *batch, uint32_t **out, Error *err);
-/* Where `expr` stands among `columns`, to which it is added unless it reads one of them. */
-Status order_place_column(Arena *arena, Expr *expr, Exprs *columns, size_t *out, Error *err);
 /* Below zero if row `a_row` comes first under `key`. */
 int order_compare(const SortKey *key, const Vector *a, uint32_t a_row, const Vector *b,
                   uint32_t b_row);

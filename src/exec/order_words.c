@@ -17,7 +17,7 @@ static ALWAYS_INLINE uint64_t real_word(double real) {
 static ALWAYS_INLINE uint64_t string_word(const StringView *view, uint32_t word) {
     Slice text = string_slice(view);
     size_t start = (size_t)word * STRING_WORD_BYTES;
-    if (start >= text.size)
+    if (word > 0 && start >= text.size)
         return 0;
     uint64_t bytes, size = MIN(text.size - start, sizeof bytes);
     /* The last word is read from the string's end, since what follows may not be ours. */
@@ -53,7 +53,7 @@ uint64_t order_word(const SortKey *key, const Vector *column, uint32_t word, uin
 static ALWAYS_INLINE void load_as(Physical physical, const Vector *column, uint32_t word,
                                   Selection rows, uint64_t flip, uint64_t *restrict words) {
     const void *values = column->values;
-    if (physical != PHYSICAL_STRING && column->shape == VECTOR_FLAT && !rows.rows) {
+    if (column->shape == VECTOR_FLAT && !rows.rows) {
         for (size_t i = 0; i < rows.count; i++)
             words[i] = word_at(physical, values, i, word) ^ flip;
         return;
@@ -80,7 +80,10 @@ VECTORISED static void load_words(const Vector *column, uint32_t word, Selection
     switch (column->type->physical) {
         NUMBER_PHYSICALS(LOAD)
     default:
-        load_as(PHYSICAL_STRING, column, word, rows, flip, words);
+        if (word == 0) /* which compiles to far less */
+            load_as(PHYSICAL_STRING, column, 0, rows, flip, words);
+        else
+            load_as(PHYSICAL_STRING, column, word, rows, flip, words);
     }
 }
 

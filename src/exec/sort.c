@@ -297,8 +297,14 @@ Status exec_sort(const ExecContext *context, Operator *input, SortKeys keys, uin
     TRY(layout_expressions(context->expressions, input->layout, &columns, err));
     TRY(ARENA_ARRAY(arena, sort->key_columns, keys.count, err));
     for (size_t i = 0; i < keys.count; i++) {
-        TRY(order_place_column(arena, keys.items[i].expr, &columns, &sort->key_columns[i], err));
-        TRY(LIST_PUSH(arena, sort->key_layout, ((LayoutColumn){0, keys.items[i].expr->type}), err));
+        Expr *key = keys.items[i].expr;
+        if (key->kind != EXPR_COLUMN ||
+            !layout_find(&input->layout, key->column, &sort->key_columns[i]) ||
+            !expr_equals(key, columns.items[sort->key_columns[i]])) {
+            sort->key_columns[i] = columns.count;
+            TRY(LIST_PUSH(arena, columns, key, err));
+        }
+        TRY(LIST_PUSH(arena, sort->key_layout, ((LayoutColumn){0, key->type}), err));
     }
     TRY(layout_append_types(arena, &layout, columns, err));
     TRY(exec_project(context, input, layout, columns, &sort->input, err));

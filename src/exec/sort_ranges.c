@@ -166,29 +166,31 @@ void ranges_destroy(KeyRanges **ranges) {
 
 /* ---- Finding ---- */
 
-/* The slot of `word`, which is at most `reach` after `slot`. */
-static ALWAYS_INLINE size_t search(const uint64_t *bounds, size_t slot, uint32_t reach,
-                                   uint64_t word) {
-    for (size_t step = 1U << bit_length(reach) >> 1; step; step /= 2)
-        slot += step & -(size_t)(bounds[slot + step - 1] < word);
-    return slot;
+static size_t first_step(uint32_t reach) {
+    return 1U << bit_length(reach) >> 1;
 }
 
-/* Most cells hold at most one bound. */
+/* Most cells hold at most one bound. Rows in the others are listed in `crowded`, and then take each
+ * step of their search together, so that none waits for its last load. */
 static void find_root_slots(const KeyRanges *ranges, const uint64_t *restrict words, size_t count,
-                            uint16_t *restrict slots) {
+                            uint32_t *restrict crowded, uint16_t *restrict slots) {
     const uint64_t *bounds = ranges->nodes.items->bounds;
     const uint16_t *cell_slots = ranges->cell_slots;
     uint64_t low = ranges->low, high = ranges->high;
     int shift = ranges->shift;
+    size_t crowded_count = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t word = words[i], clamped = MAX(word, low);
         size_t slot = cell_slots[(MIN(clamped, high) - low) >> shift];
         slot += bounds[slot] < word;
-        if (UNLIKELY(bounds[slot] < word))
-            slot = search(bounds, slot, ranges->cell_reach, word);
         slots[i] = (uint16_t)slot;
+        crowded[crowded_count] = (uint32_t)i;
+        crowded_count += bounds[slot] < word;
     }
+    for (size_t step = first_step(ranges->cell_reach); step; step /= 2)
+        for (const uint32_t *row = crowded; row < crowded + crowded_count; row++)
+            slots[*row] +=
+                (uint16_t)(step & -(size_t)(bounds[slots[*row] + step - 1] < words[*row]));
 }
 
 static Target pass_node(const KeyRanges *ranges, const Node *node, const Batch *chunk,
@@ -197,7 +199,10 @@ static Target pass_node(const KeyRanges *ranges, const Node *node, const Batch *
     if (vector_is_null(column, row))
         return node->targets[node->slot_count];
     uint64_t word = order_word(&ranges->keys.items[node->key], column, node->word, row);
-    return node->targets[search(node->bounds, 0, node->slot_count - 1, word)];
+    size_t slot = 0;
+    for (size_t step = first_step(node->slot_count - 1); step; step /= 2)
+        slot += step & -(size_t)(node->bounds[slot + step - 1] < word);
+    return node->targets[slot];
 }
 
 Status ranges_find(const KeyRanges *ranges, const Batch *chunk, uint16_t *out, Error *err) {
@@ -205,9 +210,11 @@ Status ranges_find(const KeyRanges *ranges, const Batch *chunk, uint16_t *out, E
     const Vector *column = chunk->columns[ranges->key_columns[0]];
     uint32_t count = chunk->row_count;
     SCOPED(memory_free) uint64_t *words = NULL;
+    SCOPED(memory_free) uint32_t *crowded = NULL;
+    TRY(MEMORY_ARRAY(ranges->arena.budget, crowded, count, err));
     TRY(MEMORY_ARRAY(ranges->arena.budget, words, count, err));
     order_words(ranges->keys.items, column, 0, selection_all(count), words);
-    find_root_slots(ranges, words, count, out);
+    find_root_slots(ranges, words, count, crowded, out);
     for (uint32_t row = 0; column->nulls && row < count; row++)
         out[row] = (uint16_t)MAX(out[row], root.slot_count * vector_is_null(column, row));
     for (uint32_t row = 0; row < count; row++) {

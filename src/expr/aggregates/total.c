@@ -308,8 +308,23 @@ static ALWAYS_INLINE uint32_t copy_totals(const Accumulator *self, size_t width,
     return i;
 }
 
+/* Likewise for averages that are doubles. */
+static uint32_t divide_totals(const Accumulator *self, double *restrict out) {
+    const Total *totals = self->states;
+    bool is_real = type_is_float(input_type(self));
+    uint32_t count = self->group_count, i = 0;
+    for (; i < count && totals[i].count &&
+           (is_real || totals[i].integer == (int64_t)totals[i].integer);
+         i++)
+        out[i] = (is_real ? totals[i].real : (double)(int64_t)totals[i].integer) /
+                 (double)totals[i].count;
+    return i;
+}
+
 static uint32_t finish_plainly(const Accumulator *self, Vector *out) {
     const Type *type = self->call.type;
+    if (self->measure == MEASURE_AVERAGE && type->physical == PHYSICAL_F64)
+        return divide_totals(self, out->values);
     if (self->measure == MEASURE_AVERAGE || type_is_float(type) != type_is_float(input_type(self)))
         return 0;
     Int128 largest = type->kind == TYPE_DECIMAL ? DECIMAL_POWERS[type->precision] - 1 : INT64_MAX;
