@@ -326,3 +326,16 @@ def test_plans_and_tasks_hold_no_settings():
     with job.cluster.driver_session() as session:
         tasks = job.advance(session, statement)
     assert "hunter2" not in json.dumps([repr(job), tasks, job.attempt(statement, tasks[0])])
+
+
+def test_a_part_of_the_source_has_only_so_many_rows():
+    create("t")
+    job = new_job("t")
+
+    def claim_many_rows():
+        statement = statement_of(job, UPSERT, source_of([1, 2]))
+        job.source_rows = (1 << 33,)
+        return statement
+
+    with pytest.raises(silt.Error, match="LIMIT_EXCEEDED"):
+        job.run(claim_many_rows, map)

@@ -351,6 +351,12 @@ def test_a_thread_with_a_small_stack_refuses_what_it_cannot_hold(runner):
     assert found == [2, "LIMIT_EXCEEDED", "LIMIT_EXCEEDED"]
 
 
+def test_a_pivot_finds_only_so_many_values(runner):
+    rows = sql("FROM range(10001)")
+    pivot = rows.then("aggregate", keys=[], items=[call("sum", "id")], pivot=column("id"))
+    assert refusal(runner, pivot) == "LIMIT_EXCEEDED"
+
+
 def test_doubling_is_refused(runner):
     rows, value = A, column("id")
     for _ in range(60):

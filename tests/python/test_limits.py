@@ -309,7 +309,18 @@ def test_a_listing_from_a_broken_server(silt, sandbox, reply, error_class):
         assert_refused(run_capped(silt, sql), error_class)
 
 
-@pytest.mark.parametrize("part, count", [("<a>", 100_000), (" ", 65 << 20)], ids=["deep", "long"])
+def test_entities_that_expand(silt):
+    entities = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(12))
+    text = f'<!DOCTYPE a [<!ENTITY e0 "text">{entities}]><a><r><v>&e12;</v></r></a>'
+    (silt.folder / "f.xml").write_text(text)
+    assert_refused(run_capped(silt, "SELECT * FROM read_files('f.xml', rowTag => 'r')"))
+
+
+@pytest.mark.parametrize(
+    "part, count",
+    [("<a>", 100_000), (" ", 65 << 20), ('<row><c r="XFD"><v>1</v></c></row>', 100_000)],
+    ids=["deep", "long", "blank"],
+)
 def test_a_workbook(silt, part, count):
     sql = select_parts(silt, part * count)
     assert_refused(run_capped(silt, sql, stack_bytes=SMALL_STACK_BYTES))
