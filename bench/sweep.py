@@ -5,6 +5,7 @@ outcome to a file, so those before a crash are kept.
 """
 
 import json
+import mmap
 import os
 import pickle
 import resource
@@ -25,10 +26,11 @@ from bench.measure import EngineError, link_copy, run_process
 from bench.peers import warm_up_file
 from bench.python import PACKAGE
 from bench.sweep_cases import FEATURES, SHAPES, Feature, Setting, generate
-from bench.sweep_engines import ENGINES, NotOfferedError, Work
+from bench.sweep_engines import ENGINES, NotOfferedError, Work, reading_query
 from bench.sweep_report import Outcomes
 
 LONG_RUN_SECONDS = 1  # such a run is not repeated
+BYTES_PER_VALUE = 14  # of a large result, roughly
 TIMEOUT_SECONDS = 3600  # for all the features of one engine
 
 
@@ -39,9 +41,8 @@ def cpu_seconds() -> float:
 
 def found_rows(feature: Feature, folder: Path, returned: object) -> object:
     if feature.file_format:
-        options = {"csv": ", all_varchar = true", "json": ", sample_size = -1", "parquet": ""}
-        files = [str(file) for file in folder.glob(f"out/[!.]*.{feature.file_format}*")]
-        return f"FROM read_{feature.file_format}({files}{options[feature.file_format]})"
+        files = folder.glob(f"out/[!.]*.{feature.file_format}*")
+        return reading_query(list(files), feature.file_format)
     if feature.statement:
         return table_query(folder / "table")
     return returned if isinstance(returned, str) else pa.table(returned)
@@ -54,6 +55,19 @@ def right_checksum(setting: Setting, name: str) -> object:
     return pickle.loads(cached(setting.folder / f"{name}.checksum", make).read_bytes())
 
 
+def level_the_ground(setting: Setting, name: str, table: Path) -> None:
+    """A virtual machine drops idle files and memory, which the first engine would have to fetch."""
+    source = f"batch.{name.removesuffix('-in') if name.endswith('-in') else 'parquet'}"
+    for path in (setting.folder / source, *table.rglob("*.parquet")):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
+    if FEATURES[name].is_large:
+        result_bytes = setting.rows * len(setting.shape.columns) * BYTES_PER_VALUE
+        flags = mmap.MAP_PRIVATE | mmap.MAP_POPULATE
+        mmap.mmap(-1, result_bytes, flags).close()
+
+
 def run_once(work: Work, setting: Setting, name: str, options: Namespace, check: bool) -> float:
     feature, clock = FEATURES[name], cpu_seconds if options.cpu else time.perf_counter
     with tempfile.TemporaryDirectory(prefix="run-", dir=setting.folder) as place:
@@ -62,6 +76,7 @@ def run_once(work: Work, setting: Setting, name: str, options: Namespace, check:
         link_copy(setting.folder / feature.table if feature.table else None, folder / "table")
         if not options.cpu:
             os.sync()
+            level_the_ground(setting, name, folder / "table")
         start = clock()
         returned = work(name, folder)
         seconds = clock() - start
@@ -80,7 +95,9 @@ def run_child(folder: Path) -> None:
         outcome: float | str
         try:
             runs = [run_once(work, setting, name, options, True)]
-            while len(runs) < options.repeats and runs[0] < LONG_RUN_SECONDS:
+            # A large result would reuse the pages of the one before.
+            repeats = runs[0] < LONG_RUN_SECONDS and not FEATURES[name].is_large
+            while repeats and len(runs) < options.repeats:
                 runs.append(run_once(work, setting, name, options, False))
             outcome = sorted(runs)[(len(runs) - 1) // 2]
         except NotOfferedError:

@@ -37,6 +37,11 @@ class NotOfferedError(Exception):
     """The engine has no such feature."""
 
 
+def reading_query(files: list[Path], kind: str) -> str:
+    options = {"csv": ", all_varchar = true, header = true", "json": ", sample_size = -1"}
+    return f"FROM read_{kind}({[str(file) for file in files]}{options.get(kind, '')})"
+
+
 def out_file(name: str, folder: Path) -> str:
     return f"{folder}/out/rows.{FEATURES[name].file_format.replace('json', 'jsonl')}"
 
@@ -47,11 +52,13 @@ def start_command_line(setting: Setting, silt: Path) -> Work:
         if feature.is_large:
             raise NotOfferedError
         output = ["-o", out_file(name, folder)] if feature.file_format else []
-        command = [str(silt), "sql", "--format", "jsonl", *output]
+        # CSV has no nested values, and DuckDB reads a decimal in JSON as a double.
+        kind = "jsonl" if name == "point" else "csv"
+        command = [str(silt), "sql", "--format", kind, *output]
         command.append(setting.spark_sql(feature, f"{folder}/table"))
-        with (folder / "printed.jsonl").open("w") as printed:
+        with (folder / "printed").open("w") as printed:
             subprocess.run(command, check=True, stdout=printed)
-        return f"FROM read_json('{folder}/printed.jsonl', sample_size = -1)"
+        return reading_query([folder / "printed"], kind.removesuffix("l"))
 
     return work
 

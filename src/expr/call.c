@@ -4,15 +4,13 @@
 #include "expr/call.h"
 
 #include "base/cpu.h"
-#include "base/limits.h"
-#include "column/string_view_set.h"
 
 /* Below one selected row in this many, gathering costs less than computing every row. */
 enum { SPARSE_RATIO = 4 };
 
 static const Function *function_of(const Expr *expr) {
     if (expr->kind == EXPR_CAST)
-        return &CAST_FUNCTION;
+        return expr->type->kind == TYPE_STRING ? &PRINT_FUNCTION : &CAST_FUNCTION;
     if (expr->kind != EXPR_COMPARE)
         return expr->function;
     if (expr->comparison == COMPARE_NULL_SAFE_EQUAL)
@@ -162,105 +160,6 @@ static Status run_gathered(Driver *driver, Vector *result, bool *done) {
     return STATUS_OK;
 }
 
-static ALWAYS_INLINE void load(const Vector *vector, uint32_t row, Value *out) {
-#define LOAD_INTEGER(physical, name, T)                                                            \
-    case physical:                                                                                 \
-        out->integer = (Int128)VECTOR_AT(vector, T, row);                                          \
-        break;
-#define LOAD_REAL(physical, name, T)                                                               \
-    case physical:                                                                                 \
-        out->real = VECTOR_AT(vector, T, row);                                                     \
-        break;
-    out->is_null = vector_is_null(vector, row);
-    switch (vector->type->physical) {
-        INTEGER_PHYSICALS(LOAD_INTEGER)
-        FLOAT_PHYSICALS(LOAD_REAL)
-    case PHYSICAL_STRING:
-        out->bytes = vector_string(vector, row);
-        break;
-    default:
-        break;
-    }
-}
-
-/* Long strings are copied into pieces of the result's space, which grow with the text so far. */
-typedef struct Space {
-    char *next;
-    size_t free_bytes, total_bytes;
-} Space;
-
-static Status store_string(Vector *result, uint32_t row, Slice text, Space *space, Error *err) {
-    enum { LARGEST_PIECE = 32 << 10 };
-    StringView *view = (StringView *)result->values + row;
-    string_view_set(view, text);
-    if (text.size <= STRING_INLINE_BYTES)
-        return STATUS_OK;
-    if (text.size > LIMIT_VALUE_BYTES)
-        return vector_set(result, row, value_bytes(text), err);
-    if (text.size > space->free_bytes) {
-        space->free_bytes = MAX(text.size, MIN(space->total_bytes, (size_t)LARGEST_PIECE));
-        space->total_bytes += space->free_bytes;
-        TRY(vector_string_space(result, space->free_bytes, &space->next, err));
-    }
-
-    view->pointer = memcpy(space->next, text.data, text.size);
-    space->next += text.size;
-    space->free_bytes -= text.size;
-    return STATUS_OK;
-}
-
-/* Into a zeroed row. */
-static ALWAYS_INLINE Status store(Vector *result, uint32_t row, const Value *value, Space *space,
-                                  Error *err) {
-#define STORE_INTEGER(physical, name, T)                                                           \
-    case physical:                                                                                 \
-        ((T *)result->values)[row] = (T)value->integer;                                            \
-        return STATUS_OK;
-#define STORE_REAL(physical, name, T)                                                              \
-    case physical:                                                                                 \
-        ((T *)result->values)[row] = (T)value->real;                                               \
-        return STATUS_OK;
-    if (UNLIKELY(value->is_null))
-        return vector_set(result, row, VALUE_NULL, err);
-    switch (result->type->physical) {
-        INTEGER_PHYSICALS(STORE_INTEGER)
-        FLOAT_PHYSICALS(STORE_REAL)
-    default:
-        return store_string(result, row, value->bytes, space, err);
-    }
-}
-
-static bool forgives(const Call *call) {
-    if (call->function->flags & FUNCTION_TRY)
-        return error_is_from_data(call->err);
-    return call->expr->legacy && call->expr->kind == EXPR_CALL && error_is_ansi_only(call->err);
-}
-
-static Status run_rows(Call *call, Vector *result) {
-    RowFunction function = call->function->row;
-    Selection rows = call->rows;
-    Space space = {0};
-    /* Constants at the end, where they mostly stand, are loaded once. */
-    size_t varying = call->argument_count;
-    for (; varying && call->arguments[varying - 1]->shape == VECTOR_CONSTANT; varying--)
-        load(call->arguments[varying - 1], 0, &call->in[varying - 1]);
-    FOR_EACH_ROW (row, rows) {
-        for (size_t i = 0; i < varying; i++)
-            load(call->arguments[i], row, &call->in[i]);
-        call->row = row;
-        call->out.is_null = false;
-        call->out.integer = 0;
-        call->text.size = 0;
-        if (UNLIKELY(function(call) != STATUS_OK)) {
-            if (!forgives(call))
-                return STATUS_FAILED;
-            call->out.is_null = true;
-        }
-        TRY(store(result, row, &call->out, &space, call->err));
-    }
-    return STATUS_OK;
-}
-
 static Status run_selected(Driver *driver, Vector **out) {
     Call *call = &driver->call;
     if (driver->kernel && call->rows.count >= call->row_count / SPARSE_RATIO) {
@@ -281,7 +180,7 @@ static Status run_selected(Driver *driver, Vector **out) {
     if (driver->kernel)
         TRY(run_gathered(driver, result, &done));
     if (!done)
-        TRY(run_rows(call, result));
+        TRY(call_run_rows(call, result));
     *out = TAKE(result);
     return STATUS_OK;
 }
@@ -318,53 +217,4 @@ Status driver_run(Driver *driver, uint32_t row_count, Selection rows, Vector **o
             return vector_constant(call->budget, call->expr->type, VALUE_NULL, row_count, out, err);
     }
     return same_everywhere && row_count > 1 ? run_once(driver, out) : run_selected(driver, out);
-}
-
-/* ---- What row functions share. ---- */
-
-ShortText call_argument_text(const Call *call, size_t index) {
-    return value_text(call->budget, argument_type(call->expr, index), call->in[index],
-                      call->expr->zone);
-}
-
-Status fail_overflow(Call *call) {
-    const Type *type = call->expr->type;
-    ErrorClass error_class = ERR_ARITHMETIC_OVERFLOW;
-    if (type_is_interval(type))
-        error_class = ERR_INTERVAL_ARITHMETIC_OVERFLOW__WITHOUT_SUGGESTION;
-    else if (call->argument_count == 2 && argument_type(call->expr, 1) == type &&
-             (type->kind == TYPE_BYTE || type->kind == TYPE_SHORT))
-        error_class = ERR_BINARY_ARITHMETIC_OVERFLOW;
-    bool binary = call->argument_count > 1;
-    return error_set(call->err, error_class, "%s overflow in %s, for %s%s%s", type_name(type).text,
-                     expr_text(call->budget, call->expr).text, call_argument_text(call, 0).text,
-                     binary ? " and " : "", binary ? call_argument_text(call, 1).text : "");
-}
-
-Status fail_decimal_range(Call *call) {
-    return error_set(call->err, ERR_NUMERIC_VALUE_OUT_OF_RANGE__WITH_SUGGESTION,
-                     "overflow: the result of %s, for %s, cannot be represented as %s",
-                     expr_text(call->budget, call->expr).text, call_argument_text(call, 0).text,
-                     type_name(call->expr->type).text);
-}
-
-Status give_checked(Call *call, Int128 integer) {
-    const Type *type = call->expr->type;
-    if (integer_fits(type, integer))
-        return give_integer(call, integer);
-    bool wraps =
-        call->expr->legacy && type_is_integer(type) && !(call->function->flags & FUNCTION_TRY);
-    return wraps ? give_integer(call, integer_wrap(type, integer)) : fail_overflow(call);
-}
-
-Status call_check_size(Call *call, UInt128 size_bytes) {
-    if (size_bytes <= LIMIT_VALUE_BYTES)
-        return STATUS_OK;
-    return error_set(call->err, ERR_LIMIT_EXCEEDED, "the result of %s is longer than %d bytes",
-                     call->function->name, LIMIT_VALUE_BYTES);
-}
-
-Status call_append(Call *call, Slice bytes) {
-    TRY(call_check_size(call, call->text.size + bytes.size));
-    return bytes_append_slice(&call->text, bytes, call->err);
 }

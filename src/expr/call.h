@@ -23,3 +23,6 @@ Status driver_init(Arena *arena, const Expr *expr, Driver *out, Error *err);
 void driver_release(Driver *driver);
 /* The caller has put the arguments in `call.arguments`, and releases them. `rows` is not empty. */
 Status driver_run(Driver *driver, uint32_t row_count, Selection rows, Vector **out, Error *err);
+
+/* Runs the row function for each of the call's rows, into a zeroed `result`. */
+Status call_run_rows(Call *call, Vector *result);

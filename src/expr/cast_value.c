@@ -4,6 +4,7 @@
 
 #include "column/decimal.h"
 #include "column/text.h"
+#include "column/text_digits.h"
 #include "expr/cast_kernels.h"
 #include "expr/variant.h"
 
@@ -206,19 +207,28 @@ static Status integer_to_binary(Call *call) {
     return give_text(call);
 }
 
+static Status print_row(Call *call) {
+    const Type *from = source_type(call);
+    if (type_is_integer(from) && (UInt128)call->in[0].integer < WORD_BOUND) {
+        TRY(bytes_reserve(&call->text, WORD_DIGITS, call->err));
+        char *start = (char *)call->text.data + call->text.size;
+        call->text.size +=
+            put_leading_digits(start, spread_digits((uint32_t)call->in[0].integer), 1) - start;
+    } else if (is_legacy(call) && from->kind == TYPE_DECIMAL) {
+        TRY(text_print_java_decimal(from, call->in[0], &call->text, call->err));
+    } else if (type_is_nested(from)) {
+        TRY(text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
+                           call->err));
+    } else {
+        TRY(text_print(from, call->in[0], call->expr->zone, &call->text, call->err));
+    }
+    return give_text(call);
+}
+
 static Status cast_row(Call *call) {
     const Type *from = source_type(call), *to = call->expr->type;
-    if (to->kind == TYPE_STRING && is_legacy(call) && from->kind == TYPE_DECIMAL) {
-        TRY(text_print_java_decimal(from, call->in[0], &call->text, call->err));
-        return give_text(call);
-    }
-    if (to->kind == TYPE_STRING) {
-        TRY(type_is_nested(from)
-                ? text_print_row(call->arguments[0], call->row, call->expr->zone, &call->text,
-                                 call->err)
-                : text_print(from, call->in[0], call->expr->zone, &call->text, call->err));
-        return give_text(call);
-    }
+    if (to->kind == TYPE_STRING)
+        return print_row(call);
     if (from->kind == TYPE_STRING)
         return from_string(call);
     if (type_is_float(from))
@@ -237,6 +247,7 @@ static Status cast_row(Call *call) {
 }
 
 const Function CAST_FUNCTION = {.name = "cast", .row = cast_row, .choose_kernel = cast_kernel};
+const Function PRINT_FUNCTION = {.name = "cast", .row = print_row, .flags = FUNCTION_APPENDS};
 
 Status cast_scalar(const Type *from, Value value, const Type *to, const TimeZone *zone, Bytes *text,
                    Value *out, bool *fits, Error *err) {

@@ -26,7 +26,7 @@ typedef struct Call {
     uint32_t row;
     Value *in;  /* of a nested argument, only whether it is NULL */
     Value out;  /* starts as zero */
-    Bytes text; /* starts empty */
+    Bytes text; /* starts empty, unless the function APPENDS */
 
     /* For a vector function, which must give NULL where an argument that it never sees is NULL. */
     Vector **arguments;
@@ -75,6 +75,8 @@ enum {
     FUNCTION_NEVER_NULL = 32,
     FUNCTION_SPECIAL = 64,      /* its variant is a Special */
     FUNCTION_RIGHT_FIRST = 128, /* of its two arguments, as Spark computes a divisor first */
+    /* It only appends to `text`, and that is its result. So `text` may hold earlier rows. */
+    FUNCTION_APPENDS = 256,
 };
 
 struct Function {
@@ -98,7 +100,7 @@ extern const Function HIGHER_ORDER_FUNCTIONS[];
 const Function *function_find(const char *name);
 
 /* What computes the kinds of expression that are no EXPR_CALL. */
-extern const Function CAST_FUNCTION, COMPARE_FUNCTION, COMPARE_ROWS_FUNCTION,
+extern const Function CAST_FUNCTION, PRINT_FUNCTION, COMPARE_FUNCTION, COMPARE_ROWS_FUNCTION,
     NULL_SAFE_EQUAL_FUNCTION;
 
 /* The calls that the evaluator and the pruner look into. */

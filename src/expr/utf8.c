@@ -23,9 +23,10 @@ static ptrdiff_t find_in_short(Slice text, size_t start, Slice part) {
     for (; start + last < text.size; start += STEP_BYTES) {
         uint32_t hits = places_of(part.data[0], text.data + start) &
                         places_of(part.data[last], text.data + start + last);
+        hits &= (uint32_t)((UINT64_C(1) << MIN(text.size - last - start, (size_t)STEP_BYTES)) - 1);
         for (; hits; hits &= hits - 1) {
             size_t at = start + (size_t)__builtin_ctz(hits);
-            if (at + last < text.size && (last < 2 || memcmp(text.data + at, part.data, last) == 0))
+            if (last < 2 || memcmp(text.data + at, part.data, last) == 0)
                 return (ptrdiff_t)at;
         }
     }

@@ -97,6 +97,10 @@ MODELS = {
     "regexp_replace(s, 'b,', '<$0>')": lambda r: r.s.replace("b,", "<b,>"),
     "translate(s, 'aba7', 'x!')": lambda r: r.s.translate(str.maketrans("ab", "x!", "7")),
     "initcap(s)": lambda r: " ".join(word.capitalize() for word in r.s.split(" ")),
+    "upper(replace(concat(n * 11111111, s, id), 'a', '<a>'))": lambda r: (
+        None if r.n is None else f"{r.n * 11111111}{r.s}{r.id}".replace("a", "<a>").upper()
+    ),
+    "concat_ws(if(n > 0, '-', NULL), s, n)": lambda r: f"{r.s}-{r.n}" if (r.n or 0) > 0 else None,
     "reverse(s)": lambda r: r.s[::-1],
     "hex(n * 4099)": lambda r: None if r.n is None else f"{r.n * 4099 % 2**64:X}",
     "base64(s)": lambda r: base64.encodebytes(r.s.encode()).decode()[:-1].replace("\n", "\r\n"),

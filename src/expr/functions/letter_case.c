@@ -67,16 +67,27 @@ static Status append_letter(Slice text, size_t offset, LetterCase letter_case, B
     return STATUS_OK;
 }
 
+typedef uint8_t Block __attribute__((vector_size(16)));
+
+/* Copies in whole blocks, changing the case of the letters from `first` on. True if all is ASCII.
+ */
+static bool flip_ascii(Slice text, uint8_t first, uint8_t *out) {
+    const Block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Block all = {0};
+    for (size_t i = 0; i < text.size; i += sizeof(Block)) {
+        Block bytes;
+        memcpy(&bytes, text.data + i, sizeof bytes);
+        all |= bytes & (Block)(places < (uint8_t)MIN(text.size - i, sizeof bytes));
+        bytes ^= (Block)(bytes - first < 26) & 0x20;
+        memcpy(out + i, &bytes, sizeof bytes);
+    }
+    return is_ascii_word((const char *)&all) && is_ascii_word((const char *)&all + 8);
+}
+
 Status append_in_case(Slice text, LetterCase letter_case, Bytes *out, Error *err) {
     TRY(bytes_reserve(out, text.size, err));
-    uint8_t *copy = out->data + out->size, all = 0;
-    uint8_t first = letter_case == CASE_UPPER ? 'a' : 'A';
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = (uint8_t)text.data[i];
-        all |= byte;
-        copy[i] = byte ^ ((uint8_t)(byte - first) < 26 ? 0x20 : 0);
-    }
-    if (all < 0x80) {
+    uint8_t *copy = out->data + out->size;
+    if (flip_ascii(text, letter_case == CASE_UPPER ? 'a' : 'A', copy)) {
         for (size_t i = 0; letter_case == CASE_TITLE && i < text.size; i++) {
             bool starts_word = !i || text.data[i - 1] == ' ';
             copy[i] ^= (starts_word & ((uint8_t)(copy[i] - 'a') < 26)) << 5;

@@ -126,6 +126,8 @@ static bool matches(const Like *like, Slice text) {
     if (done == NOT_FOUND)
         return false;
     Slice last = like->parts[like->part_count - 1];
+    if (!last.size)
+        return true;
     size_t start = text.size;
     for (size_t characters = utf8_length(last); characters && start; characters--)
         start = utf8_back(text, start);

@@ -116,7 +116,7 @@ static Status bind_concat(Binding *binding) {
 
 static Status concat(Call *call) {
     for (size_t i = 0; i < call->argument_count; i++)
-        TRY(call_append(call, call->in[i].bytes));
+        TRY(append_padded(call, call->in[i].bytes));
     return give_text(call);
 }
 
@@ -136,7 +136,7 @@ static Status bind_concat_with(Binding *binding) {
 static Status concat_with(Call *call) {
     if (call->in[0].is_null)
         return give_null(call);
-    Slice separator = SLICE("");
+    Slice separator = {call->in[0].bytes.data, 0};
     for (size_t i = 1; i < call->argument_count; i++) {
         const Vector *parts = call->arguments[i];
         ListEntry entry = {call->row, !call->in[i].is_null};
@@ -147,8 +147,8 @@ static Status concat_with(Call *call) {
         for (uint32_t row = entry.offset; row < entry.offset + entry.length; row++) {
             if (vector_is_null(parts, row))
                 continue;
-            TRY(call_append(call, separator));
-            TRY(call_append(call, vector_string(parts, row)));
+            TRY(append_padded(call, separator));
+            TRY(append_padded(call, vector_string(parts, row)));
             separator = call->in[0].bytes;
         }
     }
@@ -159,11 +159,11 @@ static Status replace(Call *call) {
     Slice text = call->in[0].bytes, sought = call->in[1].bytes;
     size_t start = 0;
     for (ptrdiff_t found; sought.size && (found = text_find(text, start, sought)) != NOT_FOUND;) {
-        TRY(call_append(call, between(text, start, (size_t)found)));
-        TRY(call_append(call, bytes_or(call, 2, SLICE(""))));
+        TRY(append_padded(call, between(text, start, (size_t)found)));
+        TRY(append_padded(call, bytes_or(call, 2, between(text, 0, 0))));
         start = (size_t)found + sought.size;
     }
-    TRY(call_append(call, slice_from(text, start)));
+    TRY(append_padded(call, slice_from(text, start)));
     return give_text(call);
 }
 
@@ -355,7 +355,10 @@ static Status substring_index(Call *call) {
 #define LENGTH(name)                                                                               \
     { name, "bytes -> int", "The number of characters, or of bytes in a BINARY", .row = length }
 #define CASE(name, letter_case, description)                                                       \
-    { name, "string -> string", description, change_case, .variant = (letter_case) }
+    {                                                                                              \
+        name, "string -> string", description, change_case, .flags = FUNCTION_APPENDS,             \
+                                                            .variant = (letter_case)               \
+    }
 #define TRIM(name, side, description)                                                              \
     { name, "string string? -> string", description, trim, .variant = (side) }
 #define SUBSTRING(name)                                                                            \
@@ -371,9 +374,10 @@ const Function STRING_FUNCTIONS[] = {
          "Takes spaces, or the characters given last, off both ends"),
     LENGTH("char_length"),
     LENGTH("character_length"),
-    {"concat", "any*", "Joins strings, binaries or arrays", concat, .bind = bind_concat},
+    {"concat", "any*", "Joins strings, binaries or arrays", concat, .bind = bind_concat,
+     .flags = FUNCTION_APPENDS},
     {"concat_ws", "string any* -> string", "Joins with a separator, skipping NULLs", concat_with,
-     .bind = bind_concat_with, .flags = FUNCTION_SEES_NULL},
+     .bind = bind_concat_with, .flags = FUNCTION_SEES_NULL | FUNCTION_APPENDS},
     {"contains", "any any -> boolean", "Whether the first holds the second", contains,
      .bind = bind_bytes},
     {"endswith", "any any -> boolean", "Whether the first ends with the second", ends_with,
@@ -394,7 +398,8 @@ const Function STRING_FUNCTIONS[] = {
      .row = overlay},
     LOCATE("position", "string string int? -> int", 1, "The same as locate"),
     {"repeat", "string int -> string", "The string so many times", .row = repeat},
-    {"replace", "string string string? -> string", "Replaces every occurrence", .row = replace},
+    {"replace", "string string string? -> string", "Replaces every occurrence", .row = replace,
+     .flags = FUNCTION_APPENDS},
     {"reverse", "any -> string", "A string or an array backwards", reverse, .bind = bind_reverse},
     {"right", "string int -> same", "So many characters from the end", end_part,
      .variant = SIDE_RIGHT},

@@ -6,7 +6,18 @@
 
 typedef enum LetterCase { CASE_LOWER, CASE_UPPER, CASE_TITLE } LetterCase;
 
-/* Appends `text` in another case, by Unicode's full rules. */
+/* As call_append, for a part of an argument, which MEMORY_PADDING follows. */
+static inline Status append_padded(Call *call, Slice part) {
+    enum { SHORT_BYTES = 32 };
+    Bytes *text = &call->text;
+    if (part.size > SHORT_BYTES || text->capacity - text->size < SHORT_BYTES)
+        return call_append(call, part);
+    memcpy(text->data + text->size, part.data, SHORT_BYTES);
+    text->size += part.size;
+    return STATUS_OK;
+}
+
+/* Appends `text`, which MEMORY_PADDING follows, in another case, by Unicode's full rules. */
 Status append_in_case(Slice text, LetterCase letter_case, Bytes *out, Error *err);
 
 static inline bool text_is_ascii(Slice text) {
