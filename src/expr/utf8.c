@@ -3,6 +3,7 @@
 #include "expr/utf8.h"
 
 #include "base/cpu.h"
+#include "base/macros.h"
 
 #if CPU_X86
 #include <emmintrin.h>
