@@ -131,6 +131,13 @@ const Trial TRIALS[] = {
      "FROM r, LATERAL explode(array(n, 9)) AS x(e) WHERE n = 1 OR e NOT IN (SELECT id FROM t WHERE "
      "p = n) EXCEPT SELECT * FROM (SELECT id, p FROM t) PIVOT (max(id) FOR p IN (0, 1)) ORDER BY "
      "ALL"},
+    {"sort buckets", "SET silt.batchRows = 2;",
+     "SELECT sum(hash(*)) h FROM (SELECT s, repeat(v, 9) AS text, sum(id) OVER w, "
+     "max(id) OVER (PARTITION BY p ORDER BY id ROWS 9 PRECEDING) FROM (" ROWS(
+         "36") ") WINDOW w AS (PARTITION BY p ORDER BY repeat(v, 9)))"},
+    {"first rows", "SET silt.batchRows = 2;",
+     "SELECT sum(hash(*)) h FROM (SELECT id, v FROM (" ROWS(
+         "70") ") QUALIFY row_number() OVER (PARTITION BY p ORDER BY v) = 1)"},
     {"spill", "",
      "SELECT sum(n * length(v)) FROM (SELECT a.v, row_number() OVER (ORDER BY a.v) AS n FROM "
      "(SELECT DISTINCT * FROM " LARGE ") a JOIN " LARGE " b USING (v))",
