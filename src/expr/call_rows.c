@@ -4,12 +4,6 @@
 #include "column/string_view_set.h"
 #include "expr/call.h"
 
-/* As string_slice, with no branch to mispredict where short and long strings are mixed. */
-static ALWAYS_INLINE Slice slice_of_view(const StringView *view) {
-    const char *places[] = {view->inline_bytes, view->pointer};
-    return (Slice){places[view->size > STRING_INLINE_BYTES], view->size};
-}
-
 static ALWAYS_INLINE void load(const Vector *vector, uint32_t row, Value *out) {
 #define LOAD_INTEGER(physical, name, T)                                                            \
     case physical:                                                                                 \
@@ -24,7 +18,7 @@ static ALWAYS_INLINE void load(const Vector *vector, uint32_t row, Value *out) {
         INTEGER_PHYSICALS(LOAD_INTEGER)
         FLOAT_PHYSICALS(LOAD_REAL)
     case PHYSICAL_STRING:
-        out->bytes = slice_of_view(&VECTOR_AT(vector, StringView, row));
+        out->bytes = vector_string(vector, row);
         break;
     default:
         break;
