@@ -84,7 +84,7 @@ def test_a_partitioned_write_makes_one_file_for_each_partition(silt, key):
 
 def test_first_rows_that_outgrow_their_heats(silt):
     query = """SELECT count(*) AS n, count_if(id >= 800000) AS last FROM
-               (SELECT id FROM range(1600000)
-                QUALIFY row_number() OVER (PARTITION BY lpad(id % 800000, 40) ORDER BY id DESC) = 1)"""
+               (SELECT id FROM range(1600000) QUALIFY row_number()
+                OVER (PARTITION BY lpad(id % 800000, 40) ORDER BY id DESC) = 1)"""
     output = silt.output(query, "--memory-limit", "128MB", "--threads", "2")
     assert output.split() == ["n,last", "800000,800000"]
