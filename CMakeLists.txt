@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(silt VERSION 0.2.0 LANGUAGES C CXX)
+project(silt VERSION 0.3.0 LANGUAGES C CXX)
 
 set(SILT_SANITIZE OFF CACHE STRING
   "ON for AddressSanitizer and UndefinedBehaviorSanitizer, or thread for ThreadSanitizer")

@@ -4,7 +4,8 @@ VENV := build/venv
 SPARK_VENV := build/spark-venv
 BENCH_VENV := build/bench-venv
 PACKAGING_VENV := build/packaging-venv
-THREADED_TESTS := test_api test_base test_block_heap test_delta_conflicts test_frames test_store
+THREADED_TESTS := test_api test_base test_block_heap test_delta_conflicts test_frames test_sort \
+	test_store
 T ?= silt
 STRIDE ?= 1
 F ?= $(shell git ls-files '*.c' '*.cc')
@@ -37,7 +38,8 @@ test-threads: build-tsan/build.ninja
 	@ninja -C build-tsan silt $(THREADED_TESTS)
 	for test in $(THREADED_TESTS); do build-tsan/$$test || exit; done
 	SILT=$(CURDIR)/build-tsan/silt SILT_OPTIONS="--threads 4" $(VENV)/bin/pytest -q -n auto \
-		tests/python/test_parallel.py tests/python/test_stream_command.py $(ARGS)
+		tests/python/test_parallel.py tests/python/test_many_keys.py \
+		tests/python/test_query_shortcuts.py tests/python/test_stream_command.py $(ARGS)
 
 # Fails every allocation, system call and request in turn, of which `make test` tries a sample.
 # That takes hours. STRIDE=7 tries one in seven, and ARGS="'*request*' 'stream*'" picks tests and trials.

@@ -74,7 +74,8 @@ Status direct_start(Budget *budget, int descriptor, uint64_t offset, DirectStrea
     stream->running = true;
     if (!system_start_thread(write_blocks, stream, 256 << 10, &stream->thread)) {
         stream->running = false;
-        return error_set(err, ERR_OUT_OF_MEMORY, "the system refused a thread");
+        return error_set(err, ERR_OUT_OF_MEMORY,
+                         "out of memory or of threads: the system refused one to write with");
     }
     *out = TAKE(stream);
     return STATUS_OK;

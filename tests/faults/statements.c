@@ -27,6 +27,12 @@
     "CREATE TABLE " PATH " PARTITIONED BY (p) AS " ROWS("6") "; INSERT INTO " PATH ROWS("6, 9") ";"
 #define PATH_ROWS "FROM " PATH " ORDER BY id"
 #define LARGE "(SELECT id, repeat(string(id), 400) AS v FROM range(4000))"
+#define HASHED(name) "xxhash64(id, '" name "') AS " name ", "
+#define FOUR(name) HASHED(name "a") HASHED(name "b") HASHED(name "c") HASHED(name "d")
+#define SIXTEEN(name) FOUR(name "a") FOUR(name "b") FOUR(name "c") FOUR(name "d")
+#define WIDE                                                                                       \
+    "CREATE TABLE u AS SELECT " SIXTEEN("a") SIXTEEN("b")                                          \
+        SIXTEEN("c") "id % 2 AS p FROM range(3000)"
 #define WRITE(fields) "[{'kind':'frame','index':0},{'kind':'write','input':0," fields "}]"
 #define SOURCE "CREATE TABLE u AS " ROWS("6") "; INSERT INTO u " ROWS("6, 9") ";"
 #define TIMES(range) "SELECT id, timestamp_seconds(id + 100) AS at FROM range(" range ")"
@@ -80,6 +86,15 @@ const Trial TRIALS[] = {
      "to_json(max(a.s)), regexp_replace(min(a.v), '[0-9]', '#'), parse_json('[1]') FROM t a LEFT "
      "JOIN t b ON a.id = b.id + 1 WHERE EXISTS (SELECT 1 FROM t c WHERE c.id > a.id) GROUP BY "
      "ROLLUP (a.p) ORDER BY 1"},
+    {"shortcuts", TABLE("PARTITIONED BY (id)") "SET silt.batchRows = 1;",
+     "SELECT count(*), mode(a.p), median(a.id), max(md5(split(a.v, 'v')[1])) FROM t a JOIN t b ON "
+     "a.id BETWEEN b.id - 2 AND b.id; SELECT p, sum(id) FROM t GROUP BY CUBE (p) ORDER BY ALL"},
+    {"many groups", "",
+     "SELECT sum(n * length(k)) FROM (SELECT string(id * 7) AS k, count(*) AS n FROM range(40000) "
+     "GROUP BY k)"},
+    {"wide copy", WIDE, "CREATE TABLE t AS FROM u", "SELECT sum(hash(*)) FROM t", .is_local = true},
+    {"wide partitions", WIDE, "CREATE TABLE t PARTITIONED BY (p) AS FROM u",
+     "SELECT sum(hash(*)) FROM t", .is_local = true},
     {"changes", FEATURES "UPDATE t SET v = '' WHERE id = 1",
      "SELECT * EXCEPT (_commit_timestamp) FROM table_changes('t', 0) ORDER BY ALL"},
     {"describe", PLAIN, "DESCRIBE HISTORY t; DESCRIBE DETAIL t; SHOW CREATE TABLE t; SHOW TABLES",

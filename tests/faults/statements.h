@@ -13,6 +13,7 @@ typedef struct Trial {
     bool has_steps;          /* it commits several times, so a failure may leave it half done */
     bool resumes;            /* run again after any failure, it does just what was left */
     bool has_times;          /* in its output, which therefore varies */
+    bool is_local;           /* it takes a path that only local files do */
     bool spills;             /* under the small memory limit that it gets */
 } Trial;
 

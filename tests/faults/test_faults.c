@@ -37,7 +37,7 @@ static void fail_each_call(CallKind kind, bool is_remote) {
     long spells = kind == CALL_REQUEST ? 3 : 2, harms = kind == CALL_REQUEST ? HARM_COUNT : 1;
     for (size_t i = 0; i < TRIAL_COUNT; i++) {
         const Trial *trial = &TRIALS[i];
-        if (!is_wanted(trial) || (trial->spills && is_remote))
+        if (!is_wanted(trial) || ((trial->spills || trial->is_local) && is_remote))
             continue;
         trial_begin(trial, is_remote);
         long step = stride * (stride > MOST_POWER_STRIDE && is_long(trial) ? LONG_STRIDE : 1);

@@ -180,16 +180,6 @@ Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *ou
     return STATUS_OK;
 }
 
-/* With a frame that readers skip, so that whatever Silt writes it also reads. */
-static Status pad_zstd(size_t size, Bytes *out, Error *err) {
-    uint32_t header[] = {ZSTD_MAGIC_SKIPPABLE_START, (uint32_t)size};
-    TRY(bytes_append(out, header, sizeof header, err));
-    TRY(bytes_reserve(out, size, err));
-    memset(out->data + out->size, 0, size);
-    out->size += size;
-    return STATUS_OK;
-}
-
 static Status zstd_compress(CodecState *state, Slice input, Bytes *out, Error *err) {
     if (!state->zstd_compressor)
         state->zstd_compressor = ZSTD_createCCtx();
@@ -201,8 +191,7 @@ static Status zstd_compress(CodecState *state, Slice input, Bytes *out, Error *e
     if (ZSTD_isError(written))
         return error_set(err, ERR_OUT_OF_MEMORY, "zstd failed: %s", ZSTD_getErrorName(written));
     out->size += written;
-    return codec_is_bomb(written, input.size) ? pad_zstd(input.size / CODEC_MOST_GROWTH, out, err)
-                                              : STATUS_OK;
+    return STATUS_OK;
 }
 
 static Status gzip_compress(CodecState *state, Slice input, Bytes *out, Error *err) {

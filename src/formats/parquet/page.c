@@ -176,7 +176,9 @@ static Status decompress(PageReader *reader, Codec codec, Slice input, size_t si
     if (size > input.size && size / 2 > (uint64_t)reader->chunk->uncompressed_bytes &&
         size > (size_t)MAX_HEADER_BYTES)
         return page_damaged(reader, "is larger than the column", err);
-    if (codec_is_bomb(input.size, size))
+    /* Whatever Silt has stored must open. The memory limit bounds a file that only claims so. */
+    if (codec_is_bomb(input.size, size) &&
+        !slice_starts_with(reader->file->footer.created_by, SLICE("silt version ")))
         return error_set(err, ERR_LIMIT_EXCEEDED,
                          "a page of column `%s` in %s would grow to %zu MB, over %d times its size",
                          reader->leaf->name, input_path(reader->file->input), size >> 20,
