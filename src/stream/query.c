@@ -139,7 +139,8 @@ Status query_open(Query *query, Error *err) {
     TRY(add_steps(query, &survey, err));
     TRY(recover(query, &statement, err));
     query->is_open = true;
-    Delivery delivery = {&statement, query->checkpoint.id, query->position.batch, .mode = query->mode};
+    Delivery delivery = {&statement, query->checkpoint.id, query->position.batch,
+                         .mode = query->mode};
     TRY(plan_schema(&statement, &plan, &delivery.schema, err));
     return query->sink->prepare ? query->sink->prepare(query->sink, &delivery, err) : STATUS_OK;
 }

@@ -31,7 +31,7 @@ Status sink_to_memory(Arena *arena, const Type *schema, DataFrame **view, Stream
                       Error *err);
 Status sink_to_nowhere(Arena *arena, StreamSink **out, Error *err);
 /* For a sink's `prepare`: fails if the table, which need not exist, has a later batch of the query
- * as its txnVersion. Batches that were planned anew would be taken for those, and their rows lost. */
+ * as its txnVersion. Batches that were planned anew would be taken for those, and be lost. */
 Status sink_check_table(const Delivery *delivery, const AstName *table, Error *err);
 /* Computes the rows, and notes their count. */
 Status delivery_hold(Delivery *delivery, DataFrame **out, Error *err);

@@ -354,12 +354,11 @@ static TypeKind quick_kind(const Printer *printer, const Type *type) {
     return is_careful ? TYPE_NULL : type->kind;
 }
 
-#define QUICK_KINDS(X)                                                                             \
-    X(TYPE_BOOLEAN)                                                                                \
-    X(TYPE_BYTE)                                                                                   \
-    X(TYPE_SHORT)                                                                                  \
-    X(TYPE_INT) X(TYPE_LONG) X(TYPE_FLOAT) X(TYPE_DOUBLE) X(TYPE_DECIMAL) X(TYPE_STRING)           \
-        X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
+// clang-format off
+#define QUICK_KINDS(X) \
+    X(TYPE_BOOLEAN) X(TYPE_BYTE) X(TYPE_SHORT) X(TYPE_INT) X(TYPE_LONG) X(TYPE_FLOAT) X(TYPE_DOUBLE) \
+    X(TYPE_DECIMAL) X(TYPE_STRING) X(TYPE_DATE) X(TYPE_TIMESTAMP) X(TYPE_TIMESTAMP_NTZ)
+// clang-format on
 
 static Status print_singly(Printer *printer, const LineShape *shape, const Vector *vector,
                            Selection rows, TextSpan *out) {
