@@ -12,6 +12,15 @@ typedef struct StringPacking {
 /* Returns the end of what it wrote, and may overwrite MEMORY_PADDING after that. */
 char *strings_pack(const StringView *views, Selection slots, StringPacking packing, char *out);
 
+/* As mempcpy, and quicker for short text. MEMORY_PADDING must follow the text and its copy. */
+static ALWAYS_INLINE char *copy_padded(char *out, Slice text) {
+    enum { SHORT_BYTES = 32 };
+    if (UNLIKELY(text.size > SHORT_BYTES))
+        return mempcpy(out, text.data, text.size);
+    memcpy(out, text.data, SHORT_BYTES);
+    return out + text.size;
+}
+
 /* As string_view, with no branch. Sixteen bytes must be readable at `text`. */
 static ALWAYS_INLINE StringView string_view_padded(const char *text, size_t size) {
     static const uint8_t MASKS[32] = {255, 255, 255, 255, 255, 255, 255, 255,

@@ -3,26 +3,74 @@
 #include "column/string_pack.h"
 #include "column/string_view_set.h"
 #include "expr/call.h"
+#include "expr/text_search.h"
 
-static ALWAYS_INLINE void load(const Vector *vector, uint32_t row, Value *out) {
+/* Arguments are loaded a column at a time, for as many rows as fit. That keeps the choice of their
+ * type out of the loop, and lets the fetches from a large dictionary overlap. */
+enum { BLOCK_VALUES = 128 };
+
+typedef struct ArgumentBlock {
+    Call *call;
+    Value *own;                         /* the call's `in`, which points into `values` meanwhile */
+    Value *values;                      /* row after row */
+    uint32_t capacity_rows, first, end; /* the positions in the selection that it holds */
+    size_t varying; /* the arguments after so many are constants, which are loaded once */
+    Value room[BLOCK_VALUES];
+} ArgumentBlock;
+
+static void load_column(const ArgumentBlock *block, size_t index, uint32_t first, uint32_t end) {
+#define LOAD(member, value)                                                                        \
+    for (uint32_t position = first; position < end; position++, out += stride) {                   \
+        uint32_t row = selection_row(rows, position);                                              \
+        out->is_null = vector_is_null(vector, row);                                                \
+        out->member = value;                                                                       \
+    }                                                                                              \
+    break;
 #define LOAD_INTEGER(physical, name, T)                                                            \
     case physical:                                                                                 \
-        out->integer = (Int128)VECTOR_AT(vector, T, row);                                          \
-        break;
+        LOAD(integer, (Int128)VECTOR_AT(vector, T, row))
 #define LOAD_REAL(physical, name, T)                                                               \
     case physical:                                                                                 \
-        out->real = VECTOR_AT(vector, T, row);                                                     \
-        break;
-    out->is_null = vector_is_null(vector, row);
+        LOAD(real, VECTOR_AT(vector, T, row))
+    const Vector copy = *block->call->arguments[index], *vector = &copy;
+    Selection rows = block->call->rows;
+    size_t stride = block->call->argument_count;
+    Value *out = block->values + index;
     switch (vector->type->physical) {
         INTEGER_PHYSICALS(LOAD_INTEGER)
         FLOAT_PHYSICALS(LOAD_REAL)
     case PHYSICAL_STRING:
-        out->bytes = vector_string(vector, row);
-        break;
+        LOAD(bytes, vector_string(vector, row))
     default:
-        break;
+        LOAD(integer, 0)
     }
+}
+
+static void block_open(ArgumentBlock *block, Call *call) {
+    size_t count = call->argument_count, fitting = BLOCK_VALUES / MAX(count, (size_t)1);
+    block->call = call;
+    block->own = call->in;
+    block->values = fitting ? block->room : call->in;
+    block->capacity_rows = MIN((uint32_t)MAX(fitting, (size_t)1), call->rows.count);
+    block->first = block->end = 0;
+    for (; count && call->arguments[count - 1]->shape == VECTOR_CONSTANT; count--)
+        load_column(block, count - 1, 0, block->capacity_rows);
+    block->varying = count;
+}
+
+static void block_close(ArgumentBlock *block) {
+    block->call->in = block->own;
+}
+
+/* Positions never go back. */
+static ALWAYS_INLINE Value *block_row(ArgumentBlock *block, uint32_t position) {
+    if (UNLIKELY(position >= block->end)) {
+        block->first = position;
+        block->end = position + MIN(block->capacity_rows, block->call->rows.count - position);
+        for (size_t i = 0; i < block->varying; i++)
+            load_column(block, i, position, block->end);
+    }
+    return block->values + (position - block->first) * block->call->argument_count;
 }
 
 /* Long strings are copied into pieces of the result's space, which grow with the text so far. */
@@ -78,18 +126,8 @@ static bool forgives(const Call *call) {
     return call->expr->legacy && call->expr->kind == EXPR_CALL && error_is_ansi_only(call->err);
 }
 
-/* Constants at the end, where they mostly stand, are loaded once. Counts the other arguments. */
-static size_t load_constants(Call *call) {
-    size_t varying = call->argument_count;
-    for (; varying && call->arguments[varying - 1]->shape == VECTOR_CONSTANT; varying--)
-        load(call->arguments[varying - 1], 0, &call->in[varying - 1]);
-    return varying;
-}
-
-static ALWAYS_INLINE Status run_row(Call *call, RowFunction function, size_t varying,
-                                    uint32_t row) {
-    for (size_t i = 0; i < varying; i++)
-        load(call->arguments[i], row, &call->in[i]);
+static ALWAYS_INLINE Status run_row(Call *call, RowFunction function, Value *in, uint32_t row) {
+    call->in = in;
     call->row = row;
     call->out.is_null = false;
     call->out.integer = 0;
@@ -99,18 +137,24 @@ static ALWAYS_INLINE Status run_row(Call *call, RowFunction function, size_t var
     return forgives(call) ? STATUS_OK : STATUS_FAILED;
 }
 
+static Status keep_text(Call *call, Vector *result, char **out) {
+    TRY(call_check_size(call, call->text.size));
+    TRY(vector_string_space(result, call->text.size, out, call->err));
+    memcpy(*out, call->text.data, call->text.size);
+    return STATUS_OK;
+}
+
 /* Hands `text` to the rows at some positions of the selection, whose views hold just their sizes.
  */
 static Status deal_text(Call *call, uint32_t first, uint32_t end, Vector *result) {
     StringView *views = result->values;
+    Selection rows = call->rows;
     char *text;
     if (!call->text.size)
         return STATUS_OK;
-    TRY(call_check_size(call, call->text.size));
-    TRY(vector_string_space(result, call->text.size, &text, call->err));
-    memcpy(text, call->text.data, call->text.size);
+    TRY(keep_text(call, result, &text));
     for (uint32_t position = first; position < end; position++) {
-        StringView *view = &views[selection_row(call->rows, position)];
+        StringView *view = &views[selection_row(rows, position)];
         size_t size = view->size;
         *view = string_view_padded(text, size);
         text += size;
@@ -120,38 +164,111 @@ static Status deal_text(Call *call, uint32_t first, uint32_t end, Vector *result
 }
 
 /* To read a row's text right after it was written in pieces would stall the processor. */
-static Status run_appending(Call *call, Vector *result) {
+static Status run_appending(ArgumentBlock *block, uint32_t first, uint32_t end, Vector *result) {
     enum { DEALT_BYTES = 16 << 10 };
+    Call *call = block->call;
     RowFunction function = call->function->row;
-    size_t varying = load_constants(call);
-    uint32_t dealt = 0;
     call->text.size = 0;
-    FOR_EACH_ROW (row, call->rows) {
+    for (uint32_t position = first; position < end; position++) {
+        uint32_t row = selection_row(call->rows, position);
         size_t start = call->text.size;
-        TRY(run_row(call, function, varying, row));
+        TRY(run_row(call, function, block_row(block, position), row));
         if (UNLIKELY(call->out.is_null)) {
             call->text.size = start;
             TRY(vector_set(result, row, VALUE_NULL, call->err));
         }
-        ((StringView *)result->values)[row].size = (uint32_t)(call->text.size - start);
+        ((StringView *)result->values)[row] = (StringView){.words = {call->text.size - start, 0}};
         if (call->text.size >= DEALT_BYTES) {
-            TRY(deal_text(call, dealt, row_position + 1, result));
-            dealt = row_position + 1;
+            TRY(deal_text(call, first, position + 1, result));
+            first = position + 1;
         }
     }
-    return deal_text(call, dealt, call->rows.count, result);
+    return deal_text(call, first, end, result);
+}
+
+/* ---- Many rows in one call. ---- */
+
+/* Longer strings repay a call of their own. */
+enum { JOINED_ROWS = 256, LONGEST_JOINED = 128 };
+
+static bool can_join(const ArgumentBlock *block) {
+    const Call *call = block->call;
+    if ((call->function->flags & FUNCTION_PIECEWISE) != FUNCTION_PIECEWISE ||
+        call->rows.count == 1 || block->varying != 1)
+        return false;
+    for (size_t i = 1; i < call->argument_count; i++) {
+        Slice constant = block->values[i].bytes;
+        if (constant.size > LONGEST_JOINED || memchr(constant.data, 0, constant.size))
+            return false;
+    }
+    return true;
+}
+
+/* Ends each of the first argument's strings with NUL. Empty if one is long. */
+static Slice join_rows(const Call *call, uint32_t first, uint32_t end, char *room) {
+    const Vector vector = *call->arguments[0];
+    Selection rows = call->rows;
+    char *out = room;
+    for (uint32_t position = first; position < end; position++) {
+        Slice text = vector_string(&vector, selection_row(rows, position));
+        if (text.size > LONGEST_JOINED)
+            return (Slice){0};
+        out = copy_padded(out, text);
+        *out++ = 0;
+    }
+    return (Slice){room, (size_t)(out - room)};
+}
+
+/* `is_right` unless a string held a NUL of its own. */
+static Status split_rows(Call *call, uint32_t first, uint32_t end, Vector *result, bool *is_right) {
+    StringView *views = result->values;
+    Selection rows = call->rows;
+    char *text;
+    TRY(keep_text(call, result, &text));
+    TextSearch ends = text_search((Slice){text, call->text.size}, 0, (Slice){"", 1});
+    for (uint32_t position = first; position < end; position++) {
+        size_t start = ends.start, size = (size_t)text_search_next(&ends) - start;
+        views[selection_row(rows, position)] = string_view_padded(text + start, size);
+    }
+    *is_right = ends.start == call->text.size;
+    return STATUS_OK;
+}
+
+static Status run_joined(ArgumentBlock *block, Vector *result) {
+    Call *call = block->call;
+    SCOPED(bytes_release) Bytes room = {.budget = call->budget};
+    TRY(bytes_reserve(&room, (size_t)JOINED_ROWS * (LONGEST_JOINED + 1), call->err));
+    for (uint32_t first = 0; first < call->rows.count; first += JOINED_ROWS) {
+        uint32_t end = MIN(first + JOINED_ROWS, call->rows.count);
+        Slice joined = join_rows(call, first, end, (char *)room.data);
+        bool is_done = false;
+        if (joined.size) {
+            call->in = block->values;
+            call->in[0] = value_bytes(joined);
+            block->end = 0;
+            call->text.size = 0;
+            TRY(call->function->row(call));
+            TRY(split_rows(call, first, end, result, &is_done));
+        }
+        if (!is_done)
+            TRY(run_appending(block, first, end, result));
+    }
+    return STATUS_OK;
 }
 
 Status call_run_rows(Call *call, Vector *result) {
+    SCOPED(block_close) ArgumentBlock block;
+    block_open(&block, call);
+    if (can_join(&block))
+        return run_joined(&block, result);
     if (call->function->flags & FUNCTION_APPENDS)
-        return run_appending(call, result);
+        return run_appending(&block, 0, call->rows.count, result);
     RowFunction function = call->function->row;
     Selection rows = call->rows;
     Space space = {0};
-    size_t varying = load_constants(call);
     FOR_EACH_ROW (row, rows) {
         call->text.size = 0;
-        TRY(run_row(call, function, varying, row));
+        TRY(run_row(call, function, block_row(&block, row_position), row));
         TRY(store(result, row, &call->out, &space, call->err));
     }
     return STATUS_OK;

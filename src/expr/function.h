@@ -77,6 +77,10 @@ enum {
     FUNCTION_RIGHT_FIRST = 128, /* of its two arguments, as Spark computes a divisor first */
     /* It only appends to `text`, and that is its result. So `text` may hold earlier rows. */
     FUNCTION_APPENDS = 256,
+    /* It APPENDS, and treats its first argument piece by piece: for strings joined by NUL it gives
+     * their results joined by NUL, if its other arguments hold none. So one call serves many rows.
+     */
+    FUNCTION_PIECEWISE = 512 | FUNCTION_APPENDS,
 };
 
 struct Function {

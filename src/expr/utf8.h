@@ -51,9 +51,3 @@ static inline size_t utf8_back(Slice text, size_t offset) {
 static inline Slice utf8_character(Slice text, size_t offset) {
     return (Slice){text.data + offset, utf8_skip(text, offset, 1) - offset};
 }
-
-enum { NOT_FOUND = -1 };
-
-/* The first offset, from `start` on, at which `part` stands. MEMORY_PADDING follows `text`, as it
- * follows whatever is in a vector, an arena or Bytes. */
-ptrdiff_t text_find(Slice text, size_t start, Slice part);

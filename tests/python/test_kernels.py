@@ -142,3 +142,33 @@ def test_percentiles_and_modes_agree_with_python(silt, tmp_path):
             max(sorted(counts), key=counts.get),
             reals[-math.ceil(len(reals) / 4)],
         ]
+
+
+def test_strings_changed_together_stay_apart(silt, tmp_path):
+    draw = random.Random(5)
+
+    def text(number):
+        # Each stretch of rows has its own oddity: none, other scripts, NUL or a long string.
+        letters = "aab1" + ["", "ßΣÉ", "\0", ""][number // 600 % 4]
+        size = 200 if number % 2400 == 2000 else draw.choice([0, 1, 3, 12, 13, 33, 128])
+        return None if draw.random() < 0.05 else "".join(draw.choices(letters, k=size))
+
+    texts = [text(number) for number in range(5000)]
+    pq.write_table(pa.table({"id": range(5000), "s": texts}), tmp_path / "texts.parquet")
+    models = {
+        "upper(s)": str.upper,
+        "lower(s)": str.lower,
+        "replace(s, 'a')": lambda s: s.replace("a", ""),
+        "replace(s, 'aa', 'é1')": lambda s: s.replace("aa", "é1"),
+        "replace(s, 'ab1', 'a')": lambda s: s.replace("ab1", "a"),
+        "replace(s, '', 'x')": lambda s: s,
+        "replace(s, chr(0), 'x')": lambda s: s.replace("\0", "x"),
+        "replace(s, '1', chr(0))": lambda s: s.replace("1", "\0"),
+        "concat(s, '-', s)": lambda s: f"{s}-{s}",
+    }
+    columns = ", ".join(f"if(id % 7 > 0, {call}, 'x') AS c{i}" for i, call in enumerate(models))
+    found = silt.arrow(f"SELECT {columns} FROM parquet.`{tmp_path}/texts.parquet` ORDER BY id")
+    for column, (call, model) in zip(found.columns, models.items(), strict=True):
+        changed = [None if s is None else model(s) for s in texts]
+        expected = [s if i % 7 else "x" for i, s in enumerate(changed)]
+        assert column.to_pylist() == expected, call

@@ -1,7 +1,7 @@
 /* The evaluator gives the same answers whatever the shapes and the selection. */
 #include "column/compare.h"
 #include "expr/function.h"
-#include "expr/utf8.h"
+#include "expr/text_search.h"
 #include "expr/value_set.h"
 #include "expr_support.h"
 
@@ -148,6 +148,12 @@ static void text_is_found_at_every_place(void **state) {
         size_t start = random_below(f, (uint32_t)text.size + 1);
         const char *found = memmem(letters + start, text.size - start, part.data, part.size);
         assert_int_equal(text_find(text, start, part), found ? found - letters : NOT_FOUND);
+        TextSearch search = text_search(text, start, part);
+        for (; found; found = memmem(letters + start, text.size - start, part.data, part.size)) {
+            assert_int_equal(text_search_next(&search), found - letters);
+            start = (size_t)(found - letters) + part.size;
+        }
+        assert_int_equal(text_search_next(&search), NOT_FOUND);
     }
 }
 

@@ -69,35 +69,43 @@ static Status append_letter(Slice text, size_t offset, LetterCase letter_case, B
 
 typedef uint8_t Block __attribute__((vector_size(16)));
 
-/* Copies in whole blocks, changing the case of the letters from `first` on. True if all is ASCII.
- */
-static bool flip_ascii(Slice text, uint8_t first, uint8_t *out) {
+/* Copies the ASCII that starts `text` in whole blocks, changing the case of the letters from
+ * `first` on. Returns its size. */
+static size_t flip_ascii(Slice text, uint8_t first, uint8_t *out) {
     const Block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    Block all = {0};
     for (size_t i = 0; i < text.size; i += sizeof(Block)) {
         Block bytes;
         memcpy(&bytes, text.data + i, sizeof bytes);
-        all |= bytes & (Block)(places < (uint8_t)MIN(text.size - i, sizeof bytes));
+        Block own = bytes & (Block)(places < (uint8_t)MIN(text.size - i, sizeof bytes));
         bytes ^= (Block)(bytes - first < 26) & 0x20;
         memcpy(out + i, &bytes, sizeof bytes);
+        if (is_ascii_word((const char *)&own) && is_ascii_word((const char *)&own + 8))
+            continue;
+        while (!(text.data[i] & 0x80))
+            i++;
+        return i;
     }
-    return is_ascii_word((const char *)&all) && is_ascii_word((const char *)&all + 8);
+    return text.size;
+}
+
+static bool starts_word(Slice text, size_t offset) {
+    return !offset || text.data[offset - 1] == ' ';
 }
 
 Status append_in_case(Slice text, LetterCase letter_case, Bytes *out, Error *err) {
-    TRY(bytes_reserve(out, text.size, err));
-    uint8_t *copy = out->data + out->size;
-    if (flip_ascii(text, letter_case == CASE_UPPER ? 'a' : 'A', copy)) {
-        for (size_t i = 0; letter_case == CASE_TITLE && i < text.size; i++) {
-            bool starts_word = !i || text.data[i - 1] == ' ';
-            copy[i] ^= (starts_word & ((uint8_t)(copy[i] - 'a') < 26)) << 5;
+    for (size_t offset = 0; offset < text.size;) {
+        TRY(bytes_reserve(out, text.size - offset, err));
+        uint8_t *copy = out->data + out->size;
+        size_t size =
+            flip_ascii(slice_from(text, offset), letter_case == CASE_UPPER ? 'a' : 'A', copy);
+        for (size_t i = 0; letter_case == CASE_TITLE && i < size; i++)
+            copy[i] ^= (starts_word(text, offset + i) & ((uint8_t)(copy[i] - 'a') < 26)) << 5;
+        out->size += size;
+        for (offset += size; offset < text.size && text.data[offset] & 0x80;
+             offset = utf8_skip(text, offset, 1)) {
+            bool inside_word = letter_case == CASE_TITLE && !starts_word(text, offset);
+            TRY(append_letter(text, offset, inside_word ? CASE_LOWER : letter_case, out, err));
         }
-        out->size += text.size;
-        return STATUS_OK;
-    }
-    for (size_t offset = 0; offset < text.size; offset = utf8_skip(text, offset, 1)) {
-        bool inside_word = letter_case == CASE_TITLE && offset && text.data[offset - 1] != ' ';
-        TRY(append_letter(text, offset, inside_word ? CASE_LOWER : letter_case, out, err));
     }
     return STATUS_OK;
 }

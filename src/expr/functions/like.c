@@ -10,7 +10,8 @@ enum { ANY_CHARACTER = 0xfe, ANY_TEXT = 0xff };
 typedef struct Like {
     Bytes source, compiled;
     bool has_any_character;
-    Slice *parts; /* of `compiled`; none until a pattern has been compiled */
+    bool is_search; /* for the same text in every row, as in '%text%' */
+    Slice *parts;   /* of `compiled`; none until a pattern has been compiled */
     size_t part_count, part_capacity;
 } Like;
 
@@ -88,7 +89,11 @@ static Status compile(Call *call, Like **out) {
         call->text.size = 0;
     }
     TRY(translate(pattern, escape_of(call->expr), &like->compiled, call->err));
-    return split_parts(call->budget, like, call->err);
+    TRY(split_parts(call->budget, like, call->err));
+    like->is_search = call->expr->arguments.items[1]->constant && !call->variant &&
+                      !like->has_any_character && like->part_count == 3 && !like->parts[0].size &&
+                      !like->parts[2].size;
+    return STATUS_OK;
 }
 
 /* Where a part that starts at `offset` ends, if it matches there. */
@@ -134,13 +139,20 @@ static bool matches(const Like *like, Slice text) {
     return start >= (size_t)done && match_at(text, start, last) == (ptrdiff_t)text.size;
 }
 
-Status like_row(Call *call) {
+static __attribute__((noinline)) Status match_row(Call *call) {
     Like *like;
     TRY(compile(call, &like));
     if (call->variant)
         TRY(append_in_case(call->in[0].bytes, CASE_LOWER, &call->text, call->err));
     return give_integer(
         call, matches(like, call->variant ? bytes_slice(&call->text) : call->in[0].bytes));
+}
+
+Status like_row(Call *call) {
+    const Like *like = call->state;
+    if (!like || !like->is_search)
+        return match_row(call);
+    return give_integer(call, text_find(call->in[0].bytes, 0, like->parts[1]) != NOT_FOUND);
 }
 
 Status bind_like(Binding *binding) {

@@ -115,9 +115,23 @@ static Status bind_concat(Binding *binding) {
 }
 
 static Status concat(Call *call) {
-    for (size_t i = 0; i < call->argument_count; i++)
-        TRY(append_padded(call, call->in[i].bytes));
-    return give_text(call);
+    const Value *parts = call->in, *end = parts + call->argument_count;
+    size_t size = 0;
+    char *out;
+    for (const Value *part = parts; part != end; part++)
+        size += part->bytes.size;
+    TRY(extend_text(call, size, &out));
+    for (const Value *part = parts; part != end; part++)
+        out = copy_padded(out, part->bytes);
+    return STATUS_OK;
+}
+
+/* Both are parts of arguments. */
+static ALWAYS_INLINE Status append_pair(Call *call, Slice first, Slice second) {
+    char *out;
+    TRY(extend_text(call, first.size + second.size, &out));
+    copy_padded(copy_padded(out, first), second);
+    return STATUS_OK;
 }
 
 static Status bind_concat_with(Binding *binding) {
@@ -147,8 +161,7 @@ static Status concat_with(Call *call) {
         for (uint32_t row = entry.offset; row < entry.offset + entry.length; row++) {
             if (vector_is_null(parts, row))
                 continue;
-            TRY(append_padded(call, separator));
-            TRY(append_padded(call, vector_string(parts, row)));
+            TRY(append_pair(call, separator, vector_string(parts, row)));
             separator = call->in[0].bytes;
         }
     }
@@ -157,14 +170,14 @@ static Status concat_with(Call *call) {
 
 static Status replace(Call *call) {
     Slice text = call->in[0].bytes, sought = call->in[1].bytes;
+    Slice replacement = bytes_or(call, 2, between(text, 0, 0));
+    TextSearch search = text_search(text, 0, sought);
     size_t start = 0;
-    for (ptrdiff_t found; sought.size && (found = text_find(text, start, sought)) != NOT_FOUND;) {
-        TRY(append_padded(call, between(text, start, (size_t)found)));
-        TRY(append_padded(call, bytes_or(call, 2, between(text, 0, 0))));
-        start = (size_t)found + sought.size;
+    for (ptrdiff_t found; sought.size && (found = text_search_next(&search)) != NOT_FOUND;) {
+        TRY(append_pair(call, between(text, start, (size_t)found), replacement));
+        start = search.start;
     }
-    TRY(append_padded(call, slice_from(text, start)));
-    return give_text(call);
+    return append_pair(call, slice_from(text, start), between(text, 0, 0));
 }
 
 /* What each byte becomes, if `from` and `to` are the same for all rows, and ASCII. */
@@ -356,8 +369,9 @@ static Status substring_index(Call *call) {
     { name, "bytes -> int", "The number of characters, or of bytes in a BINARY", .row = length }
 #define CASE(name, letter_case, description)                                                       \
     {                                                                                              \
-        name, "string -> string", description, change_case, .flags = FUNCTION_APPENDS,             \
-                                                            .variant = (letter_case)               \
+        name, "string -> string", description, change_case,                                        \
+            .flags = (letter_case) == CASE_TITLE ? FUNCTION_APPENDS : FUNCTION_PIECEWISE,          \
+            .variant = (letter_case)                                                               \
     }
 #define TRIM(name, side, description)                                                              \
     { name, "string string? -> string", description, trim, .variant = (side) }
@@ -399,7 +413,7 @@ const Function STRING_FUNCTIONS[] = {
     LOCATE("position", "string string int? -> int", 1, "The same as locate"),
     {"repeat", "string int -> string", "The string so many times", .row = repeat},
     {"replace", "string string string? -> string", "Replaces every occurrence", .row = replace,
-     .flags = FUNCTION_APPENDS},
+     .flags = FUNCTION_PIECEWISE},
     {"reverse", "any -> string", "A string or an array backwards", reverse, .bind = bind_reverse},
     {"right", "string int -> same", "So many characters from the end", end_part,
      .variant = SIDE_RIGHT},

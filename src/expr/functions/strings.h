@@ -1,19 +1,22 @@
 /* What the families of string functions share. */
 #pragma once
 
+#include "column/string_pack.h"
 #include "expr/function.h"
+#include "expr/text_search.h"
 #include "expr/utf8.h"
 
 typedef enum LetterCase { CASE_LOWER, CASE_UPPER, CASE_TITLE } LetterCase;
 
-/* As call_append, for a part of an argument, which MEMORY_PADDING follows. */
-static inline Status append_padded(Call *call, Slice part) {
-    enum { SHORT_BYTES = 32 };
+/* Makes `text` longer by `size` bytes, for the caller to fill. */
+static ALWAYS_INLINE Status extend_text(Call *call, size_t size, char **out) {
     Bytes *text = &call->text;
-    if (part.size > SHORT_BYTES || text->capacity - text->size < SHORT_BYTES)
-        return call_append(call, part);
-    memcpy(text->data + text->size, part.data, SHORT_BYTES);
-    text->size += part.size;
+    if (UNLIKELY(size >= text->capacity - text->size)) {
+        TRY(call_check_size(call, (UInt128)text->size + size));
+        TRY(bytes_reserve(text, size, call->err));
+    }
+    *out = (char *)text->data + text->size;
+    text->size += size;
     return STATUS_OK;
 }
 
