@@ -1,5 +1,6 @@
 """Workbooks written by openpyxl, and some that are put together as Excel would."""
 
+import random
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -183,3 +184,42 @@ def test_a_long_sheet_is_read_whole_whether_or_not_its_cells_are_kept(silt, opti
     query = select_parts(silt, "".join(map(row.format, range(70000))))
     lines = silt.output(query, "--format", "csv", *options).splitlines()
     assert lines[1:] == [f"{n},text {n}" for n in range(70000)]
+
+
+def test_every_spelling_of_a_row_gives_the_same_cells(silt):
+    draw = random.Random(3)
+    plain = [
+        ('<c r="A{n}" s="0"><v>k{n}</v></c>', "k{n}"),
+        ('<c r="A{n}" t="s"><v>0</v></c>', "shared"),
+        ('<c t="inlineStr"><is><t>say "{n}"</t></is></c>', 'say "{n}"'),
+        ('<c t="str"><f>A1</f><v>a_x000D_{n}</v></c>', "a\r{n}"),
+        ('<c r="A{n}" s="0"/>', None),
+        ("", None),
+    ]
+    odd = [
+        ("<c t='str'><v>&lt;é{n}</v></c>", "<é{n}"),
+        ('<c t="str"><v><![CDATA[</row><row r="1"></row>]]></v></c>', '</row><row r="1"></row>'),
+        ('<!-- </row><row r="{n}"><c><v>no</v></c></row> -->', None),
+    ]
+    rows, expected = [], []
+    for n in range(1, 40_000):
+        cell, value = odd[-1] if n == 1 else draw.choice(odd if draw.random() < 0.0002 else plain)
+        rows.append(f'<row r="{n}" spans="1:2">{cell}<c r="B{n}"><v>{n}</v></c></row>'.format(n=n))
+        expected.append({"_c0": value and value.format(n=n), "_c1": n})
+    sql = select_parts(silt, "".join(rows), "<si><t>shared</t></si>")
+    assert silt.arrow(sql).to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('<row r="2"></row>', "the rows after row 2 are out of order"),
+        ('<row r="3"><c r="B3"/><c r="A3"/></row>', "the cells of row 3 are out of order"),
+        ('<row r="3"><c><v>1</c></row>', "mismatched tag"),
+    ],
+)
+def test_damaged_rows_are_named(silt, row, cause):
+    sql = select_parts(silt, f'<row r="1"></row><row r="2"><c><v>1</v></c></row>{row}')
+    message = silt.fails(sql, "MALFORMED_FILE")
+    assert cause in message
+    assert "in.xlsx, in xl/s.xml" in message

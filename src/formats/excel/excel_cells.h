@@ -20,7 +20,8 @@ typedef struct StoredCell {
 typedef struct ExcelCells {
     ExcelPart part;
     Bytes stored;
-    size_t whole_bytes; /* of that, up to the row at hand */
+    size_t whole_bytes;          /* of that, up to the row at hand */
+    uint64_t fed_bytes, row_end; /* what expat was given, and where in that it last closed a row */
     /* Of the cell at hand. */
     StoredCell cell;
     uint32_t next_column;

@@ -161,10 +161,14 @@ Status excel_part_inflate(ExcelPart *part, Slice *out, Error *err) {
                      input_path(package->file), LIMIT_EXCEL_RATIO);
 }
 
+Status excel_part_name_error(const ExcelPart *part, Error *err) {
+    return error_prefix(err, "%s, in %s", input_path(part->package->file), part->name);
+}
+
 Status excel_part_feed(ExcelPart *part, Slice piece, Error *err) {
     return xml_parser_feed(&part->parser, piece, err) == STATUS_OK
                ? STATUS_OK
-               : error_prefix(err, "%s, in %s", input_path(part->package->file), part->name);
+               : excel_part_name_error(part, err);
 }
 
 Status excel_part_run(ExcelPart *part, Error *err) {

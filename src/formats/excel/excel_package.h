@@ -31,6 +31,8 @@ Status excel_part_open(ExcelPart *part, ExcelPackage *package, const char *name,
  * to the parser meanwhile. */
 Status excel_part_inflate(ExcelPart *part, Slice *out, Error *err);
 Status excel_part_feed(ExcelPart *part, Slice piece, Error *err);
+/* Puts the names of the file and the part before the error's message, and fails. */
+Status excel_part_name_error(const ExcelPart *part, Error *err);
 /* Parses all of it. */
 Status excel_part_run(ExcelPart *part, Error *err);
 void excel_part_release(ExcelPart *part);

@@ -143,13 +143,16 @@ static Status visit_block(const Visit *visit, Error *err) {
     return STATUS_OK;
 }
 
+enum { STAGE_VISIT, STAGE_PARSE, STAGE_INFLATE, STAGE_COUNT };
+
 static StatusCode run_stage(void *context, size_t stage, size_t worker, Error *err) {
     (void)worker;
     Visit *visit = context;
     ExcelCells *source = &visit->sheet->source;
-    if (stage == 0)
+    if (stage == STAGE_VISIT)
+        return visit_block(visit, err);
+    if (stage == STAGE_PARSE)
         return excel_cells_parse(source, visit->piece, &visit->next_block, err);
-    TRY(visit_block(visit, err));
     return visit->piece.size ? excel_part_inflate(&source->part, &visit->next_piece, err)
                              : STATUS_OK;
 }
@@ -160,10 +163,10 @@ Status excel_sheet_visit(ExcelSheet *sheet, ExcelVisitor visitor, Error *err) {
     while (has_more_xml(sheet)) {
         visit.piece = visit.next_piece;
         if (sheet->source.part.size < EXCEL_PIECE_BYTES) {
-            TRY(run_stage(&visit, 0, 0, err));
-            TRY(run_stage(&visit, 1, 0, err));
+            for (size_t stage = 0; stage < STAGE_COUNT; stage++)
+                TRY(run_stage(&visit, stage, 0, err));
         } else {
-            TRY(runtime_run(sheet->runtime, 2, run_stage, &visit, err));
+            TRY(runtime_run(sheet->runtime, STAGE_COUNT, run_stage, &visit, err));
         }
         Bytes visited = sheet->block;
         sheet->block = visit.next_block;
