@@ -160,12 +160,30 @@ Status variant_next_member(VariantBuilder *builder, Slice key, Error *err) {
 }
 
 static int compare_members(const void *a, const void *b, void *builder) {
-    return slice_compare(key_text(builder, ((const Child *)a)->key_id),
-                         key_text(builder, ((const Child *)b)->key_id));
+    Slice left = key_text(builder, ((const Child *)a)->key_id);
+    Slice right = key_text(builder, ((const Child *)b)->key_id);
+    if (left.size && right.size && *left.data != *right.data)
+        return (uint8_t)*left.data - (uint8_t)*right.data;
+    return slice_compare(left, right);
+}
+
+/* For the few members of most objects, setting up qsort costs more than sorting. */
+static void sort_few_members(VariantBuilder *builder, Child *members, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        Child member = members[i];
+        size_t place = i;
+        for (; place && compare_members(&member, &members[place - 1], builder) < 0; place--)
+            members[place] = members[place - 1];
+        members[place] = member;
+    }
 }
 
 static Status sort_members(VariantBuilder *builder, Child *members, size_t count, Error *err) {
-    qsort_r(members, count, sizeof *members, compare_members, builder);
+    enum { FEW_MEMBERS = 16 };
+    if (count <= FEW_MEMBERS)
+        sort_few_members(builder, members, count);
+    else
+        qsort_r(members, count, sizeof *members, compare_members, builder);
     for (size_t i = 1; i < count; i++)
         if (members[i].key_id == members[i - 1].key_id)
             return error_set(err, ERR_VARIANT_DUPLICATE_KEY,

@@ -64,6 +64,15 @@ bool values_take_fixed(Values *values, uint32_t count, const void **out) {
     return true;
 }
 
+/* Each size leads to the next, so in a page that is larger than the caches every miss would count.
+ */
+static ALWAYS_INLINE void prefetch_ahead(const uint8_t *next, uint32_t size) {
+    enum { AHEAD_BYTES = 2048, LINE_BYTES = 64, LINES = 4 };
+    __builtin_prefetch(next + AHEAD_BYTES);
+    for (size_t line = 1; size > LINE_BYTES && line < LINES; line++)
+        __builtin_prefetch(next + AHEAD_BYTES + line * LINE_BYTES);
+}
+
 /* | size:4 | bytes |   is already a short string's view, once what follows it is masked off. */
 static ALWAYS_INLINE bool walk_byte_arrays(Values *values, uint32_t count, StringView *out) {
     static const uint8_t MASK[32] = {255, 255, 255, 255, 255, 255, 255, 255,
@@ -74,6 +83,7 @@ static ALWAYS_INLINE bool walk_byte_arrays(Values *values, uint32_t count, Strin
         memcpy(&size, next, sizeof size);
         if (UNLIKELY((size_t)size + LENGTH_BYTES > (size_t)(end - next)))
             return false;
+        prefetch_ahead(next, size);
         if (out) {
             uint64_t words[2], masks[2], is_long = -(uint64_t)(size > STRING_INLINE_BYTES);
             memcpy(words, next, sizeof words);
