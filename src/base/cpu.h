@@ -1,7 +1,10 @@
-/* Run-time choice between an AVX2 loop and its portable twin. */
+/* Run-time choice between vector loops and their portable twin. */
 #pragma once
 
 #include <stdbool.h>
+
+/* Tests ask for narrower loops than the processor has, to compare them. */
+typedef enum Loops { LOOPS_WIDEST, LOOPS_AVX2, LOOPS_PORTABLE, LOOPS_COUNT } Loops;
 
 #if defined(__x86_64__)
 #define CPU_X86 1
@@ -14,8 +17,12 @@ static inline bool cpu_has_avx2(void) {
 static inline bool cpu_has_avx512(void) {
     return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw");
 }
+/* The first choice that `widest` and the processor allow. The others need only exist on x86. */
+#define CPU_CHOICE(widest, avx512, avx2, portable) \
+    ((widest) == LOOPS_WIDEST && cpu_has_avx512() ? (avx512) : (widest) != LOOPS_PORTABLE && cpu_has_avx2() ? (avx2) : (portable))
 #else
 #define CPU_X86 0
+#define CPU_CHOICE(widest, avx512, avx2, portable) ((void)(widest), (portable))
 static inline bool cpu_has_avx512(void) {
     return false;
 }

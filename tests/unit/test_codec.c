@@ -70,11 +70,11 @@ static Buffer *random_numbers(Fixture *f, size_t start) {
 static void snappy_round_trips_with_the_library(void **state) {
     Fixture *f = *state;
     for (int i = 0; i < 600; i++) {
-        SCOPED(buffer_release) Buffer *data = i % 9 ? random_data(f) : random_numbers(f, i % 8);
+        SCOPED(buffer_release) Buffer *data = i % 7 ? random_data(f) : random_numbers(f, i % 8);
         SCOPED(buffer_release) Buffer *block = compressed(f, buffer_slice(data), i & 1);
         SCOPED(buffer_release) Buffer *plain = exact_copy(f, NULL, data->size);
         assert_library_reads(f, buffer_slice(block), buffer_slice(data));
-        assert_true(snappy_decode(buffer_slice(block), plain->data, plain->size, NULL, i & 2));
+        assert_true(snappy_decode(buffer_slice(block), plain->data, plain->size, NULL, i % LOOPS_COUNT));
         assert_true(slice_equals(buffer_slice(plain), buffer_slice(data)));
     }
 }
@@ -107,7 +107,8 @@ static void snappy_by_words_reads_back_and_is_no_larger(void **state) {
         if (i % 4) /* or else what was learnt from other numbers stays */
             words = (SnappyWords){0};
         SnappyWords portable = words;
-        portable.portable = true;
+        words.loops = i % 3 ? LOOPS_WIDEST : LOOPS_AVX2;
+        portable.loops = LOOPS_PORTABLE;
         OK(snappy_encode_words(&words, buffer_slice(data), start, &block, &f->err));
         OK(snappy_encode_words(&portable, buffer_slice(data), start, &twin, &f->err));
         assert_library_reads(f, bytes_slice(&block), buffer_slice(data));
@@ -133,7 +134,7 @@ static void snappy_judges_damage_as_the_library_does(void **state) {
                                            &size) == SNAPPY_OK &&
                          size == data->size;
             assert_int_equal(
-                snappy_decode(buffer_slice(block), ours->data, ours->size, NULL, i & 1), valid);
+                snappy_decode(buffer_slice(block), ours->data, ours->size, NULL, i % LOOPS_COUNT), valid);
             assert_true(!valid || slice_equals(buffer_slice(ours), buffer_slice(data)));
         }
     }
@@ -144,7 +145,7 @@ static void snappy_reads_copies_with_long_offsets(void **state) {
     const char block[] = "\x09\x08xyz\x17\x03\0\0\0";
     SCOPED(buffer_release) Buffer *input = exact_copy(f, block, sizeof block - 1);
     SCOPED(buffer_release) Buffer *plain = exact_copy(f, NULL, 9);
-    assert_true(snappy_decode(buffer_slice(input), plain->data, plain->size, NULL, false));
+    assert_true(snappy_decode(buffer_slice(input), plain->data, plain->size, NULL, LOOPS_WIDEST));
     assert_memory_equal(plain->data, "xyzxyzxyz", 9);
 }
 
@@ -179,12 +180,12 @@ static void a_splice_reads_as_the_edited_bytes(void **state) {
             SnappySegment *segments;
             OK(ARENA_ARRAY(&f->arena, segments, snappy_segment_limit(data->size), &f->err));
             assert_true(
-                snappy_decode(buffer_slice(block), data->data, data->size, segments, i & 2));
+                snappy_decode(buffer_slice(block), data->data, data->size, segments, i % LOOPS_COUNT));
             SCOPED(bytes_release) Bytes edited = {.budget = f->budget};
             SCOPED(bytes_release) Bytes spliced = {.budget = f->budget};
             ByteEdits edits = random_edits(f, buffer_slice(data), (Slice){supply, 128}, &edited);
             SnappySplice splice = {buffer_slice(block), buffer_slice(data), segments,
-                                   edits.items,         edits.count,        i & 4};
+                                   edits.items,         edits.count,        i / 3 % LOOPS_COUNT};
             OK(snappy_splice(&splice, &scratch, &spliced, &f->err));
             assert_library_reads(f, bytes_slice(&spliced), bytes_slice(&edited));
             buffer_release(&data);

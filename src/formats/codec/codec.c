@@ -144,7 +144,7 @@ Status codec_decompress(CodecState *state, Codec codec, Slice input, uint8_t *ou
             memcpy(out, input.data, size);
         break;
     case CODEC_SNAPPY:
-        intact = snappy_decode(input, out, size, state->snappy_segments, false);
+        intact = snappy_decode(input, out, size, state->snappy_segments, LOOPS_WIDEST);
         break;
     case CODEC_GZIP:
         if (!state->gzip_decompressor)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 
 /* A stretch of whole elements. Decompression notes them so that a splice can skip most. */
 typedef struct SnappySegment {
@@ -18,8 +19,8 @@ static inline size_t snappy_segment_limit(size_t size) {
 }
 
 /* False unless the input is a valid block of exactly `size` bytes. `segments` is NULL, or has room
- * for snappy_segment_limit(size). With `portable`, no vector instructions are used. */
-bool snappy_decode(Slice input, uint8_t *out, size_t size, SnappySegment *segments, bool portable);
+ * for snappy_segment_limit(size). */
+bool snappy_decode(Slice input, uint8_t *out, size_t size, SnappySegment *segments, Loops loops);
 
 /* Appends to `out`. */
 Status snappy_encode(Slice input, Bytes *out, Error *err);
@@ -37,7 +38,7 @@ typedef struct SnappySplice {
     const SnappySegment *segments; /* likewise */
     const ByteEdit *edits;         /* ascending, and not overlapping */
     size_t edit_count;
-    bool portable;
+    Loops loops;
 } SnappySplice;
 
 /* The most that a splice's edits may remove and insert in all. */

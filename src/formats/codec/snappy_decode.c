@@ -86,19 +86,16 @@ static bool decode_short_elements(SnappyCursor *cursor, uint32_t limit, uint32_t
     return all_short;
 }
 
-/* Without `ahead`, only portable code runs. */
-static bool decode_segment(SnappyCursor *cursor, SnappyLookahead *ahead, uint8_t *plain,
+static bool decode_segment(SnappyCursor *cursor, const SnappyVector *vector, SnappyLookahead *ahead, uint8_t *plain,
                            uint32_t size, uint32_t *reach) {
     uint32_t limit = MIN(cursor->position + SNAPPY_SEGMENT_BYTES, size);
     while (cursor->position < limit) {
         uint32_t steps = UINT32_MAX;
-#if CPU_X86
-        if (ahead) {
+        if (vector) {
             const uint8_t *before = cursor->in;
-            snappy_vector_decode(cursor, ahead, limit, plain, reach);
+            vector->decode(cursor, ahead, limit, plain, reach);
             steps = cursor->in - before < WORTHWHILE_VECTOR_BYTES ? PORTABLE_STEPS : 1;
         }
-#endif
         while (!decode_short_elements(cursor, limit, steps, plain, reach)) {
             if (!decode_any_element(cursor, plain, size, reach))
                 return false;
@@ -110,18 +107,19 @@ static bool decode_segment(SnappyCursor *cursor, SnappyLookahead *ahead, uint8_t
     return true;
 }
 
-bool snappy_decode(Slice input, uint8_t *out, size_t size, SnappySegment *segments, bool portable) {
+bool snappy_decode(Slice input, uint8_t *out, size_t size, SnappySegment *segments, Loops loops) {
     const uint8_t *start = (const uint8_t *)input.data;
     SnappyCursor cursor = {start, start + input.size, 0};
     uint64_t declared;
     if (size > INT32_MAX || input.size > UINT32_MAX || !read_size(&cursor, &declared) ||
         declared != size)
         return false;
-    SnappyLookahead lookahead, *ahead = !portable && cpu_has_avx512() ? &lookahead : NULL;
-    lookahead.next = lookahead.count = 0;
+    const SnappyVector *vector = snappy_vector(loops);
+    SnappyLookahead ahead;
+    ahead.next = ahead.count = 0;
     while (cursor.position < size) {
         uint32_t reach = cursor.position;
-        if (!decode_segment(&cursor, ahead, out, (uint32_t)size, &reach))
+        if (!decode_segment(&cursor, vector, &ahead, out, (uint32_t)size, &reach))
             return false;
         if (segments)
             *segments++ = (SnappySegment){(uint32_t)(cursor.in - start), cursor.position, reach};

@@ -13,7 +13,8 @@ typedef struct Splicer {
     uint32_t kept_from;               /* where the last written edit's removed bytes end */
     int32_t shift;                    /* how far the bytes after that edit have moved */
     uint8_t *out;
-    SnappyMover *mover; /* NULL if only portable code runs */
+    const SnappyVector *vector;
+    SnappyMover *mover;
 } Splicer;
 
 static int32_t edit_growth(const ByteEdit *edit) {
@@ -92,16 +93,14 @@ static void splice_element(Splicer *splicer) {
 static void splice_segment(Splicer *splicer, uint32_t end) {
     SnappyCursor *cursor = &splicer->cursor;
     while (cursor->position < end) {
-#if CPU_X86
-        if (splicer->mover && cursor->position >= splicer->kept_from) {
+        if (splicer->vector && cursor->position >= splicer->kept_from) {
             const uint8_t *before = cursor->in;
-            snappy_vector_move(cursor, splicer->mover, MIN(end, splicer->edit_start),
+            splicer->vector->move(cursor, splicer->mover, MIN(end, splicer->edit_start),
                                splicer->shift, splicer->out);
             splicer->out += cursor->in - before;
             if (cursor->position == end)
                 return;
         }
-#endif
         splice_element(splicer);
     }
 }
@@ -147,7 +146,8 @@ Status snappy_splice(const SnappySplice *splice, Bytes *scratch, Bytes *out, Err
         .edits_end = splice->edits + splice->edit_count,
         .edit_start = splice->edit_count ? splice->edits[0].start : UINT32_MAX,
         .out = snappy_put_size(out->data + out->size, (uint32_t)size),
-        .mover = !splice->portable && cpu_has_avx512() ? &mover : NULL,
+        .vector = snappy_vector(splice->loops),
+        .mover = &mover,
     };
     while (*splicer.cursor.in++ & 0x80)
         continue;

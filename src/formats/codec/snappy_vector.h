@@ -1,6 +1,5 @@
-/* The AVX-512 loops of snappy. Each advances the cursor over ordinary elements that end at or
- * before `limit`, and stops at the first that needs the portable code. Only for a CPU that passes
- * cpu_has_avx512. */
+/* The vector loops of snappy. Each advances the cursor over ordinary elements that end at or before
+ * `limit`, and stops at the first that needs the portable code. */
 #pragma once
 
 #include "base/cpu.h"
@@ -28,12 +27,26 @@ typedef struct SnappyMover {
     int32_t entries[LOOKAHEAD_ELEMENTS]; /* the map's, for the sources */
 } SnappyMover;
 
-#if CPU_X86
-/* Lowers `*reach` to the lowest position copied from. */
-void snappy_vector_decode(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
-                          uint8_t *plain, uint32_t *reach);
-/* Writes the elements to `out` at their old size, with offsets corrected for having moved by
- * `shift`. It may overwrite SNAPPY_VECTOR_SLACK bytes past them. */
-void snappy_vector_move(SnappyCursor *cursor, SnappyMover *mover, uint32_t limit, int32_t shift,
-                        uint8_t *out);
-#endif
+/* Where each element comes from and goes to. */
+typedef struct SnappyMoves {
+    _Alignas(64) const uint8_t *sources[LOOKAHEAD_ELEMENTS];
+    uint32_t positions[LOOKAHEAD_ELEMENTS];
+    uint64_t wide_groups; /* a bit each */
+} SnappyMoves;
+
+typedef struct SnappyVector {
+    /* Lowers `*reach` to the lowest position copied from. */
+    void (*decode)(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit, uint8_t *plain,
+                   uint32_t *reach);
+    /* Writes the elements to `out` at their old size, with offsets corrected for having moved by
+     * `shift`. It may overwrite SNAPPY_VECTOR_SLACK bytes past them. */
+    void (*move)(SnappyCursor *cursor, SnappyMover *mover, uint32_t limit, int32_t shift,
+                 uint8_t *out);
+} SnappyVector;
+
+extern const SnappyVector SNAPPY_AVX512, SNAPPY_AVX2;
+
+/* NULL if only portable code runs. */
+static inline const SnappyVector *snappy_vector(Loops widest) {
+    return CPU_CHOICE(widest, &SNAPPY_AVX512, &SNAPPY_AVX2, NULL);
+}

@@ -93,7 +93,7 @@ static ALWAYS_INLINE uint8_t *put_word(const uint8_t *here, uint64_t difference,
     __attribute__((target("avx512f,avx512bw,avx512cd,avx512vbmi2,bmi,bmi2,popcnt,lzcnt")))
 
 /* put_word for eight words, each of which comes to at most eight bytes. NULL if one needs more. */
-TARGET_COMPRESS static ALWAYS_INLINE uint8_t *put_eight(const uint8_t *here, const Likes *likes,
+TARGET_COMPRESS static ALWAYS_INLINE uint8_t *put_eight_avx512(const uint8_t *here, const Likes *likes,
                                                         size_t first, uint8_t *out) {
     const __m512i one = _mm512_set1_epi64(1), least = _mm512_set1_epi64(MATCH_BYTES);
     __m512i words = _mm512_loadu_si512(here);
@@ -129,9 +129,63 @@ TARGET_COMPRESS static ALWAYS_INLINE uint8_t *put_eight(const uint8_t *here, con
         out, _mm512_maskz_compress_epi8(kept, head | _mm512_sllv_epi64(copy, head_bits)));
     return out + __builtin_popcountll(kept);
 }
+
+/* A lane for each of eight words, in the order 0 1 4 5 2 3 6 7 that shuffles leave. */
+typedef int32_t Halves __attribute__((vector_size(32)));
+#define LOW_HALVES(a, b) ((Halves)_mm256_shuffle_ps((__m256)(a), (__m256)(b), 0x88))
+#define HIGH_HALVES(a, b) ((Halves)_mm256_shuffle_ps((__m256)(a), (__m256)(b), 0xdd))
+
+TARGET_AVX2 static ALWAYS_INLINE __m256i load_four(const void *words, ptrdiff_t first) {
+    return _mm256_loadu_si256((const void *)((const uint8_t *)words + first * WORD_BYTES));
+}
+
+/* As shared_bytes, but 0 for fewer than MATCH_BYTES. */
+TARGET_AVX2 static ALWAYS_INLINE Halves matched_bytes(__m256i first, __m256i second) {
+    Halves low = LOW_HALVES(first, second);
+    Halves more = (low >> 24 == 0) + (low >> 16 == 0) + (low >> 8 == 0) + (low == 0);
+    return (HIGH_HALVES(first, second) == 0) & ((int32_t)MATCH_BYTES - more);
+}
+
+TARGET_AVX2 static ALWAYS_INLINE uint8_t *put_eight_avx2(const uint8_t *here, const Likes *likes,
+                                                         size_t first, uint8_t *out) {
+    __m256i words[] = {load_four(here, 0), load_four(here, 4)};
+    __m128i distances = _mm_loadu_si128((const void *)&likes->distances[first]);
+    Halves distance = (Halves)_mm256_cvtepu16_epi32(_mm_shuffle_epi32(distances, 0xd8));
+    Halves before = matched_bytes(words[0] ^ load_four(here, -1), words[1] ^ load_four(here, 3));
+    const uint64_t *differences = &likes->differences[first];
+    Halves like =
+        matched_bytes(load_four(differences, 0), load_four(differences, 4)) & (distance > 0);
+    Halves is_far = distance > (int32_t)NEAR_WORDS, takes_like = like > before - is_far;
+    Halves copied = (like & takes_like) | (before & ~takes_like);
+    if (UNLIKELY(_mm256_movemask_ps((__m256)(copied == 0))))
+        return NULL;
+    is_far &= takes_like;
+
+    Halves offset = (((distance - 1) & takes_like) + 1) << 3;
+    Halves near = (offset >> 3 & 0xe0) + (int32_t)(TAG_COPY_1 - TAG_COPY_2 - (3 << 2));
+    Halves copy = (offset << 8) + ((copied - 1) << 2) + (int32_t)TAG_COPY_2 + (near & ~is_far);
+    Halves literal = (int32_t)WORD_BYTES - copied;
+    /* Volatile, because a lane is loaded from memory much faster than it is extracted. */
+    volatile union {
+        Halves lanes;
+        uint32_t words[8];
+    } tags = {((literal - 1) & 3) << 2}, copies = {copy}, heads = {literal - (literal > 0)},
+      sizes = {literal - (literal > 0) + 2 - is_far};
+#pragma GCC unroll 8
+    for (size_t word = 0; word < 8; word++) {
+        size_t lane = (word & 1) | (word & 2) << 1 | (word & 4) >> 1;
+        uint32_t element = copies.words[lane];
+        uint64_t head = load_word(here + word * WORD_BYTES) << 8 | tags.words[lane];
+        memcpy(out, &head, sizeof head);
+        memcpy(out + heads.words[lane], &element, sizeof element);
+        out += sizes.words[lane];
+    }
+    return out;
+}
 #endif
 
 typedef uint8_t *(*PutEight)(const uint8_t *here, const Likes *likes, size_t first, uint8_t *out);
+typedef uint8_t *(*PutAll)(SnappyWords plan, const uint8_t *input, size_t count, uint8_t *out);
 
 static ALWAYS_INLINE uint8_t *put_all(SnappyWords plan, const uint8_t *input, size_t count,
                                       PutEight put_group, uint8_t *out) {
@@ -164,22 +218,29 @@ static ALWAYS_INLINE uint8_t *put_all(SnappyWords plan, const uint8_t *input, si
 #if CPU_X86
 TARGET_COMPRESS static uint8_t *put_all_avx512(SnappyWords plan, const uint8_t *input, size_t count,
                                                uint8_t *out) {
-    return put_all(plan, input, count, put_eight, out);
+    return put_all(plan, input, count, put_eight_avx512, out);
+}
+
+TARGET_AVX2 static uint8_t *put_all_avx2(SnappyWords plan, const uint8_t *input, size_t count,
+                                         uint8_t *out) {
+    return put_all(plan, input, count, put_eight_avx2, out);
 }
 #endif
+
+static uint8_t *put_all_portably(SnappyWords plan, const uint8_t *input, size_t count,
+                                 uint8_t *out) {
+    return put_all(plan, input, count, NULL, out);
+}
 
 /* Appends the elements of at least one word. */
 static Status put_words(const SnappyWords *words, const uint8_t *input, size_t count, Bytes *out,
                         Error *err) {
     TRY(bytes_reserve(out, (count + 8) * (WORD_BYTES + 1), err));
     uint8_t *start = out->data + out->size;
-#if CPU_X86
-    if (!words->portable && cpu_has_avx512() && __builtin_cpu_supports("avx512vbmi2")) {
-        out->size += (size_t)(put_all_avx512(*words, input, count, start) - start);
-        return STATUS_OK;
-    }
-#endif
-    out->size += (size_t)(put_all(*words, input, count, NULL, start) - start);
+    PutAll put = CPU_CHOICE(words->loops,
+                            __builtin_cpu_supports("avx512vbmi2") ? put_all_avx512 : put_all_avx2,
+                            put_all_avx2, put_all_portably);
+    out->size += (size_t)(put(*words, input, count, start) - start);
     return STATUS_OK;
 }
 
@@ -226,7 +287,7 @@ static Status try_plan(Trial *trial, SnappyWords plan, Error *err) {
 static Status run_trial(SnappyWords *words, const uint8_t *numbers, size_t count, Bytes *out,
                         Error *err) {
     enum { MOST_KEY_BYTES = 3 }; /* besides the steady ones */
-    *words = (SnappyWords){.is_tried = true, .portable = words->portable};
+    *words = (SnappyWords){.is_tried = true, .loops = words->loops};
     unsigned steady_bytes = choose_rotation(numbers, words);
     if (steady_bytes + 1 < MATCH_BYTES || steady_bytes == WORD_BYTES)
         return STATUS_OK;
@@ -278,7 +339,7 @@ Status snappy_encode_words(SnappyWords *words, Slice input, size_t start, Bytes 
     if ((out->size - words_start) * COST_UNIT * 100 <=
         words->word_cost * count * (100 + DRIFT_PERCENT))
         return snappy_encode_elements(slice_from(input, first + count * WORD_BYTES), out, err);
-    *words = (SnappyWords){.portable = words->portable};
+    *words = (SnappyWords){.loops = words->loops};
     out->size = block_start;
     return snappy_encode(input, out, err);
 }

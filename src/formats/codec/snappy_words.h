@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 
 /* What one column's blocks have taught. Starts zeroed. */
 typedef struct SnappyWords {
@@ -12,7 +13,7 @@ typedef struct SnappyWords {
     uint8_t key_shift;       /* the low bits of a word that play no part in finding its like */
     uint8_t longer_key_bits; /* those that a second look adds to the key; 0 for no such look */
     bool is_tried : 1;
-    bool portable : 1; /* for tests: no vector instructions */
+    uint8_t loops : 2; /* a Loops */
 } SnappyWords;
 
 /* As snappy_encode, for an input that has numbers from `start` on. */
