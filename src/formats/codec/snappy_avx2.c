@@ -1,4 +1,5 @@
-/* The kernels of snappy_groups.inc for AVX2: two windows of 16 bytes, and groups of 8 elements. */
+/* The kernels of snappy_groups.inc for AVX2: two windows of 16 bytes at a time. Moves are planned in
+ * lanes of 16 bits, and a splice takes groups of 8 elements. */
 #include "formats/codec/snappy_vector.h"
 
 #if CPU_X86
@@ -7,8 +8,7 @@
 enum {
     LANES = 8,
     WINDOW_BYTES = 16,
-    AHEAD_BYTES = 64 * 2 * LANES, /* so that every group has a bit */
-    LEAST_CHAINED = 2,            /* copies in a group that make shorten_chains pay */
+    LEAST_CHAINED = 3, /* copies in a group that make shorten_chains pay */
     /* Places count from here, so a shuffle takes those past the window for 0. */
     FIRST_PLACE = 0x80 - WINDOW_BYTES,
     /* The successor of a long literal or a copy 4, which the portable code handles. */
@@ -35,13 +35,6 @@ VECTOR_INLINE uint32_t first_word(Words words) {
     return (uint32_t)words[0];
 }
 
-VECTOR_INLINE uint32_t least_word(Words words) {
-    uint32_t least = UINT32_MAX;
-    for (size_t lane = 0; lane < LANES; lane++)
-        least = MIN(least, (uint32_t)words[lane]);
-    return least;
-}
-
 VECTOR_INLINE uint32_t signs(Words words) {
     return (uint32_t)_mm256_movemask_ps((__m256)words);
 }
@@ -50,7 +43,7 @@ VECTOR_INLINE Words choose(Words mask, Words chosen, Words other) {
     return (Words)_mm256_blendv_ps((__m256)other, (__m256)chosen, (__m256)mask);
 }
 
-/* These two wrap around, as damaged input can make them do. */
+/* These two wrap around, as spare lanes can make them do. */
 VECTOR_INLINE Words plus(Words a, Words b) {
     return (Words)((UnsignedWords)a + (UnsignedWords)b);
 }
@@ -120,7 +113,7 @@ VECTOR_INLINE uint32_t note_elements(SnappyLookahead *ahead, uint32_t count, con
 
 VECTOR_TARGET static bool look_ahead(SnappyLookahead *ahead, const SnappyCursor *cursor) {
     const uint8_t *base = cursor->in;
-    ptrdiff_t room = MIN(cursor->in_end - base - COPY_BYTES, AHEAD_BYTES);
+    ptrdiff_t room = MIN(cursor->in_end - base - COPY_BYTES, LOOKAHEAD_BYTES);
     uint32_t count = 0, start = 0, first_tag = FIRST_PLACE;
     __m128i entry = _mm_set1_epi8(FIRST_PLACE);
     Words starts = WORDS(-FIRST_PLACE);
@@ -136,15 +129,177 @@ VECTOR_TARGET static bool look_ahead(SnappyLookahead *ahead, const SnappyCursor 
     else
         ahead->starts[count] = start + first_tag - FIRST_PLACE;
     /* What spare lanes load. */
-    words_store(ahead->starts + count, WORDS(ahead->starts[count]));
-    words_store(ahead->words + count, WORDS(0));
+    for (uint32_t spare = count; spare < count + MOVE_LANES; spare += LANES) {
+        words_store(ahead->starts + spare, WORDS(ahead->starts[count]));
+        words_store(ahead->words + spare, WORDS(0));
+    }
     ahead->base = base;
     ahead->next = 0;
     ahead->count = count;
     return count;
 }
 
-/* ---- Groups of elements ---- */
+/* ---- Decoding ---- */
+
+typedef int16_t Shorts __attribute__((vector_size(32)));
+typedef uint16_t UnsignedShorts __attribute__((vector_size(32)));
+
+#define SHORTS(value) ((Shorts)_mm256_set1_epi16((short)(value)))
+/* Gives each lane the value of the lane `distance` before it, which may be in the trail. */
+#define EARLIER(values, trail, distance)                                                           \
+    ((Shorts)_mm256_alignr_epi8(                                                                   \
+        (__m256i)(values), _mm256_permute2x128_si256((__m256i)(trail), (__m256i)(values), 0x21),   \
+        16 - 2 * (distance)))
+
+_Static_assert(SNAPPY_SEGMENT_BYTES + MOVE_LANES * COPY_BYTES <= INT16_MAX, "positions fit");
+
+typedef struct Moves {
+    /* A source less its element's position, in the order that unpacking leaves. */
+    _Alignas(32) uintptr_t bases[MOVE_LANES];
+    uint16_t positions[MOVE_LANES];
+} Moves;
+
+VECTOR_INLINE SnappyMove planned_move(const volatile Moves *moves, size_t lane, uint8_t *out) {
+    size_t position = moves->positions[lane];
+    uintptr_t base = moves->bases[(lane & 1) | (lane & 6) << 1 | (lane & 8) >> 2];
+    return (SnappyMove){out + position, (const uint8_t *)(base + position)};
+}
+
+typedef struct Trail {
+    Shorts positions, sources;
+    Shorts lengths; /* 0 for an element that starts no chain */
+} Trail;
+
+typedef struct Planner {
+    Words position;  /* as Shorts */
+    Shorts farthest; /* that a copy reaches before the origin */
+    Trail trail;
+    Shorts limit, history; /* the bytes after and before the origin */
+    __m256i copy_base, literal_base;
+    uint32_t origin; /* where positions count from */
+} Planner;
+
+VECTOR_INLINE Planner planner_start(uint32_t position, uint32_t limit, const uint8_t *plain,
+                                    const uint8_t *base) {
+    /* The sums undo what store_bases and plan_moves add to the distances. */
+    return (Planner){.limit = SHORTS(limit - position),
+                     .history = SHORTS(MIN(position, UINT16_MAX)),
+                     .copy_base = _mm256_set1_epi64x((intptr_t)(plain + position) - 0x100000000),
+                     .literal_base = _mm256_set1_epi64x((intptr_t)base + 1 + LOOKAHEAD_BYTES),
+                     .origin = position};
+}
+
+VECTOR_INLINE uint32_t planner_position(const Planner *planner) {
+    return planner->origin + (uint16_t)planner->position[0];
+}
+
+VECTOR_INLINE uint32_t planner_reach(const Planner *planner) {
+    __m256i nearness = (__m256i)~planner->farthest;
+    __m128i least = _mm_minpos_epu16(
+        _mm_min_epu16(_mm256_castsi256_si128(nearness), _mm256_extracti128_si256(nearness, 1)));
+    uint32_t farthest = (uint16_t)~_mm_cvtsi128_si32(least);
+    return planner->origin - MIN(farthest, planner->origin);
+}
+
+VECTOR_INLINE Shorts pick(Shorts mask, Shorts chosen, Shorts other) {
+    return (Shorts)_mm256_blendv_epi8((__m256i)other, (__m256i)chosen, (__m256i)mask);
+}
+
+/* How much `a` exceeds `b`, both without sign. */
+VECTOR_INLINE Shorts excess(Shorts a, Shorts b) {
+    return (Shorts)_mm256_subs_epu16((__m256i)a, (__m256i)b);
+}
+
+VECTOR_INLINE Shorts wrapped_difference(Shorts a, Shorts b) {
+    return (Shorts)((UnsignedShorts)a - (UnsignedShorts)b);
+}
+
+/* After an instruction that took each half of two registers by itself. */
+VECTOR_INLINE Shorts in_order(__m256i shorts) {
+    return (Shorts)_mm256_permute4x64_epi64(shorts, 0xd8);
+}
+
+/* The ends of the elements. `*position`, in every lane, moves to the last. */
+VECTOR_INLINE Shorts running_ends(Shorts lengths, Words *position) {
+    Shorts sums = lengths + (Shorts)_mm256_slli_si256((__m256i)lengths, 2);
+    sums += (Shorts)_mm256_slli_si256((__m256i)sums, 4);
+    sums += (Shorts)_mm256_slli_si256((__m256i)sums, 8);
+    __m256i halves = _mm256_shuffle_epi8((__m256i)sums, (__m256i)SHORTS(0x0f0e));
+    __m256i other_halves = _mm256_permute2x128_si256(halves, halves, 1);
+    Shorts start = (Shorts)*position;
+    *position = (Words)(start + ((Shorts)halves + (Shorts)other_halves));
+    return sums + start + (Shorts)_mm256_blend_epi32((__m256i){0}, other_halves, 0xf0);
+}
+
+/* Returns the offsets. A chain from afar is left alone, since its offsets could overflow. */
+VECTOR_INLINE Shorts shorten_chains(Shorts positions, Shorts lengths, Shorts offsets, Shorts copies,
+                                    Trail *trail) {
+    Shorts sources = wrapped_difference(positions, offsets), none = {0};
+    Shorts offered = lengths & (offsets > 0);
+    Shorts chained = (sources == EARLIER(positions, trail->positions, 2)) & copies &
+                     (excess(lengths, EARLIER(offered, trail->lengths, 2)) == 0);
+    if (__builtin_popcount(_mm256_movemask_epi8((__m256i)chained)) >= 2 * LEAST_CHAINED) {
+        sources = pick(chained, EARLIER(sources, trail->sources, 2), sources);
+        chained &= EARLIER(chained, none, 2);
+        sources = pick(chained, EARLIER(sources, trail->sources, 4), sources);
+        chained &= EARLIER(chained, none, 4);
+        sources = pick(chained, EARLIER(sources, trail->sources, 8), sources);
+        chained &= EARLIER(chained, none, 8);
+        sources = pick(chained, trail->sources, sources);
+    }
+    *trail = (Trail){positions, sources, offered};
+    return wrapped_difference(positions, sources);
+}
+
+/* A copy's mask becomes the high half of its distance. */
+VECTOR_INLINE void store_bases(const Planner *planner, __m256i distances, __m256i copies,
+                               uintptr_t *out) {
+    __m256i both[] = {_mm256_unpacklo_epi32(distances, copies),
+                      _mm256_unpackhi_epi32(distances, copies)};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        __m256d bases = _mm256_blendv_pd((__m256d)planner->literal_base,
+                                         (__m256d)planner->copy_base, (__m256d)both[i]);
+        words_store(out + 4 * i, (Words)((__m256i)bases - both[i]));
+    }
+}
+
+VECTOR_INLINE uint32_t plan_moves(Planner *planner, const SnappyLookahead *ahead, size_t next, Moves *moves, bool *is_wide) {
+    /* Four tags, then the two bytes after each. */
+    const int64_t tag_bytes = (int64_t)0x800c800880048000, later_bytes = 0x0e0d0a0906050201;
+    __m256i order = _mm256_setr_epi64x(tag_bytes, later_bytes, tag_bytes, later_bytes);
+    __m256i early = _mm256_shuffle_epi8((__m256i)words_load(ahead->words + next), order);
+    __m256i late = _mm256_shuffle_epi8((__m256i)words_load(ahead->words + next + LANES), order);
+    Shorts tags = in_order(_mm256_unpacklo_epi64(early, late));
+    Shorts offsets = in_order(_mm256_unpackhi_epi64(early, late));
+    Shorts starts = in_order(_mm256_packs_epi32((__m256i)words_load(ahead->starts + next),
+                                                (__m256i)words_load(ahead->starts + next + LANES)));
+    Shorts copies = (tags & 3) > 0, short_copies = (tags & 3) == SHORTS(TAG_COPY_1);
+    Shorts used = SHORTS(ahead->starts[ahead->count]) > starts;
+    Shorts lengths = pick(short_copies, (tags >> 2 & 7) + 4, (tags >> 2) - used);
+    offsets = pick(short_copies, (offsets & 0xff) | tags >> 5 << 8, offsets & copies);
+
+    Shorts ends = running_ends(lengths, &planner->position), positions = ends - lengths;
+    Shorts before_origin = excess(offsets, positions);
+    planner->farthest =
+        (Shorts)_mm256_max_epu16((__m256i)planner->farthest, (__m256i)before_origin);
+    Shorts faults = excess(ends, planner->limit) | excess(before_origin, planner->history) |
+                    (excess(lengths, offsets) & copies);
+
+    Shorts shortened = shorten_chains(positions, lengths, offsets, copies, &planner->trail);
+    __m256i distances =
+        (__m256i)pick(copies, shortened, positions - starts + SHORTS(LOOKAHEAD_BYTES));
+    __m256i masks = (__m256i)copies, none = {0};
+    store_bases(planner, _mm256_unpacklo_epi16(distances, none),
+                _mm256_unpacklo_epi16(masks, masks), moves->bases);
+    store_bases(planner, _mm256_unpackhi_epi16(distances, none),
+                _mm256_unpackhi_epi16(masks, masks), moves->bases + LANES);
+    words_store(moves->positions, (Words)positions);
+    *is_wide = _mm256_movemask_epi8((__m256i)(lengths > SHORTS(sizeof(__m128i))));
+    uint32_t stops = ~(uint32_t)_mm256_movemask_epi8((__m256i)(faults == 0));
+    return LIKELY(!stops) ? 0 : 1U << __builtin_ctz(stops) / 2;
+}
+
+/* ---- Splicing ---- */
 
 typedef struct Group {
     uint32_t count;
@@ -152,15 +307,6 @@ typedef struct Group {
     Words starts, words, offsets;     /* a literal's offset is 0 */
     Words positions, lengths, ends;   /* in the plain data */
 } Group;
-
-/* Each lane gets the value of the lane 4 or 2 before it, which may be in the trail. */
-VECTOR_INLINE Words fourth_before(Words values, Words trail) {
-    return (Words)_mm256_permute2x128_si256((__m256i)trail, (__m256i)values, 0x21);
-}
-
-VECTOR_INLINE Words second_before(Words values, Words trail) {
-    return (Words)_mm256_alignr_epi8((__m256i)values, (__m256i)fourth_before(values, trail), 8);
-}
 
 VECTOR_INLINE Group group_load(const SnappyLookahead *ahead, uint32_t next) {
     Group group = {.count = MIN(ahead->count - next, LANES),
@@ -182,66 +328,11 @@ VECTOR_INLINE void group_place(Group *group, Words *position) {
     Words sums = group->lengths + (Words)_mm256_slli_si256((__m256i)group->lengths, 4);
     sums += (Words)_mm256_slli_si256((__m256i)sums, 8);
     Words halves = (Words)_mm256_shuffle_epi32((__m256i)sums, 0xff);
-    Words other_halves = fourth_before(halves, halves);
+    Words other_halves = (Words)_mm256_permute4x64_epi64((__m256i)halves, 0x4e);
     group->ends = plus(sums + (other_halves & (Words){0, 0, 0, 0, -1, -1, -1, -1}), *position);
     group->positions = minus(group->ends, group->lengths);
     *position = plus(*position, halves + other_halves);
 }
-
-/* ---- Decoding ---- */
-
-typedef struct Trail {
-    Words positions, lengths, sources; /* a literal's length is 0 */
-} Trail;
-
-VECTOR_INLINE Words shorten_chains(const Group *group, Words sources, Trail *trail) {
-    Words lengths = group->lengths & group->copies, none = {0};
-    Words chained = (sources == second_before(group->positions, trail->positions)) &
-                    ~(group->lengths > second_before(lengths, trail->lengths)) & group->copies;
-    if (__builtin_popcount(signs(chained)) >= LEAST_CHAINED) {
-        sources = choose(chained, second_before(sources, trail->sources), sources);
-        chained &= second_before(chained, none);
-        sources = choose(chained, fourth_before(sources, trail->sources), sources);
-        chained &= fourth_before(chained, none);
-        sources = choose(chained, trail->sources, sources);
-    }
-    *trail = (Trail){group->positions, lengths, sources};
-    return sources;
-}
-
-VECTOR_INLINE void store_sources(const Group *group, Words sources, const uint8_t *base,
-                                 const uint8_t *plain, const uint8_t **out) {
-    __m256i from = (__m256i)choose(group->copies, sources, group->starts);
-    __m256i copies = (__m256i)group->copies, none = {0};
-    __m256i literals = _mm256_set1_epi64x((intptr_t)(base + 1));
-    __m256i to_output = _mm256_set1_epi64x((intptr_t)plain) - literals;
-    __m256i early = _mm256_unpacklo_epi32(from, none) + literals +
-                    (_mm256_unpacklo_epi32(copies, copies) & to_output);
-    __m256i late = _mm256_unpackhi_epi32(from, none) + literals +
-                   (_mm256_unpackhi_epi32(copies, copies) & to_output);
-    _mm256_storeu2_m128i((void *)(out + 4), (void *)out, early);
-    _mm256_storeu2_m128i((void *)(out + 6), (void *)(out + 2), late);
-}
-
-VECTOR_INLINE Words lowest_sources(const Group *group, Words lowest) {
-    return (Words)_mm256_min_epu32((__m256i)lowest,
-                                   (__m256i)minus(group->positions, group->offsets));
-}
-
-VECTOR_INLINE uint32_t plan_moves(const Group *group, const uint8_t *base, uint32_t limit,
-                                  const uint8_t *plain, Trail *trail, SnappyMoves *moves,
-                                  size_t first) {
-    Words sources = minus(group->positions, group->offsets);
-    words_store(moves->positions + first, group->positions);
-    store_sources(group, shorten_chains(group, sources, trail), base, plain,
-                  moves->sources + first);
-    bool is_wide = signs(group->lengths > WORDS(sizeof(__m128i)));
-    moves->wide_groups |= (uint64_t)is_wide << first / LANES;
-    return signs(minus(WORDS(limit), group->ends) | sources |
-                 ((group->offsets - group->lengths) & group->copies));
-}
-
-/* ---- Splicing ---- */
 
 VECTOR_INLINE Words words_with_offsets(const Group *group, Words offsets) {
     Words flips = (offsets ^ group->offsets) & group->copies & 0xffff;

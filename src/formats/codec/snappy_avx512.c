@@ -12,8 +12,6 @@ enum {
     UNUSUAL = 127,
 };
 
-_Static_assert(LOOKAHEAD_BYTES / 2 / LANES <= 64, "every group has a bit");
-
 typedef __m512i Words;
 
 #define VECTOR_TARGET TARGET_AVX512
@@ -31,10 +29,6 @@ VECTOR_INLINE void words_store(void *to, Words words) {
 
 VECTOR_INLINE uint32_t first_word(Words words) {
     return _mm512_cvtsi512_si32(words);
-}
-
-VECTOR_INLINE uint32_t least_word(Words words) {
-    return _mm512_reduce_min_epu32(words);
 }
 
 /* ---- Finding the elements ---- */
@@ -161,6 +155,15 @@ VECTOR_INLINE void group_place(Group *group, __m512i *position) {
 
 /* ---- Decoding ---- */
 
+typedef struct Moves {
+    _Alignas(64) const uint8_t *sources[MOVE_LANES];
+    uint32_t positions[MOVE_LANES];
+} Moves;
+
+VECTOR_INLINE SnappyMove planned_move(const volatile Moves *moves, size_t lane, uint8_t *out) {
+    return (SnappyMove){out + moves->positions[lane], moves->sources[lane]};
+}
+
 typedef struct Trail {
     __m512i positions, ends, sources;
     __mmask16 copies;
@@ -202,22 +205,39 @@ VECTOR_INLINE void store_sources(const Group *group, __m512i sources, const uint
                          _mm512_mask_mov_epi64(literals, group->copies >> LANES / 2, output)));
 }
 
-VECTOR_INLINE Words lowest_sources(const Group *group, Words lowest) {
-    return _mm512_mask_min_epu32(lowest, group->copies, lowest,
-                                 _mm512_sub_epi32(group->positions, group->offsets));
+typedef struct Planner {
+    __m512i position, lowest;
+    Trail trail;
+    const uint8_t *plain, *base;
+    uint32_t origin, limit; /* positions count from the start */
+} Planner;
+
+VECTOR_INLINE Planner planner_start(uint32_t position, uint32_t limit, const uint8_t *plain,
+                                    const uint8_t *base) {
+    return (Planner){WORDS(position), WORDS(position), .plain = plain, .base = base, .limit = limit};
 }
 
-VECTOR_INLINE uint32_t plan_moves(const Group *group, const uint8_t *base, uint32_t limit,
-                                  const uint8_t *plain, Trail *trail, SnappyMoves *moves, size_t first) {
-    __m512i sources = _mm512_sub_epi32(group->positions, group->offsets);
-    _mm512_store_si512(moves->positions + first, group->positions);
-    store_sources(group, shorten_chains(group, sources, trail), base, plain,
-                  moves->sources + first);
-    bool is_wide = _mm512_cmpgt_epu32_mask(group->lengths, WORDS(sizeof(__m128i)));
-    moves->wide_groups |= (uint64_t)is_wide << first / LANES;
-    return _mm512_cmpgt_epu32_mask(group->ends, WORDS(limit)) |
-           _mm512_mask_cmpgt_epu32_mask(group->copies, group->offsets, group->positions) |
-           _mm512_mask_cmplt_epu32_mask(group->copies, group->offsets, group->lengths);
+VECTOR_INLINE uint32_t planner_position(const Planner *planner) {
+    return first_word(planner->position);
+}
+
+VECTOR_INLINE uint32_t planner_reach(const Planner *planner) {
+    return _mm512_reduce_min_epu32(planner->lowest);
+}
+
+VECTOR_INLINE uint32_t plan_moves(Planner *planner, const SnappyLookahead *ahead, uint32_t next,
+                                  Moves *moves, bool *is_wide) {
+    Group group = group_load(ahead, next);
+    group_place(&group, &planner->position);
+    __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
+    planner->lowest = _mm512_mask_min_epu32(planner->lowest, group.copies, planner->lowest, sources);
+    _mm512_store_si512(moves->positions, group.positions);
+    store_sources(&group, shorten_chains(&group, sources, &planner->trail), planner->base, planner->plain,
+                  moves->sources);
+    *is_wide = _mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i)));
+    return _mm512_cmpgt_epu32_mask(group.ends, WORDS(planner->limit)) |
+           _mm512_mask_cmpgt_epu32_mask(group.copies, group.offsets, group.positions) |
+           _mm512_mask_cmplt_epu32_mask(group.copies, group.offsets, group.lengths);
 }
 
 /* ---- Splicing ---- */

@@ -10,12 +10,13 @@
  *
  * Words           a register of LANES numbers
  * Group           an element in each lane; spare lanes have length 0
- * Trail           what the group before has left for shortening chains
+ * Planner         what one group of moves leaves for the next
+ * Moves           where MOVE_LANES elements come from and go to
  * look_ahead      ends before an unusual element, and early enough that every element lies within
  *                 the input; false if it found none
  * group_load      leaves out the places in the plain data
  * group_place     adds them, and moves the position in every lane to the group's end
- * plan_moves      returns a bit for each element that the portable code must take
+ * plan_moves      plans MOVE_LANES elements, and returns 0, or else bits whose lowest is the first element that the portable code must take
  * plan_offsets    likewise, for a splice */
 
 enum { PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64, LAGGING_ELEMENTS = 64 };
@@ -44,68 +45,62 @@ VECTOR_INLINE void move_wide(uint8_t *to, const uint8_t *from) {
 }
 
 /* Each move writes too much, and the next one overwrites the excess. */
-VECTOR_INLINE void move_lanes(const SnappyMoves *moves, size_t first, size_t count, bool is_wide,
-                              uint8_t *plain) {
+VECTOR_INLINE void move_lanes(const volatile Moves *moves, size_t count, bool is_wide,
+                              uint8_t *out) {
 #pragma GCC unroll 16
     for (size_t lane = 0; lane < count; lane++) {
-        void *to = plain + ((const volatile SnappyMoves *)moves)->positions[first + lane];
-        const void *from = ((const volatile SnappyMoves *)moves)->sources[first + lane];
+        SnappyMove move = planned_move(moves, lane, out);
         if (is_wide)
-            move_wide(to, from);
+            move_wide(move.to, move.from);
         else
-            _mm_storeu_si128(to, _mm_loadu_si128(from));
+            _mm_storeu_si128((void *)move.to, _mm_loadu_si128((const void *)move.from));
     }
 }
 
-VECTOR_INLINE void move_group(const SnappyMoves *moves, size_t first, uint8_t *plain) {
-    __builtin_prefetch(plain + moves->positions[first] + PREFETCH_BYTES, 1);
-    __builtin_prefetch(plain + moves->positions[first] + PREFETCH_BYTES + CACHE_LINE_BYTES, 1);
-    if (moves->wide_groups >> first / LANES & 1)
-        move_lanes(moves, first, LANES, true, plain);
+VECTOR_INLINE void move_group(const Moves *moves, bool is_wide, uint8_t *out) {
+    __builtin_prefetch(out + moves->positions[0] + PREFETCH_BYTES, 1);
+    __builtin_prefetch(out + moves->positions[0] + PREFETCH_BYTES + CACHE_LINE_BYTES, 1);
+    if (is_wide)
+        move_lanes(moves, MOVE_LANES, true, out);
     else
-        move_lanes(moves, first, LANES, false, plain);
+        move_lanes(moves, MOVE_LANES, false, out);
 }
 
 /* Planning and moving keep different parts of the processor busy, so they take turns, with the
  * moves a few groups behind. True if it got to the end of what was looked ahead. */
 VECTOR_INLINE bool decode_groups(SnappyCursor *cursor, SnappyLookahead *ahead, uint32_t limit,
-                                 uint8_t *plain, Words *lowest) {
-    SnappyMoves moves;
-    Trail trail = {0};
-    Words position = WORDS(cursor->position);
-    const uint8_t *base = ahead->base;
-    uint32_t first = ahead->next, count = ahead->count - first, moved = 0;
-    moves.wide_groups = 0;
-    for (uint32_t planned = 0; planned < count; planned += LANES) {
-        Group group = group_load(ahead, first + planned);
-        group_place(&group, &position);
-        /* Lanes from the first stop on can only make the reach lower than it needs to be. */
-        *lowest = lowest_sources(&group, *lowest);
-        uint32_t stops = plan_moves(&group, base, limit, plain, &trail, &moves, planned);
+                                 uint8_t *plain, uint32_t *reach) {
+    Moves all[LOOKAHEAD_ELEMENTS / MOVE_LANES], *planned = all, *moved = all;
+    bool are_wide[COUNT_OF(all)], *is_wide = are_wide;
+    Planner planner = planner_start(cursor->position, limit, plain, ahead->base);
+    uint8_t *out = plain + planner.origin;
+    uint32_t first = ahead->next, count = ahead->count - first;
+    for (size_t done = 0; done < count; done += MOVE_LANES, planned++) {
+        uint32_t stops =
+            plan_moves(&planner, ahead, first + done, planned, &are_wide[done / MOVE_LANES]);
         if (UNLIKELY(stops)) {
-            count = planned + __builtin_ctz(stops);
-            position = WORDS(moves.positions[count]);
+            count = done + __builtin_ctz(stops);
+            planner.position = WORDS(planned->positions[count - done]);
             break;
         }
-        if (planned >= LAGGING_ELEMENTS) {
-            move_group(&moves, moved, plain);
-            moved += LANES;
-        }
+        if (done >= LAGGING_ELEMENTS)
+            move_group(moved++, *is_wide++, out);
     }
-    for (; moved + LANES <= count; moved += LANES)
-        move_group(&moves, moved, plain);
-    move_lanes(&moves, moved, count - moved, true, plain);
-    stop_at(cursor, ahead, first + count, first_word(position));
+    while (moved < all + count / MOVE_LANES)
+        move_group(moved++, *is_wide++, out);
+    move_lanes(moved, count % MOVE_LANES, true, out);
+    /* Lanes from the first stop on can only make the reach lower than it needs to be. */
+    uint32_t lowest = planner_reach(&planner);
+    *reach = MIN(*reach, lowest);
+    stop_at(cursor, ahead, first + count, planner_position(&planner));
     return ahead->next == ahead->count;
 }
 
 VECTOR_TARGET static void decode_elements(SnappyCursor *cursor, SnappyLookahead *ahead,
-                                        uint32_t limit, uint8_t *plain, uint32_t *reach) {
-    Words lowest = WORDS(*reach);
+                                          uint32_t limit, uint8_t *plain, uint32_t *reach) {
     while ((catch_up(ahead, cursor) || look_ahead(ahead, cursor)) &&
-           decode_groups(cursor, ahead, limit, plain, &lowest))
+           decode_groups(cursor, ahead, limit, plain, reach))
         continue;
-    *reach = least_word(lowest);
 }
 
 /* ---- Splicing ---- */

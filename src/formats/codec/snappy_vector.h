@@ -6,6 +6,7 @@
 #include "formats/codec/snappy_element.h"
 
 enum {
+    MOVE_LANES = 16, /* the elements whose moves are planned at once */
     LOOKAHEAD_BYTES = 2048,
     LOOKAHEAD_ELEMENTS = LOOKAHEAD_BYTES / 2 + 32,
     SNAPPY_VECTOR_SLACK = 2 * LOOKAHEAD_BYTES,
@@ -27,12 +28,11 @@ typedef struct SnappyMover {
     int32_t entries[LOOKAHEAD_ELEMENTS]; /* the map's, for the sources */
 } SnappyMover;
 
-/* Where each element comes from and goes to. */
-typedef struct SnappyMoves {
-    _Alignas(64) const uint8_t *sources[LOOKAHEAD_ELEMENTS];
-    uint32_t positions[LOOKAHEAD_ELEMENTS];
-    uint64_t wide_groups; /* a bit each */
-} SnappyMoves;
+/* A decoder's step for one element. */
+typedef struct SnappyMove {
+    uint8_t *to;
+    const uint8_t *from;
+} SnappyMove;
 
 typedef struct SnappyVector {
     /* Lowers `*reach` to the lowest position copied from. */
