@@ -2,6 +2,7 @@
 #include "expr/select.h"
 
 #include "base/cpu.h"
+#include "base/runtime.h"
 
 #if CPU_X86
 #include <immintrin.h>
@@ -73,6 +74,13 @@ Selection select_flagged(Selection rows, const uint8_t *set, const uint8_t *clea
 
 Selection select_through(Selection rows, const uint32_t *indices, const uint8_t *flags,
                          uint32_t *room) {
+    if (!rows.rows && rows.count <= BATCH_ROWS) {
+        uint8_t marks[BATCH_ROWS];
+#pragma GCC unroll 8
+        for (size_t row = 0; row < rows.count; row++)
+            marks[row] = flags[indices[row]];
+        return select_flagged(rows, marks, NULL, room);
+    }
     size_t count = 0;
     KEEP_ROWS(0, flags[indices[row]])
     return kept(rows, room, (uint32_t)count);
