@@ -18,8 +18,10 @@ static inline bool cpu_has_avx512(void) {
     return __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw");
 }
 /* The first choice that `widest` and the processor allow. The others need only exist on x86. */
-#define CPU_CHOICE(widest, avx512, avx2, portable) \
-    ((widest) == LOOPS_WIDEST && cpu_has_avx512() ? (avx512) : (widest) != LOOPS_PORTABLE && cpu_has_avx2() ? (avx2) : (portable))
+#define CPU_CHOICE(widest, avx512, avx2, portable)                                                 \
+    ((widest) == LOOPS_WIDEST && cpu_has_avx512()   ? (avx512)                                     \
+     : (widest) != LOOPS_PORTABLE && cpu_has_avx2() ? (avx2)                                       \
+                                                    : (portable))
 #else
 #define CPU_X86 0
 #define CPU_CHOICE(widest, avx512, avx2, portable) ((void)(widest), (portable))

@@ -4,7 +4,7 @@
 #include <snappy-c.h>
 
 #include "formats/codec/codec.h"
-#include "formats/codec/snappy.h"
+#include "formats/codec/snappy_element.h"
 #include "formats/codec/snappy_words.h"
 #include "support.h"
 
@@ -74,7 +74,8 @@ static void snappy_round_trips_with_the_library(void **state) {
         SCOPED(buffer_release) Buffer *block = compressed(f, buffer_slice(data), i & 1);
         SCOPED(buffer_release) Buffer *plain = exact_copy(f, NULL, data->size);
         assert_library_reads(f, buffer_slice(block), buffer_slice(data));
-        assert_true(snappy_decode(buffer_slice(block), plain->data, plain->size, NULL, i % LOOPS_COUNT));
+        assert_true(
+            snappy_decode(buffer_slice(block), plain->data, plain->size, NULL, i % LOOPS_COUNT));
         assert_true(slice_equals(buffer_slice(plain), buffer_slice(data)));
     }
 }
@@ -134,7 +135,8 @@ static void snappy_judges_damage_as_the_library_does(void **state) {
                                            &size) == SNAPPY_OK &&
                          size == data->size;
             assert_int_equal(
-                snappy_decode(buffer_slice(block), ours->data, ours->size, NULL, i % LOOPS_COUNT), valid);
+                snappy_decode(buffer_slice(block), ours->data, ours->size, NULL, i % LOOPS_COUNT),
+                valid);
             assert_true(!valid || slice_equals(buffer_slice(ours), buffer_slice(data)));
         }
     }
@@ -147,6 +149,30 @@ static void snappy_reads_copies_with_long_offsets(void **state) {
     SCOPED(buffer_release) Buffer *plain = exact_copy(f, NULL, 9);
     assert_true(snappy_decode(buffer_slice(input), plain->data, plain->size, NULL, LOOPS_WIDEST));
     assert_memory_equal(plain->data, "xyzxyzxyz", 9);
+}
+
+/* Copies of the copy before, whose first reaches back by nearly the largest offset. */
+static void snappy_reads_chains_of_copies_from_afar(void **state) {
+    Fixture *f = *state;
+    enum { LINKS = 9000, LINK_BYTES = 8, SIZE = COPY_2_OFFSET + LINKS * LINK_BYTES };
+    for (int i = 0; i < 30; i++) {
+        SCOPED(buffer_release) Buffer *data = exact_copy(f, NULL, SIZE);
+        SCOPED(buffer_release) Buffer *room = exact_copy(f, NULL, SIZE);
+        for (size_t at = 0; at < SIZE; at++)
+            data->data[at] = (uint8_t)random_bits(f);
+        uint8_t *end =
+            snappy_put_literal(snappy_put_size(room->data, SIZE), data->data, COPY_2_OFFSET);
+        for (size_t at = COPY_2_OFFSET; at < SIZE; at += LINK_BYTES) {
+            uint32_t far = COPY_2_OFFSET - random_below(f, 1U << random_below(f, 16));
+            uint32_t offset = random_below(f, 100) ? LINK_BYTES : far;
+            memcpy(data->data + at + 1, data->data + at + 1 - offset, LINK_BYTES - 1);
+            end = snappy_put_literal(end, data->data + at, 1);
+            end = snappy_put_copy(end, offset, LINK_BYTES - 1);
+        }
+        SCOPED(buffer_release) Buffer *block = exact_copy(f, room->data, end - room->data);
+        assert_true(snappy_decode(buffer_slice(block), room->data, SIZE, NULL, i % LOOPS_COUNT));
+        assert_memory_equal(room->data, data->data, SIZE);
+    }
 }
 
 typedef LIST(ByteEdit) ByteEdits;
@@ -174,13 +200,13 @@ static void a_splice_reads_as_the_edited_bytes(void **state) {
         supply[i] = (char)random_bits(f);
     SCOPED(bytes_release) Bytes scratch = {.budget = f->budget};
     for (int i = 0; i < 400; i++) {
-        SCOPED(buffer_release) Buffer *data = random_data(f);
+        SCOPED(buffer_release) Buffer *data = i % 11 ? random_data(f) : random_numbers(f, i % 8);
         SCOPED(buffer_release) Buffer *block = compressed(f, buffer_slice(data), i & 1);
         for (int round = 0; round < 2; round++) {
             SnappySegment *segments;
             OK(ARENA_ARRAY(&f->arena, segments, snappy_segment_limit(data->size), &f->err));
-            assert_true(
-                snappy_decode(buffer_slice(block), data->data, data->size, segments, i % LOOPS_COUNT));
+            assert_true(snappy_decode(buffer_slice(block), data->data, data->size, segments,
+                                      i % LOOPS_COUNT));
             SCOPED(bytes_release) Bytes edited = {.budget = f->budget};
             SCOPED(bytes_release) Bytes spliced = {.budget = f->budget};
             ByteEdits edits = random_edits(f, buffer_slice(data), (Slice){supply, 128}, &edited);
@@ -250,6 +276,7 @@ int main(void) {
         TEST(snappy_by_words_reads_back_and_is_no_larger),
         TEST(snappy_judges_damage_as_the_library_does),
         TEST(snappy_reads_copies_with_long_offsets),
+        TEST(snappy_reads_chains_of_copies_from_afar),
         TEST(a_splice_reads_as_the_edited_bytes),
         TEST(gzip_members_may_be_concatenated),
         TEST(lz4_may_be_framed_or_bare),

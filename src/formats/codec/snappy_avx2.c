@@ -1,5 +1,5 @@
-/* The kernels of snappy_groups.inc for AVX2: two windows of 16 bytes at a time. Moves are planned in
- * lanes of 16 bits, and a splice takes groups of 8 elements. */
+/* The kernels of snappy_groups.inc for AVX2: two windows of 16 bytes at a time. Moves are planned
+ * in lanes of 16 bits, and a splice takes groups of 8 elements. */
 #include "formats/codec/snappy_vector.h"
 
 #if CPU_X86
@@ -69,8 +69,8 @@ VECTOR_INLINE __m256i successors(__m256i bytes) {
 /* Looks places up in a table, but for the bytes whose top bit is set in `kept`. A successor comes
  * after its place, and a place past the window is its own successor. */
 VECTOR_INLINE __m256i follow(__m256i table, __m256i places, uint64_t kept) {
-    return _mm256_max_epu8(
-        _mm256_shuffle_epi8(table, places | _mm256_set1_epi64x((int64_t)kept)), places);
+    return _mm256_max_epu8(_mm256_shuffle_epi8(table, places | _mm256_set1_epi64x((int64_t)kept)),
+                           places);
 }
 
 VECTOR_INLINE __m128i next_entry(__m128i exits, __m128i entry) {
@@ -155,14 +155,14 @@ _Static_assert(SNAPPY_SEGMENT_BYTES + MOVE_LANES * COPY_BYTES <= INT16_MAX, "pos
 
 typedef struct Moves {
     /* A source less its element's position, in the order that unpacking leaves. */
-    _Alignas(32) uintptr_t bases[MOVE_LANES];
+    _Alignas(32) const uint8_t *bases[MOVE_LANES];
     uint16_t positions[MOVE_LANES];
 } Moves;
 
 VECTOR_INLINE SnappyMove planned_move(const volatile Moves *moves, size_t lane, uint8_t *out) {
     size_t position = moves->positions[lane];
-    uintptr_t base = moves->bases[(lane & 1) | (lane & 6) << 1 | (lane & 8) >> 2];
-    return (SnappyMove){out + position, (const uint8_t *)(base + position)};
+    const uint8_t *base = moves->bases[(lane & 1) | (lane & 6) << 1 | (lane & 8) >> 2];
+    return (SnappyMove){out + position, base + position};
 }
 
 typedef struct Trail {
@@ -253,7 +253,7 @@ VECTOR_INLINE Shorts shorten_chains(Shorts positions, Shorts lengths, Shorts off
 
 /* A copy's mask becomes the high half of its distance. */
 VECTOR_INLINE void store_bases(const Planner *planner, __m256i distances, __m256i copies,
-                               uintptr_t *out) {
+                               const uint8_t **out) {
     __m256i both[] = {_mm256_unpacklo_epi32(distances, copies),
                       _mm256_unpackhi_epi32(distances, copies)};
     for (size_t i = 0; i < COUNT_OF(both); i++) {
@@ -263,7 +263,8 @@ VECTOR_INLINE void store_bases(const Planner *planner, __m256i distances, __m256
     }
 }
 
-VECTOR_INLINE uint32_t plan_moves(Planner *planner, const SnappyLookahead *ahead, size_t next, Moves *moves, bool *is_wide) {
+VECTOR_INLINE uint32_t plan_moves(Planner *planner, const SnappyLookahead *ahead, size_t next,
+                                  Moves *moves, bool *is_wide) {
     /* Four tags, then the two bytes after each. */
     const int64_t tag_bytes = (int64_t)0x800c800880048000, later_bytes = 0x0e0d0a0906050201;
     __m256i order = _mm256_setr_epi64x(tag_bytes, later_bytes, tag_bytes, later_bytes);

@@ -214,7 +214,8 @@ typedef struct Planner {
 
 VECTOR_INLINE Planner planner_start(uint32_t position, uint32_t limit, const uint8_t *plain,
                                     const uint8_t *base) {
-    return (Planner){WORDS(position), WORDS(position), .plain = plain, .base = base, .limit = limit};
+    return (Planner){WORDS(position), WORDS(position), .plain = plain, .base = base,
+                     .limit = limit};
 }
 
 VECTOR_INLINE uint32_t planner_position(const Planner *planner) {
@@ -230,10 +231,11 @@ VECTOR_INLINE uint32_t plan_moves(Planner *planner, const SnappyLookahead *ahead
     Group group = group_load(ahead, next);
     group_place(&group, &planner->position);
     __m512i sources = _mm512_sub_epi32(group.positions, group.offsets);
-    planner->lowest = _mm512_mask_min_epu32(planner->lowest, group.copies, planner->lowest, sources);
+    planner->lowest =
+        _mm512_mask_min_epu32(planner->lowest, group.copies, planner->lowest, sources);
     _mm512_store_si512(moves->positions, group.positions);
-    store_sources(&group, shorten_chains(&group, sources, &planner->trail), planner->base, planner->plain,
-                  moves->sources);
+    store_sources(&group, shorten_chains(&group, sources, &planner->trail), planner->base,
+                  planner->plain, moves->sources);
     *is_wide = _mm512_cmpgt_epu32_mask(group.lengths, WORDS(sizeof(__m128i)));
     return _mm512_cmpgt_epu32_mask(group.ends, WORDS(planner->limit)) |
            _mm512_mask_cmpgt_epu32_mask(group.copies, group.offsets, group.positions) |
@@ -261,20 +263,20 @@ VECTOR_INLINE Words source_granules(const Group *group) {
 
 VECTOR_INLINE uint32_t plan_offsets(const Group *group, const SnappyMover *mover, uint32_t next,
                                     uint32_t limit, int32_t shift, Words *offsets) {
-        __m512i positions = _mm512_loadu_si512(mover->positions + next);
-        __m512i ends = _mm512_loadu_si512(mover->positions + next + 1);
-        __m512i entries = _mm512_loadu_si512(mover->entries + next);
-        __m512i skipped =
-            _mm512_and_si512(_mm512_sub_epi32(positions, group->offsets), WORDS(GRANULE_BYTES - 1));
-        __m512i needed = _mm512_add_epi32(skipped, _mm512_sub_epi32(ends, positions));
-        __m512i clean = _mm512_and_si512(entries, WORDS(CLEAN_MAX));
-        *offsets = _mm512_sub_epi32(_mm512_add_epi32(group->offsets, WORDS(shift)),
-                                           _mm512_srai_epi32(entries, CLEAN_BITS));
-        __m512i largest =
-            _mm512_mask_mov_epi32(WORDS(COPY_2_OFFSET), group->short_copies, WORDS(COPY_1_OFFSET));
-        return _mm512_mask_cmpgt_epu32_mask(group->used, ends, WORDS(limit)) |
-                         _mm512_mask_cmpgt_epu32_mask(group->copies, *offsets, largest) |
-                         _mm512_mask_cmpgt_epu32_mask(group->copies, needed, clean);
+    __m512i positions = _mm512_loadu_si512(mover->positions + next);
+    __m512i ends = _mm512_loadu_si512(mover->positions + next + 1);
+    __m512i entries = _mm512_loadu_si512(mover->entries + next);
+    __m512i skipped =
+        _mm512_and_si512(_mm512_sub_epi32(positions, group->offsets), WORDS(GRANULE_BYTES - 1));
+    __m512i needed = _mm512_add_epi32(skipped, _mm512_sub_epi32(ends, positions));
+    __m512i clean = _mm512_and_si512(entries, WORDS(CLEAN_MAX));
+    *offsets = _mm512_sub_epi32(_mm512_add_epi32(group->offsets, WORDS(shift)),
+                                _mm512_srai_epi32(entries, CLEAN_BITS));
+    __m512i largest =
+        _mm512_mask_mov_epi32(WORDS(COPY_2_OFFSET), group->short_copies, WORDS(COPY_1_OFFSET));
+    return _mm512_mask_cmpgt_epu32_mask(group->used, ends, WORDS(limit)) |
+           _mm512_mask_cmpgt_epu32_mask(group->copies, *offsets, largest) |
+           _mm512_mask_cmpgt_epu32_mask(group->copies, needed, clean);
 }
 
 #include "formats/codec/snappy_groups.inc"

@@ -86,8 +86,8 @@ static bool decode_short_elements(SnappyCursor *cursor, uint32_t limit, uint32_t
     return all_short;
 }
 
-static bool decode_segment(SnappyCursor *cursor, const SnappyVector *vector, SnappyLookahead *ahead, uint8_t *plain,
-                           uint32_t size, uint32_t *reach) {
+static bool decode_segment(SnappyCursor *cursor, const SnappyVector *vector, SnappyLookahead *ahead,
+                           uint8_t *plain, uint32_t size, uint32_t *reach) {
     uint32_t limit = MIN(cursor->position + SNAPPY_SEGMENT_BYTES, size);
     while (cursor->position < limit) {
         uint32_t steps = UINT32_MAX;

@@ -1,12 +1,14 @@
 /* Snappy, many elements at a time, for the kernels of the file that includes this.
  *
  * A plain decoder waits for each tag to learn where the next one is. Here every byte of a window is
- * read as if it were a tag, which gives a table of successors. Composing the table with itself gives
- * the 2nd, 4th and later successors, and those lead from the window's first real tag to all the
- * others at once. An element has at least two bytes, which bounds their number. The elements so
+ * read as if it were a tag, which gives a table of successors. Composing the table with itself
+ * gives the 2nd, 4th and later successors, and those lead from the window's first real tag to all
+ * the others at once. An element has at least two bytes, which bounds their number. The elements so
  * found are then checked and moved in groups.
  *
- * A number close to the last one is a literal and a copy of the last copy. A load that overlaps stores still under way waits for them, so such numbers would be moved one at a time. Instead, all the copies of a chain take the source of its first.
+ * A number close to the last one is a literal and a copy of the last copy. A load that overlaps
+ * stores still under way waits for them, so such numbers would be moved one at a time. Instead, all
+ * the copies of a chain take the source of its first.
  *
  * Words           a register of LANES numbers
  * Group           an element in each lane; spare lanes have length 0
@@ -16,7 +18,7 @@
  *                 the input; false if it found none
  * group_load      leaves out the places in the plain data
  * group_place     adds them, and moves the position in every lane to the group's end
- * plan_moves      plans MOVE_LANES elements, and returns 0, or else bits whose lowest is the first element that the portable code must take
+ * plan_moves      0, or bits whose lowest is the first element that the portable code must take
  * plan_offsets    likewise, for a splice */
 
 enum { PREFETCH_BYTES = 1024, CACHE_LINE_BYTES = 64, LAGGING_ELEMENTS = 64 };
@@ -173,7 +175,7 @@ VECTOR_INLINE bool move_groups(SnappyCursor *cursor, SnappyMover *mover, uint32_
 }
 
 VECTOR_TARGET static void move_elements(SnappyCursor *cursor, SnappyMover *mover, uint32_t limit,
-                                      int32_t shift, uint8_t *out) {
+                                        int32_t shift, uint8_t *out) {
     const uint8_t *first = cursor->in;
     while ((catch_up(&mover->ahead, cursor) || look_ahead_in_map(mover, cursor)) &&
            move_groups(cursor, mover, limit, shift, out + (cursor->in - first)))

@@ -96,7 +96,7 @@ static void splice_segment(Splicer *splicer, uint32_t end) {
         if (splicer->vector && cursor->position >= splicer->kept_from) {
             const uint8_t *before = cursor->in;
             splicer->vector->move(cursor, splicer->mover, MIN(end, splicer->edit_start),
-                               splicer->shift, splicer->out);
+                                  splicer->shift, splicer->out);
             splicer->out += cursor->in - before;
             if (cursor->position == end)
                 return;

@@ -93,8 +93,8 @@ static ALWAYS_INLINE uint8_t *put_word(const uint8_t *here, uint64_t difference,
     __attribute__((target("avx512f,avx512bw,avx512cd,avx512vbmi2,bmi,bmi2,popcnt,lzcnt")))
 
 /* put_word for eight words, each of which comes to at most eight bytes. NULL if one needs more. */
-TARGET_COMPRESS static ALWAYS_INLINE uint8_t *put_eight_avx512(const uint8_t *here, const Likes *likes,
-                                                        size_t first, uint8_t *out) {
+TARGET_COMPRESS static ALWAYS_INLINE uint8_t *
+put_eight_avx512(const uint8_t *here, const Likes *likes, size_t first, uint8_t *out) {
     const __m512i one = _mm512_set1_epi64(1), least = _mm512_set1_epi64(MATCH_BYTES);
     __m512i words = _mm512_loadu_si512(here);
     __m512i distance =
