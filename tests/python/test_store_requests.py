@@ -43,6 +43,13 @@ class TestMock(Scenarios):
         assert set(server.objects) == before
         assert values(silt, f"SELECT n FROM {place.table}") == [1]
 
+    def test_a_new_table_does_not_see_the_scratch_file_of_its_claim(self, silt, place, server):
+        silt.sql("CREATE DATABASE d")
+        slow_down = refuse(503, "SlowDown")
+        answer_first(server, lambda r: r.method in ("DELETE", "POST"), slow_down, times=2)
+        silt.sql("CREATE TABLE d.t USING parquet AS SELECT 1 AS n")
+        assert values(silt, "SELECT n FROM d.t") == [1]
+
     @pytest.mark.parametrize("kind", ["FULL", "LITE"])
     def test_vacuum_costs_no_request_for_each_file(self, silt, place, server, kind):
         silt.sql(f"""CREATE TABLE {place.table} PARTITIONED BY (p)

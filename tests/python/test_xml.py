@@ -126,6 +126,16 @@ def test_limits(silt):
         silt.fails(select(silt, text, ", rowTag => 'r'"), "LIMIT_EXCEEDED")
 
 
+@pytest.mark.parametrize("megabytes", [2, 5, 7])
+def test_rows_around_a_tag_of_megabytes(silt, megabytes):
+    row = '<r v="{}"/>'
+    rows = [row.format("a"), row.format("x" * (megabytes << 20)), "<r>&</r>", row.format("bc")]
+    select(silt, f"<a>{''.join(rows)}</a>")
+    rows = "read_files('in.xml', rowTag => 'r', mode => 'DROPMALFORMED')"
+    sizes = silt.sql(f"SELECT length(_v) AS n FROM {rows}")
+    assert [each["n"] for each in sizes] == [1, megabytes << 20, 2]
+
+
 def test_a_large_file_is_read_in_little_memory(silt):
     good = f"<r><n>1</n><s>{'x' * 400}</s></r>\n"
     select(silt, f"<a>{good * 40000}<r>&</r>{good * 1000}</a>")

@@ -141,6 +141,7 @@ void excel_package_close(ExcelPackage **package) {
 Status excel_part_open(ExcelPart *part, ExcelPackage *package, const char *name, Error *err) {
     part->package = package;
     part->name = name;
+    part->parser.budget = package->budget;
     part->file = zip.zip_fopen(package->archive, name, ZIP_FL_NOCASE);
     if (!part->file)
         return fail_archive(package, name, zip.zip_strerror(package->archive), err);

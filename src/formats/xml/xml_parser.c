@@ -3,6 +3,8 @@
 
 #include <expat.h>
 
+enum { LONG_TAG_BYTES = 1 << 20, HELD_BYTES = 4 << 20 };
+
 static void finish_event(XmlParser *parser, StatusCode status) {
     parser->quiet_bytes = 0;
     if (status == STATUS_OK)
@@ -106,10 +108,20 @@ Status xml_parser_feed(XmlParser *parser, Slice piece, Error *err) {
     if (parser->quiet_bytes > LIMIT_XML_TAG_BYTES)
         return error_set(err, ERR_LIMIT_EXCEEDED, "a tag or comment is longer than %d MB",
                          LIMIT_XML_TAG_BYTES >> 20);
+    bool is_last = piece.size == 0;
+    /* It also reads that tag from its start for each piece, so a long one gets few pieces. */
+    if (parser->quiet_bytes >= LONG_TAG_BYTES) {
+        parser->held.budget = parser->budget;
+        TRY(bytes_append_slice(&parser->held, piece, err));
+        if (!is_last && parser->held.size < HELD_BYTES)
+            return STATUS_OK;
+        piece = bytes_slice(&parser->held);
+        parser->held.size = 0;
+    }
     parser->quiet_bytes += piece.size;
     parser->err = err;
-    return finish_parsing(
-        parser, XML_Parse(parser->expat, piece.data, (int)piece.size, piece.size == 0), err);
+    return finish_parsing(parser, XML_Parse(parser->expat, piece.data, (int)piece.size, is_last),
+                          err);
 }
 
 void xml_parser_pause(XmlParser *parser) {
@@ -133,8 +145,11 @@ uint64_t xml_parser_end_offset(const XmlParser *parser) {
 void xml_parser_release(XmlParser *parser) {
     if (parser->expat)
         XML_ParserFree(parser->expat);
-    *parser = (XmlParser){
-        .handlers = parser->handlers, .context = parser->context, .encoding = parser->encoding};
+    bytes_release(&parser->held);
+    *parser = (XmlParser){.handlers = parser->handlers,
+                          .context = parser->context,
+                          .encoding = parser->encoding,
+                          .budget = parser->budget};
 }
 
 const char *xml_attribute(const char **attributes, const char *name) {

@@ -2,8 +2,7 @@
  * opened, and entities, depth and the size of a tag are bounded. Namespaces are not resolved. */
 #pragma once
 
-#include "base/error.h"
-#include "base/slice.h"
+#include "base/buffer.h"
 
 enum {
     LIMIT_XML_DEPTH = 200,
@@ -17,18 +16,20 @@ typedef struct XmlHandlers {
     StatusCode (*text)(void *context, Slice piece, Error *err);       /* may be NULL */
 } XmlHandlers;
 
-/* The caller sets the first three members, and zeroes the rest. It must not move once fed. */
+/* The caller sets the first four members, and zeroes the rest. It must not move once fed. */
 typedef struct XmlParser {
     const XmlHandlers *handlers;
     void *context;
     const char *encoding; /* NULL to believe the text */
+    Budget *budget;
 
     size_t depth; /* within a handler, of the elements around the one at hand */
     bool is_paused, has_ended;
     bool has_second_root; /* which is what the last failure was */
 
     struct XML_ParserStruct *expat;
-    size_t quiet_bytes;
+    size_t quiet_bytes; /* that expat got since its last event */
+    Bytes held;         /* pieces that it has yet to get */
     bool has_failed;
     Error *err;
 } XmlParser;
@@ -42,7 +43,7 @@ Status xml_parser_resume(XmlParser *parser, Error *err);
 /* Where the event at hand or the fault starts and ends, in the bytes that were fed. */
 uint64_t xml_parser_offset(const XmlParser *parser);
 uint64_t xml_parser_end_offset(const XmlParser *parser);
-/* Keeps the first three members, so the parser can start on another text. */
+/* Keeps the first four members, so the parser can start on another text. */
 void xml_parser_release(XmlParser *parser);
 
 static inline const char *xml_local_name(const char *name) {

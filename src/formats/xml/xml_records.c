@@ -153,7 +153,7 @@ static Status start_records(XmlRecords *records, Budget *budget, const XmlOption
                             Error *err) {
     static const XmlHandlers HANDLERS = {on_open, on_close, on_text};
     *records = (XmlRecords){.options = options,
-                            .parser = {&HANDLERS, records, "UTF-8"},
+                            .parser = {&HANDLERS, records, "UTF-8", budget},
                             .window.budget = budget,
                             .strings.budget = budget};
     return bytes_append(&records->strings, options->value_tag, strlen(options->value_tag) + 1, err);

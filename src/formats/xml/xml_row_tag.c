@@ -129,7 +129,8 @@ static const Outline *only_row(const Outline *root) {
 Status xml_find_row_tag(FormatTable *table, Arena *arena, const char **out, Error *err) {
     static const XmlHandlers HANDLERS = {.open = on_open};
     SCOPED(release_survey) Survey survey = {.arena.budget = arena->budget};
-    survey.parser = (XmlParser){.handlers = &HANDLERS, .context = &survey, .encoding = "UTF-8"};
+    survey.parser = (XmlParser){
+        .handlers = &HANDLERS, .context = &survey, .encoding = "UTF-8", .budget = arena->budget};
     survey.open[0] = &survey.document;
     TRY(take_outline(table, &survey, err));
     *out = NULL;

@@ -188,7 +188,12 @@ Status remote_claim_folder(Budget *budget, const char *path, bool *claimed, Erro
         return STATUS_OK;
     system_uuid(uuid);
     TRY(arena_printf(&arena, &claim, err, "%s/" CLAIM, path));
-    return remote_put_if_absent(budget, claim, slice_of(uuid), claimed, err);
+    TRY(remote_put_if_absent(budget, claim, slice_of(uuid), claimed, err));
+    /* The probe's scratch file may lie beside the claim, and the folder must look empty. */
+    Folder folder;
+    TRY(folder_find(&arena, path, &folder, err));
+    probe_settle(folder.bucket);
+    return STATUS_OK;
 }
 
 /* Real folders, as Azure's hierarchical accounts have them, go last and from the bottom up. */
