@@ -41,8 +41,7 @@ Status expr_share_begin(const ExprContext *context, Expr *value, Expr **stand_in
         return STATUS_OK;
     Field field = {.type = value->type, .nullable = value->nullable};
     TRY(expr_variable(context, SHARED_VARIABLE, &field, stand_in, err));
-    return arena_text(context->arena, slice_of(expr_text(context->arena->budget, value).text),
-                      &(*stand_in)->name, err);
+    return expr_short_name(context->arena, value, &(*stand_in)->name, err);
 }
 
 Status expr_share_end(const ExprContext *context, Expr *value, const Expr *stand_in, Expr **expr,

@@ -90,6 +90,9 @@ bool cast_keeps_order(const Type *from, const Type *to, const TimeZone *zone);
 /* Whether, moreover, different values stay different. */
 bool cast_is_lossless(const Type *from, const Type *to);
 
+/* The text of `expr_text`, for a name or a value, where a failure must not pass unseen. */
+Status expr_short_name(Arena *arena, const Expr *expr, const char **out, Error *err);
+
 /* ---- For messages, and cut to fit. ---- */
 
 typedef struct ShortText {

@@ -210,6 +210,12 @@ ShortText expr_text(Budget *budget, const Expr *expr) {
     return shorten(expr_print(expr, &bytes, &ignored), &bytes);
 }
 
+Status expr_short_name(Arena *arena, const Expr *expr, const char **out, Error *err) {
+    SCOPED(bytes_release) Bytes bytes = {.budget = arena->budget};
+    TRY(expr_print(expr, &bytes, err));
+    return arena_text(arena, slice_of(shorten(STATUS_OK, &bytes).text), out, err);
+}
+
 ShortText value_text(Budget *budget, const Type *type, Value value, const TimeZone *zone) {
     SCOPED(bytes_release) Bytes bytes = {.budget = budget};
     Error ignored;

@@ -216,8 +216,9 @@ const char *own_name(const AstExpr *ast) {
 
 /* Inside a DataFrame's expression, an alias shows in the default name. */
 static Status print_with_alias(Binder *binder, const char *alias, Expr **expr) {
-    TRY(arena_printf(binder->arena, &alias, binder->err, "%s AS %s",
-                     expr_text(binder->arena->budget, *expr).text, alias));
+    const char *name;
+    TRY(expr_short_name(binder->arena, *expr, &name, binder->err));
+    TRY(arena_printf(binder->arena, &alias, binder->err, "%s AS %s", name, alias));
     return expr_rename(binder, alias, expr);
 }
 

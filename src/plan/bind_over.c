@@ -101,8 +101,8 @@ static Status bind_edge(Over *over, size_t side, Expr **offset, const char **tex
     /* Spark names an offset that it has to cast as one that follows. */
     const Type *key = by_rows ? NULL : over->order.items[0].expr->type;
     bool negated = precedes && key && type_is_numeric(key) && !type_equals(key, (*offset)->type);
-    TRY(arena_printf(binder->arena, text, binder->err, negated ? "(- %s) %s" : "%s %s",
-                     expr_text(binder->arena->budget, *offset).text,
+    TRY(expr_short_name(binder->arena, *offset, text, binder->err));
+    TRY(arena_printf(binder->arena, text, binder->err, negated ? "(- %s) %s" : "%s %s", *text,
                      precedes && !negated ? "PRECEDING" : "FOLLOWING"));
     if (!by_rows)
         TRY(bind_value_edge(over, precedes, offset, edge));

@@ -95,8 +95,7 @@ static Status name_cell(const Pivot *pivot, const AstExpr *ast, const char *valu
         Expr *expr;
         TRY(grouping_create(binder, &plain.grouping));
         TRY(bind_expr(&plain, ast, &expr));
-        return arena_printf(binder->arena, out, binder->err, "%s_%s", value,
-                            expr_text(binder->arena->budget, expr).text);
+        TRY(expr_short_name(binder->arena, expr, &suffix, binder->err));
     }
     return arena_printf(binder->arena, out, binder->err, "%s_%s", value, suffix);
 }

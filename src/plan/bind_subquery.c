@@ -175,10 +175,10 @@ static Status bind_in(const Clause *clause, const AstExpr *ast, Subquery *subque
     operand.in_condition = operand.negated = false;
     Exprs values = {0};
     TRY(bind_exprs(&operand, ast->arguments, &values));
-    const char *name;
-    TRY(arena_printf(binder->arena, &name, binder->err, "(%s IN (listquery()))",
-                     values.count == 1 ? expr_text(binder->arena->budget, values.items[0]).text
-                                       : "struct()"));
+    const char *name = "struct()";
+    if (values.count == 1)
+        TRY(expr_short_name(binder->arena, values.items[0], &name, binder->err));
+    TRY(arena_printf(binder->arena, &name, binder->err, "(%s IN (listquery()))", name));
     TRY(match_types(binder, values, outputs));
     if (subquery->parameters.count)
         TRY(correlate_in(clause, subquery, values, outputs, out));

@@ -167,8 +167,9 @@ static Status add_map_key(Grouping *grouping, Expr *key) {
     TRY(expr_call(context, "map_from_entries", EXPRS(find_entry(grouping, entries)->column), &map,
                   binder->err));
     Entry entry = {.hash = hash_expr(key, HASHED_DEPTH), .key = key};
-    TRY(new_column(binder, slice_of(expr_text(binder->arena->budget, key).text), map->type,
-                   map->nullable, &entry.column));
+    const char *name;
+    TRY(expr_short_name(binder->arena, key, &name, binder->err));
+    TRY(new_column(binder, slice_of(name), map->type, map->nullable, &entry.column));
     if (!grouping->map_node)
         TRY(node_wrap(binder->arena, NODE_PROJECT, &grouping->map_node, binder->err));
     TRY(node_define(binder->arena, grouping->map_node, entry.column->column, map, binder->err));
@@ -193,8 +194,10 @@ Status grouping_add_key(Grouping *grouping, Expr *key) {
     Entry entry = {.hash = hash_expr(key, HASHED_DEPTH),
                    .key = key,
                    .position = grouping->node->expressions.count};
-    TRY(new_column(binder, slice_of(expr_text(binder->arena->budget, key).text), key->type,
-                   key->nullable || grouping->has_sets, &entry.column));
+    const char *name;
+    TRY(expr_short_name(binder->arena, key, &name, binder->err));
+    TRY(new_column(binder, slice_of(name), key->type, key->nullable || grouping->has_sets,
+                   &entry.column));
     TRY(node_define(binder->arena, grouping->node, entry.column->column, key, binder->err));
     return add_entry(grouping, entry);
 }

@@ -44,8 +44,7 @@ Status column_read(Statement *statement, LayoutColumn column, Expr **out, Error 
 
 Status column_for(Statement *statement, const Expr *value, Expr **out, Error *err) {
     Field field = {.type = value->type, .nullable = value->nullable};
-    TRY(arena_text(&statement->arena, slice_of(expr_text(statement->arena.budget, value).text),
-                   &field.name, err));
+    TRY(expr_short_name(&statement->arena, value, &field.name, err));
     return expr_column(&statement->expressions, statement_new_column(statement), &field, out, err);
 }
 

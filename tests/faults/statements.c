@@ -150,6 +150,9 @@ const Trial TRIALS[] = {
      "SELECT sum(hash(*)) h FROM (SELECT s, repeat(v, 9) AS text, sum(id) OVER w, "
      "max(id) OVER (PARTITION BY p ORDER BY id ROWS 9 PRECEDING) FROM (" ROWS(
          "36") ") WINDOW w AS (PARTITION BY p ORDER BY repeat(v, 9)))"},
+    {"default names", "",
+     "SELECT max(id) OVER (ORDER BY id ROWS 9 PRECEDING), id + 1 IN (SELECT 2), `1_max(n)` FROM "
+     "(SELECT id, id AS n, id AS p FROM range(3)) PIVOT (max(n), min(n) FOR p IN (1)) ORDER BY id"},
     {"first rows", "SET silt.batchRows = 2;",
      "SELECT sum(hash(*)) h FROM (SELECT id, v FROM (" ROWS(
          "70") ") QUALIFY row_number() OVER (PARTITION BY p ORDER BY v) = 1)"},

@@ -154,8 +154,9 @@ static Status bind_assert(Binding *binding) {
     Expr *condition = binding->arguments[0], *message = binding->arguments[binding->count - 1];
     if (binding->count == 1) {
         SCOPED(bytes_release) Bytes text = {.budget = context->arena->budget};
-        TRY(bytes_printf(&text, binding->err, "'%s' is not true!",
-                         expr_text(text.budget, condition).text));
+        const char *name;
+        TRY(expr_short_name(context->arena, condition, &name, binding->err));
+        TRY(bytes_printf(&text, binding->err, "'%s' is not true!", name));
         TRY(string_literal(binding, &text, &message));
     }
     Expr *null, *raise;
