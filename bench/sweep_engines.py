@@ -152,7 +152,8 @@ def start_delta_spark(setting: Setting, _: Path) -> Work:
     with tempfile.TemporaryDirectory() as table:  # so that the JVM has loaded what Delta needs
         spark.range(1000).write.format("delta").save(table)
         spark.sql(
-            f"MERGE INTO delta.`{table}` t USING range(9) s ON t.id = s.id WHEN MATCHED THEN DELETE"
+            f"MERGE INTO delta.`{table}` t USING (SELECT 1 AS id) s ON t.id = s.id "
+            "WHEN MATCHED THEN DELETE"
         )
     return spark_work(setting, spark, ("xlsx-in",))
 
